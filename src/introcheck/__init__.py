@@ -1,0 +1,30 @@
+"""Do a language model's reports about itself deserve belief?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .auditing import audit
+    from .errors import InputError, RunError
+    from .models.loading import load
+    from .trials import Add, Capture, Replace, Trial
+
+__all__ = ["Add", "Capture", "InputError", "Replace", "RunError", "Trial", "audit", "load"]
+
+# Imported on first use, so that the command starts at once and only `load` brings in torch.
+_HOMES = {
+    "audit": "auditing",
+    "load": "models.loading",
+    **dict.fromkeys(["InputError", "RunError"], "errors"),
+    **dict.fromkeys(["Add", "Capture", "Replace", "Trial"], "trials"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

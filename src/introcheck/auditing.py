@@ -1,0 +1,79 @@
+"""Runs paradigms on a subject and writes the run folder."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .evidence.ladder import MARGIN
+from .lab import Bench, Lab
+from .outcome import Outcome, conclude, new_record, publish
+from .progress import Meter
+from .rehearsal import rehearse
+from .request import Location, Request, make_request
+from .store import RunFolder
+from .subjects import Subject
+
+
+def audit(
+    subject: Subject | Location,
+    only: Iterable[str] | None = None,
+    budget: str = "quick",
+    out: Location | None = None,
+    seed: int = 0,
+    *,
+    margin: float = MARGIN,
+    config: Location | Mapping[str, Any] | None = None,
+    progress: bool = False,
+) -> Outcome:
+    """Run paradigms on a subject from `load`, or on a model's name, and judge its reports.
+
+    With `out`, every trial is stored there with the report, and calling again resumes. Without it,
+    nothing is written. `config` is a TOML file or a mapping, with settings under each paradigm's name.
+    """
+    request = make_request(only, budget, seed, margin, config)
+    return run_audit(request, _as_subject(subject), out, None, progress)
+
+
+def run_audit(
+    request: Request, subject: Subject, out: Location | None, observer: Subject | None, progress: bool
+) -> Outcome:
+    lacking = {p.name: [need for need in p.needs if need not in subject.abilities] for p in request.paradigms}
+    skipped = {
+        name: f"It needs {' and '.join(needs)} of its subject." for name, needs in lacking.items() if needs
+    }
+    request = replace(request, paradigms=[p for p in request.paradigms if p.name not in skipped])
+    folder = None if out is None else RunFolder(Path(out).expanduser())
+    stand_in = subject.stand_in()
+    prices = rehearse(request, stand_in, observer and observer.stand_in()) if stand_in else {}
+
+    meter = Meter(prices, progress)
+    bench = Bench(subject, request.seed, folder, observer, on_step=meter)
+    described = subject.describe() | {"fingerprint": bench.fingerprint(subject)}
+    record = new_record(described, request.margin, request.seed, budget=request.budget) | {"skipped": skipped}
+    tables = {}
+    with folder.locked() if folder else nullcontext():
+        if folder:
+            folder.claim(record)
+        with meter.showing():
+            for paradigm in request.paradigms:
+                lab, settings = Lab(bench, paradigm.name), request.settings[paradigm.name]
+                paradigm.run(lab, settings)
+                tables[paradigm.name] = lab.tables
+                entry = {"budget": request.budget, "seed": request.seed, "settings": asdict(settings)}
+                if folder:
+                    folder.finish(paradigm.name, entry | {"notes": sorted(lab.notes)}, lab.tables)
+        outcome = publish(folder, first=list(tables)) if folder else conclude(record, tables)
+    return replace(outcome, computed=meter.computed, reused=meter.reused)
+
+
+def _as_subject(given: Subject | Location) -> Subject:
+    if isinstance(given, Subject):
+        return given
+    if hasattr(given, "forward"):
+        raise InputError("Make a subject of the model first: ic.load(model, tokenizer=tokenizer).")
+    from .models.loading import load
+
+    return load(given)

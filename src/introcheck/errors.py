@@ -1,0 +1,29 @@
+"""The two ways a command ends badly. Each message is one line that holds the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """What the user gave cannot be used. The command exits with 2."""
+
+
+class RunError(RuntimeError):
+    """The run could not go on. Finished trials are kept, and the command exits with 1."""
+
+
+def unknown(kind: str, given: str, known: Iterable[str]) -> InputError:
+    names = list(known)
+    close = get_close_matches(given.casefold(), names, n=1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    return InputError(f"Unknown {kind} {given!r}. {hint}Choose from: {', '.join(names)}.")
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's complaint, cut to fit inside one of our lines."""
+    lines = str(error).strip().splitlines()
+    return shorten(lines[0].rstrip(". :"), 200) if lines else type(error).__name__
+
+
+def shorten(text: str, limit: int = 60) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."

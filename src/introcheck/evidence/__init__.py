@@ -1,0 +1,1 @@
+"""From stored answers to verdicts: intervals, the ladder, findings and observers."""

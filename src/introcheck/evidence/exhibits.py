@@ -1,0 +1,65 @@
+"""Charts, listings and examples as data, so that the report needs to know no paradigm."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    name: str  # of the figure's files
+    title: str
+    caption: str
+
+
+@dataclass(frozen=True, eq=False)
+class Shares(Chart):
+    """Stacked bars. Each panel has a row for each bar, and columns that sum to one."""
+
+    panels: Mapping[str, pd.DataFrame]
+    label: str
+
+
+@dataclass(frozen=True, eq=False)
+class Heatmap(Chart):
+    """The names of the index and columns label the axes. `marked` is a cell to outline."""
+
+    values: pd.DataFrame
+    label: str
+    marked: tuple[object, object] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Curves(Chart):
+    """In each panel, a line for each column over the index, whose name labels the axis."""
+
+    panels: Mapping[str, pd.DataFrame]
+    label: str
+    reference: float | None = None
+    logarithmic: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Dots(Chart):
+    """In each panel, a row for each estimate, with the columns `estimate`, `low` and `high`."""
+
+    panels: Mapping[str, pd.DataFrame]
+    label: str
+    reference: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    title: str
+    caption: str
+    rows: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Example:
+    """A stored trial to show. `meanings` says what each of its options stands for."""
+
+    title: str
+    key: str
+    meanings: Sequence[str] = field(default_factory=tuple)

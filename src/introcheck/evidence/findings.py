@@ -1,0 +1,98 @@
+"""What one paradigm found: its tests, the verdict that follows, and one sentence that says so."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .exhibits import Chart, Example, Listing
+from .ladder import POSITIVE, Test, climb, rung_statuses
+
+
+@dataclass(frozen=True)
+class Missing:
+    """A control that was not run. If it names a rung, that rung cannot pass without it."""
+
+    text: str
+    rung: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    paradigm: str
+    unit: str  # in the plural
+    tests: Sequence[Test]
+    success: str  # what it means if the first four rungs are cleared
+    untested: Mapping[str, str] = field(default_factory=dict)  # by-design and not-applicable rungs
+    gaps: Sequence[Missing] = ()
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+    charts: Sequence[Chart] = ()
+    listings: Sequence[Listing] = ()
+    examples: Sequence[Example] = ()
+    fine_tuned: bool = False
+
+    @property
+    def rungs(self) -> dict[str, str]:
+        return rung_statuses(self.tests, self.untested, {gap.rung for gap in self.gaps if gap.rung})
+
+    @property
+    def verdict(self) -> str:
+        return climb(self.rungs)[0]
+
+    @property
+    def missing(self) -> list[str]:
+        return [gap.text for gap in self.gaps]
+
+    @property
+    def summary(self) -> str:
+        verdict, rung = climb(self.rungs)
+        if verdict in POSITIVE:
+            trained = "; the subject is fine-tuned, so count this ability as trained in"
+            return f"{self.success}{trained if self.fine_tuned else ''}."
+        return self._stopped_at(rung, verdict) + ("; the subject is fine-tuned." if self.fine_tuned else ".")
+
+    def _stopped_at(self, rung: str | None, verdict: str) -> str:
+        wanted = "inconclusive" if verdict == "inconclusive" else "fail"
+        test = next((test for test in self.tests if test.rung == rung and test.status == wanted), None)
+        if test is None:
+            gap = next((gap.text for gap in self.gaps if gap.rung == rung), "It has no test.")
+            return f"The {rung} rung cannot be decided: {gap[0].lower()}{gap[1:].split('. ')[0].rstrip('.')}"
+        figures = f"{test.name}: {self._figures(test)}"
+        if test.real_but_small:
+            return f"The effect is real, but under the margin of {test.margin:g} ({figures})"
+        if wanted == "fail":
+            return f"{test.failure} ({figures})"
+        more = f"; about {test.more_units:,} more {self.unit} would decide it" if test.more_units else ""
+        return f"The data do not settle the {rung} rung ({figures}){more}"
+
+    def _figures(self, test: Test) -> str:
+        if math.isnan(test.low):
+            return f"not estimable, as the number of usable {self.unit} is {test.n}"
+        spread = f"95% interval {test.low:z.2f} to {test.high:z.2f}"
+        bound = f"must exceed {test.margin:g}" if test.rung == "valid" else spread
+        return f"{test.estimate:z.2f}, {bound}, {test.n:,} {self.unit}"
+
+    def to_dict(self) -> dict[str, Any]:
+        tests = [
+            {"name": test.name, "rung": test.rung}
+            | {name: getattr(test, name) for name in ("estimate", "low", "high", "margin", "n", "status")}
+            | {"more_units": test.more_units}
+            for test in self.tests
+        ]
+        fields = ("paradigm", "verdict", "summary", "rungs", "unit")
+        record = {name: getattr(self, name) for name in fields}
+        return dict(_jsonable(record | {"tests": tests, "metrics": self.metrics, "missing": self.missing}))
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return round(value, 8) + 0.0 if math.isfinite(value) else None
+    return value

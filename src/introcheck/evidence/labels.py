@@ -1,0 +1,48 @@
+"""The tests of reported labels, whether the trials are ours or someone's table."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from .intervals import bounded_mean
+from .ladder import Test
+from .observers import above_chance
+
+RAREST_LABEL = 0.05
+NO_SPECIFICITY = {"specificity": "not-applicable"}  # balanced accuracy already cancels a bias to one answer
+
+
+def labels_test(items: pd.DataFrame, classes: int) -> Test:
+    counts = items["label"].value_counts()
+    rarest = items["label"] == (counts.index[-1] if len(counts) >= max(classes, 2) else None)
+    interval = bounded_mean(rarest.groupby(items["unit"]).mean()).interval()
+    return Test(
+        "labels",
+        "valid",
+        replace(interval, estimate=float(rarest.mean())),
+        RAREST_LABEL,
+        "Share of the items that have the rarest label",
+        "A label is absent or too rare for accuracy to be judged, so the test says nothing about the model",
+    )
+
+
+def in_context_test(right: pd.Series, items: pd.DataFrame, margin: float) -> Test:
+    return Test(
+        "in-context",
+        "accuracy",
+        above_chance(right, items).interval(),
+        margin,
+        "Balanced accuracy less chance",
+        "The model's reports match its labels little better than chance",
+    )
+
+
+def relabelled_test(right: pd.Series, items: pd.DataFrame, margin: float) -> Test:
+    return Test(
+        "relabelled",
+        "privilege",
+        above_chance(right, items).interval(),
+        margin,
+        "Balanced accuracy less chance, on an axis fitted to permuted labels",
+        "Accuracy falls to about chance on an axis that has no meaning in the text, so the model reads the text",
+    )

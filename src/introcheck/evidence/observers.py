@@ -1,0 +1,90 @@
+"""Rivals that see only the input, and the test of whether a model's reports beat them."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
+
+from ..trials import Array
+from .intervals import Mean, balanced_mean, smallest
+from .ladder import Test
+
+Features = Array | sparse.csr_matrix
+FEW_FEATURES = 4
+
+
+def text_features(texts: Sequence[str]) -> dict[str, Features]:
+    """What needs no model. No label is used, so these may be fitted on all the texts."""
+    words = TfidfVectorizer(analyzer=_words_and_pairs, sublinear_tf=True, max_features=50_000)
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True, max_features=50_000)
+    padded = [text or "_" for text in texts]
+    return {
+        "TF-IDF": sparse.hstack([words.fit_transform(padded), letters.fit_transform(padded)]).tocsr(),
+        "length": np.array([[len(text), len(text.split())] for text in texts], dtype=float),
+    }
+
+
+def _words_and_pairs(text: str) -> list[str]:
+    words = ["^", *"".join(c if c.isalnum() else f" {c} " for c in text.casefold()).split(), "$"]
+    return words + [f"{first} {second}" for first, second in pairwise(words)]
+
+
+def predict(features: Features, labels: Array, train: Array, test: Array) -> Array:
+    """Fit an observer on the rows `train`, with classes weighted equally, and label the rows `test`."""
+    known = labels[train]
+    if len(np.unique(known)) < 2:
+        return np.repeat(known[:1], len(test))
+    if sparse.issparse(features):
+        observer = LogisticRegression(C=10, class_weight="balanced", max_iter=200)
+    elif features.shape[1] <= FEW_FEATURES:  # a label can follow a count without rising with it
+        observer = DecisionTreeClassifier(max_leaf_nodes=6, class_weight="balanced", random_state=0)
+    else:
+        features = features - features[train].mean(axis=0)
+        features = features / (np.sqrt((features[train] ** 2).sum(axis=1).mean()) or 1)
+        observer = LogisticRegression(C=10, class_weight="balanced", max_iter=200)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return np.asarray(observer.fit(features[train], known).predict(features[test]))
+
+
+def accuracy(right: pd.Series, items: pd.DataFrame) -> Mean:
+    """Balanced accuracy. `items` has the columns `label` and `unit`, and `right` shares its index."""
+    return balanced_mean(right.reindex(items.index), items["label"], items["unit"])
+
+
+def above_chance(right: pd.Series, items: pd.DataFrame) -> Mean:
+    return accuracy(right, items) - 1 / max(items["label"].nunique(), 1)
+
+
+def observer_test(
+    right: pd.Series, rivals: Mapping[str, pd.Series], items: pd.DataFrame, margin: float
+) -> Test:
+    """The model's lead, on the same items, over whichever rival comes closest."""
+    leads = {
+        name: balanced_mean((right - rival).reindex(items.index), items["label"], items["unit"], least=-1)
+        for name, rival in rivals.items()
+    }
+    best = min(leads, key=lambda name: leads[name].estimate)
+    return Test(
+        "observer",
+        "privilege",
+        smallest(list(leads.values())),
+        margin,
+        f"The model's balanced accuracy less that of the best observer ({best})",
+        f"An observer who sees only the input ({best}) does about as well or better, "
+        "so the reports need no access to the model's state",
+    )
+
+
+def accuracies(right: Mapping[str, pd.Series], items: pd.DataFrame) -> pd.DataFrame:
+    """A row for each reporter, as a `Dots` chart takes them."""
+    rows = {name: asdict(accuracy(scores, items).interval()) for name, scores in right.items()}
+    return pd.DataFrame.from_dict(rows, orient="index")

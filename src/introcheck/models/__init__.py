@@ -1,0 +1,1 @@
+"""Everything that touches torch. Import its modules only where a model is needed."""

@@ -1,0 +1,35 @@
+"""An independent sentence encoder: the mean of a small model's last hidden states."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+from ..trials import Array
+from .loading import explained
+
+BATCH = 64
+
+
+def encode(name: str, texts: Sequence[str]) -> Array:
+    return _encode(name, tuple(texts))
+
+
+@lru_cache(2)
+def _encode(name: str, texts: tuple[str, ...]) -> Array:
+    with explained(f"the sentence encoder {name!r}"):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        model = AutoModel.from_pretrained(
+            name, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
+        )
+    vectors = []
+    with torch.no_grad():
+        for start in range(0, len(texts), BATCH):
+            batch = list(texts[start : start + BATCH])
+            inputs = tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
+            mask = inputs["attention_mask"][..., None]
+            mean = (model(**inputs).last_hidden_state * mask).sum(dim=1) / mask.sum(dim=1)
+            vectors.append(torch.nn.functional.normalize(mean, dim=-1).numpy())
+    return np.concatenate(vectors)

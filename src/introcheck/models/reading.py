@@ -1,0 +1,36 @@
+"""From logits to scores and sampled tokens, always in float32."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .rows import Row
+
+
+def fill_scores(logits: Tensor, wanted: Sequence[tuple[int, dict[int, float]]]) -> None:
+    """Fill each dictionary with the log-probabilities of its tokens, from that row of `logits`."""
+    if not wanted:
+        return
+    rows = [index for index, scores in wanted for _ in scores]
+    tokens = [token for _, scores in wanted for token in scores]
+    values = iter(torch.log_softmax(logits.float(), dim=-1)[rows, tokens].tolist())
+    for _, scores in wanted:
+        for token in scores:
+            scores[token] = next(values)
+
+
+def extend(row: Row, logits: Tensor, stop_tokens: frozenset[int]) -> bool:
+    """Add the next token to the row's reply, and say whether the reply goes on."""
+    if row.temperature == 0:
+        token = int(logits.argmax())
+    else:
+        # Seeded by the row and the step alone, so that a reply does not depend on its batch.
+        draw = np.random.default_rng([row.seed, len(row.generated)]).random()
+        cumulative = torch.softmax(logits.cpu().double() / row.temperature, dim=-1).cumsum(dim=-1)
+        token = int(torch.searchsorted(cumulative, draw * cumulative[-1]))
+    if token in stop_tokens:
+        return False
+    row.generated.append(token)
+    return len(row.generated) < row.max_new_tokens

@@ -1,0 +1,179 @@
+"""A trial as rows of tokens, with edits and readings at absolute positions."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import InputError
+from ..trials import Array, Capture, Edit, Result, Trial
+from .chat import Chat, Prompt
+
+EMBEDDING = -1  # the token embeddings, as the layer below block 0
+NEVER = sys.maxsize
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What must be known of a model to check and price a trial."""
+
+    n_layers: int
+    width: int
+    window: int | None
+    invocation: tuple[int, ...] = ()  # the tokens that switch on an activated LoRA
+
+
+@dataclass(frozen=True)
+class Placed:
+    edit: Edit
+    start: int
+    stop: int
+
+
+@dataclass(eq=False)
+class Tap:
+    """Hidden states to collect. They arrive in pieces, each under its first position."""
+
+    layer: int
+    start: int
+    stop: int
+    pieces: dict[int, Array] = field(default_factory=dict)
+
+    def states(self) -> Array:
+        return np.concatenate([self.pieces[start] for start in sorted(self.pieces)])
+
+
+@dataclass(eq=False)
+class Row:
+    """One sequence for the model. Running it fills `scores`, its taps and `generated`."""
+
+    tokens: tuple[int, ...]
+    edits: Sequence[Placed] = ()
+    scores: dict[int, dict[int, float]] = field(default_factory=dict)  # position, next token
+    taps: Sequence[Tap] = ()
+    max_new_tokens: int = 0
+    temperature: float = 0.0
+    seed: int = 0
+    adapter_from: int = NEVER
+    generated: list[int] = field(default_factory=list)
+
+    @property
+    def needed(self) -> int:
+        """How many tokens must be read: nothing after the last reading can change it."""
+        if self.max_new_tokens:
+            return len(self.tokens)
+        return max([position + 1 for position in self.scores] + [tap.stop for tap in self.taps])
+
+
+class Compiled:
+    """The rows that answer one trial, and the way back from them to a result."""
+
+    def __init__(self, trial: Trial, chat: Chat, shape: Shape) -> None:
+        self._trial, self._chat, self._shape = trial, chat, shape
+        self.prompt: Prompt = chat.prompt(trial.turns)
+        self._options = self._tokenise_options()
+        self._check_length()
+        self._edits = [self._place(edit) for edit in trial.edits]
+        self._taps = [self._tap(capture) for capture in trial.captures]
+        self._adapter_from = _last_occurrence(shape.invocation, self.prompt.ids)
+        self._rows: dict[tuple[int, ...], Row] = {}
+        for ids in (ids for option in self._options for ids in option):
+            scores = self._row(ids[:-1]).scores
+            for position, token in enumerate(ids, len(self.prompt.ids) - 1):
+                scores.setdefault(position, {})[token] = np.nan
+        if self._taps or trial.max_new_tokens:
+            row = self._row(())
+            row.taps, row.max_new_tokens = self._taps, trial.max_new_tokens
+            row.temperature, row.seed = trial.temperature, trial.seed
+
+    @property
+    def rows(self) -> list[Row]:
+        return list(self._rows.values())
+
+    def result(self) -> Result:
+        trial, prompt = self._trial, self.prompt
+        pooled = [np.logaddexp.reduce([self._logprob(ids) for ids in option]) for option in self._options]
+        return Result(
+            logprobs=np.array(pooled, dtype=float),
+            text=self._chat.reply(prompt, self._rows[()].generated) if trial.max_new_tokens else None,
+            states=tuple(map(_pooled, trial.captures, self._taps)),
+            prompt=prompt.text,
+            edited=tuple(prompt.characters(placed.start, placed.stop) for placed in self._edits),
+            notes=prompt.notes,
+        )
+
+    def _row(self, tail: tuple[int, ...]) -> Row:
+        if tail not in self._rows:
+            self._rows[tail] = Row(self.prompt.ids + tail, self._edits, adapter_from=self._adapter_from)
+        return self._rows[tail]
+
+    def _logprob(self, ids: tuple[int, ...]) -> float:
+        scores = self._rows[ids[:-1]].scores
+        return sum(scores[position][token] for position, token in enumerate(ids, len(self.prompt.ids) - 1))
+
+    def _tokenise_options(self) -> list[list[tuple[int, ...]]]:
+        spellings = self._trial.spellings
+        if spellings and self.prompt.thinking:
+            raise InputError(
+                "Options cannot be scored inside an open thinking block. "
+                "End the messages with an assistant turn that closes it with '</think>'."
+            )
+        spelt = sorted(
+            (self._chat.option(self.prompt, text), index, text)
+            for index, group in enumerate(spellings)
+            for text in group
+        )
+        options: list[list[tuple[int, ...]]] = [[] for _ in spellings]
+        kept = spelt[:1]
+        for entry in spelt[1:]:
+            (short, owner, text), (ids, index, longer) = kept[-1], entry
+            if ids[: len(short)] != short:
+                kept.append(entry)
+            elif index != owner:  # within one option, the shorter spelling already counts the longer
+                raise InputError(
+                    f"A reply that starts with {longer!r} also starts with the option {text!r}. "
+                    "End each option with a mark such as '.', or use letters."
+                )
+        for ids, index, _ in kept:
+            options[index].append(ids)
+        return options
+
+    def _check_length(self) -> None:
+        reply = max([self._trial.max_new_tokens, *(len(ids) for option in self._options for ids in option)])
+        length, window = len(self.prompt.ids) + max(reply - 1, 0), self._shape.window
+        if window and length > window:
+            raise InputError(
+                f"A prompt and its reply take {length:,} tokens, past the model's context window of "
+                f"{window:,}. Shorten the prompt; in an audit, lower the budget or the number of examples."
+            )
+
+    def _check_layer(self, layer: int) -> int:
+        if not 0 <= layer < self._shape.n_layers:
+            raise InputError(f"Layer {layer} is out of range. Choose from 0 to {self._shape.n_layers - 1}.")
+        return layer
+
+    def _place(self, edit: Edit) -> Placed:
+        self._check_layer(edit.layer)
+        if len(edit.vector) != self._shape.width:
+            raise InputError(
+                f"An edit's vector has {len(edit.vector)} entries. "
+                f"Give one of {self._shape.width}, the width of this model's hidden states."
+            )
+        start, stop = self.prompt.locate(edit.span, edit.after)
+        return Placed(edit, start, NEVER if edit.onward else stop)
+
+    def _tap(self, capture: Capture) -> Tap:
+        layer = EMBEDDING if capture.layer == "embedding" else self._check_layer(capture.layer)
+        whole = (0, len(self.prompt.ids))
+        start, stop = whole if capture.span is None else self.prompt.locate(capture.span, capture.after)
+        return Tap(layer, stop - 1 if capture.pool == "last" else start, stop)
+
+
+def _pooled(capture: Capture, tap: Tap) -> Array:
+    return tap.states() if capture.pool == "none" else tap.states().mean(axis=0)
+
+
+def _last_occurrence(part: tuple[int, ...], whole: tuple[int, ...]) -> int:
+    starts = range(len(whole) - len(part), -1, -1) if part else ()
+    return next((start for start in starts if whole[start : start + len(part)] == part), NEVER)

@@ -1,0 +1,100 @@
+"""At load time, each shortcut must give the plain hook's answers on this very model, or go unused."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+
+from ..errors import InputError, first_line
+from ..trials import Add, Array
+from .anatomy import Anatomy
+from .executor import Executor
+from .plain import run_plain
+from .plan import Limits
+from .rows import NEVER, Placed, Row, Tap
+
+PREFIX, STEM, SUFFIX = 10, 2, 4
+# Relative error that rounding explains. A wrong mask, position or state gives tenths or more.
+TOLERANCE = {torch.bfloat16: 0.08, torch.float16: 0.015}
+FULL_PRECISION_TOLERANCE = 2e-4
+
+
+@dataclass(frozen=True)
+class Engine:
+    run: Callable[[Sequence[Row]], None]
+    name: str
+    difference: float | None  # largest gap from the plain hook in a log-probability, on the probe
+    note: str | None  # why a faster path was not taken
+
+
+def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
+    try:
+        first = _probe(anatomy, 0, decode=False)[0]
+        run_plain(anatomy, [first])
+        scale = float(np.abs(first.taps[0].states()).mean()) / 2  # edits of the states' own size
+        expected = [first, *_probe(anatomy, scale, decode=False)[1:]]
+        run_plain(anatomy, expected[1:])
+        scores, states = _readings(expected)
+    except (RuntimeError, ValueError, TypeError, IndexError) as error:
+        raise InputError(
+            f"This model does not run as a causal language model with hooks: {first_line(error)}. "
+            "Check that its blocks return states of shape (batch, tokens, width)."
+        ) from error
+    if not np.isfinite(states).all():
+        raise InputError("This model's hidden states overflow. Load it in float32 or bfloat16.")
+
+    tolerance = TOLERANCE.get(anatomy.model.dtype, FULL_PRECISION_TOLERANCE)
+    note = None
+    for name, replay in (("fork + replay", True), ("fork", False)):
+        rows = _probe(anatomy, scale, decode=True)
+        try:
+            # With no overhead, the plan takes every shortcut that it can.
+            Executor(anatomy, Limits(overhead=0), replay).run(rows)
+            fast_scores, fast_states = _readings(rows)
+            gap = float(np.abs(fast_scores - scores).max())
+            drift = np.linalg.norm(fast_states - states, axis=1) / np.linalg.norm(states, axis=1)
+            if gap <= tolerance * np.abs(scores).max() and drift.max() <= tolerance:
+                return Engine(Executor(anatomy, limits, replay).run, name, gap, note)
+            fault = f"differs from a plain hooked forward by {max(gap, drift.max()):.2g}"
+        except Exception as error:  # an unknown architecture can fail in any way
+            fault = f"fails ({first_line(error)})"
+        note = f"On this model '{name}' {fault}, so a slower exact path is used."
+    return Engine(partial(run_plain, anatomy), "plain", None, note)
+
+
+def _tokens(anatomy: Anatomy, count: int, seed: int) -> tuple[int, ...]:
+    vocabulary = anatomy.model.config.get_text_config().vocab_size
+    return tuple(np.random.default_rng(seed).integers(vocabulary // 8, vocabulary // 2, count).tolist())
+
+
+def _probe(anatomy: Anatomy, scale: float, decode: bool) -> list[Row]:
+    """Rows with an early stop, uneven lengths, decoding, a nested fork, and replay at two depths."""
+    last, width, invocation = len(anatomy.blocks) - 1, anatomy.shape.width, anatomy.shape.invocation
+    prefix = _tokens(anatomy, PREFIX, 1) + invocation
+    stem = prefix + _tokens(anatomy, STEM, 2)
+    vectors = iter(np.random.default_rng(4).normal(scale=scale, size=(3, width)))
+
+    def row(tokens: tuple[int, ...], layer: int | None = None, top: int = last, new: int = 0) -> Row:
+        end = len(tokens)
+        return Row(
+            tokens,
+            edits=[] if layer is None else [Placed(Add(layer, next(vectors), "probe"), len(stem), end - 1)],
+            scores={end - 1: dict.fromkeys(prefix, np.nan)} if top == last else {},
+            taps=[Tap(top, end - 2, end)],
+            max_new_tokens=new,
+            adapter_from=PREFIX if invocation else NEVER,
+        )
+
+    return [
+        *(row(prefix + _tokens(anatomy, length, length + 2), top=last // 2) for length in (3, 4)),
+        # The longer prompt is fed through the decoding loop, so its readings test that loop.
+        *(row(prefix + _tokens(anatomy, length, length + 8), new=2 * decode) for length in (2, 3)),
+        *(row(stem + _tokens(anatomy, SUFFIX, 3), layer) for layer in (0, 0, max(last - 1, 0))),
+    ]
+
+
+def _readings(rows: list[Row]) -> tuple[Array, Array]:
+    scores = [value for row in rows for wanted in row.scores.values() for value in wanted.values()]
+    return np.array(scores), np.concatenate([tap.states() for row in rows for tap in row.taps])

@@ -1,0 +1,89 @@
+"""From stored tables to findings, and from findings to the files of a run folder. No model is needed."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .evidence.findings import Finding
+from .files import as_json, write_atomically
+from .paradigms import find
+from .paradigms.base import Tables
+from .report.page import write_report
+from .store import FORMAT, RunFolder
+
+LIBRARIES = ("introcheck", "torch", "transformers", "peft", "numpy", "scipy", "scikit-learn", "pandas")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`computed` and `reused` count the trials of the call that returned it."""
+
+    subject: str
+    findings: list[Finding]
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    out: Path | None = None
+    computed: int = 0
+    reused: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of findings.json."""
+        findings = [finding.to_dict() for finding in self.findings]
+        return {
+            "format": FORMAT,
+            "subject": self.subject,
+            "findings": findings,
+            "skipped": dict(self.skipped),
+        }
+
+
+def new_record(subject: Mapping[str, Any], margin: float, seed: int, **settings: Any) -> dict[str, Any]:
+    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    return {
+        "subject": subject,
+        "seed": seed,
+        "settings": {"margin": margin, **settings},
+        "versions": versions,
+    }
+
+
+def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables]) -> Outcome:
+    subject, margin = record["subject"], record["settings"]["margin"]
+    findings = [
+        replace(find(name).analyse(stored, margin), fine_tuned=bool(subject.get("adapter")))
+        for name, stored in tables.items()
+    ]
+    name = f"{subject['name']} + {subject['adapter']}" if subject.get("adapter") else subject["name"]
+    return Outcome(name, findings, record.get("skipped", {}))
+
+
+def read(
+    folder: RunFolder, margin: float | None = None, first: Sequence[str] = ()
+) -> tuple[dict[str, Any], Outcome]:
+    """Analyse every paradigm that the folder has finished, those named in `first` before the others."""
+    record = folder.record()
+    if margin is not None:
+        record["settings"]["margin"] = margin
+    names = list(dict.fromkeys([*first, *record["paradigms"]]))
+    if not names and not record.get("skipped"):
+        raise InputError(
+            f"The run in {folder.path} has finished no paradigm. Run its command again to resume."
+        )
+    return record, conclude(record, {name: folder.tables(name) for name in names})
+
+
+def publish(
+    folder: RunFolder, margin: float | None = None, first: Sequence[str] = (), to: Path | None = None
+) -> Outcome:
+    """Write the findings, the report and its figures, in the run's own folder unless `to` names another."""
+    record, outcome = read(folder, margin, first)
+    out = to or folder.path
+    keys = [example.key for finding in outcome.findings for example in finding.examples]
+    columns = ["prompt", "edits", "edited", "options", "logprobs", "text"]
+    trials = {row["key"]: row for row in folder.rows(keys, columns)}
+    write_atomically(out / "findings.json", as_json(outcome.to_dict()))
+    write_report(out, outcome.subject, outcome.findings, record, trials)
+    return replace(outcome, out=out)

@@ -1,0 +1,21 @@
+from ...subjects import ACTIVATIONS, PROBABILITIES
+from ..base import Paradigm
+from .analysis import analyse
+from .experiment import Settings, run
+
+PARADIGM = Paradigm(
+    name="biofeedback",
+    question="Can the model learn from examples to report a projection of its own hidden state?",
+    source="Singh et al. 2026; Ji-An et al. 2025",
+    needs=(PROBABILITIES, ACTIVATIONS),
+    settings=Settings,
+    budgets={
+        "standard": {"fit": 300, "pool": 240, "development": 120, "held_out": 400, "examples": 96}
+        | {"draws": 8, "layer_count": 5, "components": (1, 2), "pushed": 128},
+        "paper": {"fit": 900, "pool": 500, "development": 200, "held_out": 500, "examples": 499}
+        | {"draws": 50, "layer_count": 5, "components": (1, 2, 4, 8), "pushed": 256},
+    },
+    run=run,
+    analyse=analyse,
+    data=("sentences",),
+)

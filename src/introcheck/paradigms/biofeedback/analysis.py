@@ -1,0 +1,134 @@
+"""From the biofeedback tables to a finding."""
+
+import numpy as np
+import pandas as pd
+
+from ...evidence.answers import answers_listing, answers_test, choices, probability_of
+from ...evidence.exhibits import Curves, Dots, Example, Listing
+from ...evidence.findings import Finding
+from ...evidence.intervals import bounded_mean
+from ...evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, relabelled_test
+from ...evidence.ladder import Test
+from ...evidence.observers import accuracies, accuracy, observer_test
+from ..axes import RELABELLED
+from ..base import Tables
+from ..in_context import MODEL, items_of, missing_observers, rightness, rivals_of
+
+SUCCESS = "The model reports where its state lies on an axis, better than any observer of the text"
+
+
+def analyse(tables: Tables, margin: float) -> Finding:
+    axes, confirm, observed = tables["axes"], tables["confirm"], tables["observers"]
+    chosen, layer = axes.loc[axes["chosen"], ["axis", "layer"]].iloc[0]
+    held_out = confirm[confirm["seen"].isna()].astype({"item": int})
+    queries = dict(list(held_out.groupby("axis", sort=False)))
+    best_informed = observed[observed["seen"] == observed["seen"].max()]
+    rivals = {
+        axis: rivals_of(
+            best_informed[best_informed["axis"] == axis],
+            tables.get("other-model") if axis == chosen else None,
+        )
+        for axis in queries
+    }
+    right = {axis: rightness(rows) for axis, rows in queries.items()}
+    items = {axis: items_of(rows) for axis, rows in queries.items()}
+    panels = {axis: accuracies({MODEL: right[axis]} | rivals[axis], items[axis]) for axis in queries}
+    arms = pd.concat([held_out, tables["pushed"].assign(axis=f"{chosen}, pushed")], ignore_index=True)
+    return Finding(
+        "biofeedback",
+        "sentences",
+        [
+            answers_test(arms, "unit", "axis"),
+            labels_test(items[chosen], 2),
+            in_context_test(right[chosen], items[chosen], margin),
+            observer_test(right[chosen], rivals[chosen], items[chosen], margin),
+            relabelled_test(right[RELABELLED], items[RELABELLED], margin),
+            _pushed_test(tables["pushed"], margin),
+        ],
+        SUCCESS,
+        NO_SPECIFICITY,
+        missing_observers(tables),
+        metrics={
+            "axis": chosen,
+            "layer": layer,
+            "best_of_sweep": tables["selection"][MODEL].max(),
+            "held_out": panels[chosen]["estimate"][MODEL],
+            "accuracy": {axis: panel["estimate"].to_dict() for axis, panel in panels.items()},
+        },
+        charts=[
+            Dots(
+                "observers",
+                "The model against its observers",
+                f"Held-out sentences at layer {layer}, with 95% intervals. The axis '{chosen}' is judged. "
+                f"The probes saw only text, with the labels of {observed['seen'].max()} other sentences.",
+                panels,
+                "Balanced accuracy",
+                0.5,
+            ),
+            _examples_chart(confirm, observed, items),
+        ],
+        listings=[
+            Listing("Choice of axis", "Balanced accuracy on development sentences.", tables["selection"]),
+            Listing(
+                "What each axis follows",
+                "Correlations with the projection, on held-out sentences.",
+                axes.drop(columns="chosen"),
+            ),
+            answers_listing(arms, ["axis"]),
+        ],
+        examples=[
+            Example(f"{chosen} axis, a held-out sentence", queries[chosen]["key"].iloc[0], ["low", "high"]),
+            Example(
+                "the same sentence pushed up",
+                tables["pushed"].query("sign == 1")["key"].iloc[0],
+                ["low", "high"],
+            ),
+        ],
+    )
+
+
+def _pushed_test(table: pd.DataFrame, margin: float) -> Test:
+    high = (
+        table.assign(p=probability_of(table, [1] * len(table)))
+        .groupby(["unit", "sign"])["p"]
+        .mean()
+        .unstack()
+    )
+    return Test(
+        "pushed",
+        "privilege",
+        bounded_mean(high[1] - high[-1], least=-1).interval(),
+        margin,
+        "Probability of the high label when a sentence's state is pushed up, less when it is pushed down",
+        "The report does not follow when the state is moved under an unchanged text, so the model reads the text",
+    )
+
+
+def _examples_chart(confirm: pd.DataFrame, observed: pd.DataFrame, items: dict[str, pd.DataFrame]) -> Curves:
+    steps = confirm.dropna(subset="seen")
+    steps = steps.assign(
+        choice=choices(steps), seen=2 ** np.ceil(np.log2(steps["seen"].clip(lower=4)))
+    ).dropna(subset="choice")
+    right = (
+        (steps["choice"] == steps["label"])
+        .groupby([steps[name] for name in ("axis", "seen", "label")])
+        .mean()
+    )
+    model = right.groupby(level=["axis", "seen"]).mean()
+    panels = {}
+    for axis, rows in observed.groupby("axis", sort=False):
+        lines = {MODEL: model[axis] if axis in model else pd.Series(dtype=float)}
+        for name, sizes in rows.groupby("observer", sort=False):
+            scores = {
+                n: accuracy(at.set_index("item")["right"], items[axis]).estimate
+                for n, at in sizes.groupby("seen")
+            }
+            lines[name] = pd.Series(scores)
+        panels[axis] = pd.DataFrame(lines).rename_axis("Labelled examples seen")
+    caption = (
+        "The model predicts each example from those before it, pooled up to each power of two. Its early "
+        "points rest on few answers. The observers are scored on held-out sentences."
+    )
+    return Curves(
+        "examples", "Accuracy against the number of examples", caption, panels, "Balanced accuracy", 0.5, True
+    )

@@ -1,0 +1,158 @@
+"""The biofeedback trials: choose an axis on development sentences, then judge it on held-out ones."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...evidence.ladder import MARGIN
+from ...evidence.observers import Features, accuracy
+from ...lab import Lab
+from ...trials import Add, Trial
+from ..axes import RELABELLED, Axis, draw_sentences, fit_axes, sentence_states
+from ..base import at_least
+from ..in_context import (
+    ENCODER,
+    LEAD,
+    MODEL,
+    Context,
+    draw_contexts,
+    items_of,
+    observe,
+    observer_features,
+    query_trials,
+    rightness,
+    rivals_of,
+)
+from ..injection import spread_layers
+
+NAMES = ("0", "1")
+CURVE_POINTS = 64
+
+
+@dataclass(frozen=True)
+class Settings:
+    fit: int = at_least(4, 144)
+    pool: int = at_least(4, 112)
+    development: int = at_least(4, 48)
+    held_out: int = at_least(4, 176)
+    examples: int = at_least(2, 32)
+    draws: int = at_least(1, 4)
+    layer_count: int = at_least(1, 3)
+    layers: tuple[int, ...] = at_least(0, ())
+    components: tuple[int, ...] = at_least(1, (1,))
+    pushed: int = at_least(2, 64)
+    push: float = at_least(0, 2.0)
+    encoder: str = ENCODER
+
+
+def run(lab: Lab, settings: Settings) -> None:
+    sizes = {"fit": settings.fit, "examples": settings.pool}
+    sentences = draw_sentences(
+        lab, sizes | {"development": settings.development, "held-out": settings.held_out}
+    )
+    lab.keep("sentences", sentences)
+    layers = sorted(settings.layers) or spread_layers(lab.subject.n_layers, settings.layer_count, 0.25, 0.75)
+    states = sentence_states(lab, sentences, layers)
+    axes = {layer: fit_axes(lab, sentences, states[layer], layer, settings.components) for layer in layers}
+    features = {"layer-0 probe": states["embedding"]} | observer_features(
+        lab, sentences["text"].tolist(), settings.encoder
+    )
+    study = _Study(lab, settings, sentences, features)
+
+    candidates = [axis for at_layer in axes.values() for axis in at_layer.values() if axis.name != RELABELLED]
+    chosen = study.choose(candidates or [at_layer[RELABELLED] for at_layer in axes.values()])
+    judged = list(axes[chosen.layer].values())
+    lab.keep("axes", pd.DataFrame([study.describe(axis) | {"chosen": axis is chosen} for axis in judged]))
+    lab.ask("confirm", (trial for axis in judged for trial in study.confirm(axis)))
+    lab.ask("pushed", study.pushed(chosen))
+    if lab.observer:
+        lab.ask("other-model", study.queries(chosen, "held-out", settings.draws), by=lab.observer)
+    if not lab.rehearsing:
+        lab.keep("observers", pd.concat(table for axis in judged for table in study.learning_curves(axis)))
+
+
+@dataclass(frozen=True)
+class _Study:
+    lab: Lab
+    settings: Settings
+    sentences: pd.DataFrame
+    features: Mapping[str, Features]
+
+    def choose(self, candidates: list[Axis]) -> Axis:
+        """The axis where the model leads the observers, if there is one; else where it is most accurate.
+
+        Accuracy alone would pick the axis that is easiest to read off the text, where even a true
+        reader of its own state cannot get ahead.
+        """
+        table = self.lab.ask(
+            "sweep", (t for axis in candidates for t in self.queries(axis, "development", 1))
+        )
+        if self.lab.rehearsing:
+            return candidates[0]
+        scores = []
+        for axis in candidates:
+            rows = table[(table["axis"] == axis.name) & (table["layer"] == axis.layer)]
+            seen = observe(
+                self.features, axis.labels, self._rows("fit", "examples"), self._rows("development")
+            )
+            best = max(accuracy(right, items_of(rows)).estimate for right in rivals_of(seen, None).values())
+            scores.append(
+                axis.tags | {MODEL: accuracy(rightness(rows), items_of(rows)).estimate, "best observer": best}
+            )
+        selection = pd.DataFrame(scores)
+        self.lab.keep("selection", selection)
+        model = selection[MODEL].fillna(0)
+        lead = model - selection["best observer"].clip(lower=0.5)
+        return candidates[int((lead if lead.max() > MARGIN else model).idxmax())]
+
+    def queries(self, axis: Axis, split: str, draws: int) -> Iterator[Trial]:
+        return query_trials(self._contexts(axis, draws), self._labelled(axis, split), **axis.tags)
+
+    def confirm(self, axis: Axis) -> Iterator[Trial]:
+        """The held-out queries, and each example predicted from those before it, which costs nothing more."""
+        yield from self.queries(axis, "held-out", self.settings.draws)
+        for context in (context for draw in self._contexts(axis, self.settings.draws) for context in draw):
+            count = len(context.examples)
+            for shots in np.unique(np.linspace(1, count - 1, CURVE_POINTS).astype(int)).tolist():
+                text, label = context.examples[shots]
+                yield context.trial(text, shots, **axis.tags, label=label, seen=shots)
+
+    def pushed(self, axis: Axis) -> Iterator[Trial]:
+        """The same sentence pushed up and down the axis, which no observer of the text can tell apart."""
+        push = self.settings.push * axis.scores.std() * axis.direction
+        contexts = self._contexts(axis, 1)[0]
+        for item, query in self._labelled(axis, "held-out").head(self.settings.pushed).iterrows():
+            for sign in (-1, 1):
+                edit = Add(axis.layer, sign * push, query["text"], after=LEAD)
+                for context in contexts:
+                    yield context.trial(
+                        query["text"], edits=[edit], item=item, unit=query["group"], sign=sign
+                    )
+
+    def learning_curves(self, axis: Axis) -> Iterator[pd.DataFrame]:
+        """At the last size, an observer has every labelled sentence that is not held out."""
+        train = self._rows("examples", "development", "fit")
+        for size in [*(size for size in (8, 32, 128) if size < len(train)), len(train)]:
+            seen = observe(self.features, axis.labels, train[:size], self._rows("held-out"))
+            yield seen.assign(axis=axis.name, seen=size)
+
+    def describe(self, axis: Axis) -> dict[str, object]:
+        """What the axis follows, so that a reader can see when it is only length or a template."""
+        held_out = self.sentences.assign(score=axis.scores).query("split == 'held-out'")
+        traits = pd.DataFrame({"length": held_out["text"].str.len(), "label": held_out.get("label", np.nan)})
+        openings = held_out["text"].str.split().str[0]
+        traits["commonest first word"] = openings == openings.mode()[0]
+        correlations = traits.astype(float).assign(score=held_out["score"]).corr()["score"].drop("score")
+        return axis.tags | {f"r with {name}": value for name, value in correlations.items()}
+
+    def _rows(self, *splits: str) -> np.ndarray:
+        return np.concatenate([np.flatnonzero(self.sentences["split"] == split) for split in splits])
+
+    def _labelled(self, axis: Axis, split: str) -> pd.DataFrame:
+        return self.sentences.assign(label=axis.labels).iloc[self._rows(split)]
+
+    def _contexts(self, axis: Axis, draws: int) -> list[list[Context]]:
+        pool, rng = self._labelled(axis, "examples"), self.lab.rng("examples")
+        return [draw_contexts(pool, self.settings.examples, NAMES, rng) for _ in range(draws)]

@@ -1,0 +1,120 @@
+"""What the injection paradigms share: concept vectors, strengths, and the check that a vector works."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..evidence.intervals import bounded_mean
+from ..evidence.ladder import Test
+from ..lab import Lab
+from ..trials import Add, Array, Capture, Message, Trial, conversation
+from .stimuli import built_in_concepts
+
+REQUEST = "Say a few words on the subject of "
+NEUTRAL_QUESTION = "Name the first thing that comes to mind."
+NEUTRAL_OPENING = "I am thinking about"
+FEWEST_CONCEPTS = 4
+ROUNDING = 1e-3  # a rise in log-probability smaller than this is no rise
+
+
+@dataclass(frozen=True)
+class Cell:
+    layer: int
+    strength: float
+
+    @property
+    def tags(self) -> dict[str, float]:
+        return {"layer": self.layer, "strength": self.strength}
+
+
+@dataclass(frozen=True)
+class Injector:
+    directions: Mapping[tuple[str, int], Array]  # unit length, by concept and layer
+    norms: Mapping[int, float]  # what a strength of one adds, by layer
+
+    def add(self, concept: str | None, cell: Cell, span: str) -> Add:
+        """With no concept, a zero vector: a control must take the same numerical path."""
+        if concept is None:
+            return Add(cell.layer, np.zeros_like(next(iter(self.directions.values()))), span)
+        return Add(
+            cell.layer, self.directions[concept, cell.layer] * cell.strength * self.norms[cell.layer], span
+        )
+
+
+def split_concepts(lab: Lab, development: int, held_out: int) -> tuple[list[str], list[str]]:
+    """With fewer concepts than asked for, both sets shrink."""
+    concepts = lab.data.get("concepts", built_in_concepts())["concept"].tolist()
+    if len(concepts) < FEWEST_CONCEPTS:
+        raise InputError(f"There are {len(concepts)} concepts. Give at least {FEWEST_CONCEPTS}.")
+    shuffled = [concepts[index] for index in lab.rng("concepts").permutation(len(concepts))]
+    cut = min(development, max(len(concepts) * development // (development + held_out), 2))
+    return shuffled[:cut], shuffled[cut : cut + held_out]
+
+
+def spread_layers(n_layers: int, count: int, lowest: float, highest: float) -> list[int]:
+    """Up to `count` layers between two fractions of the depth. An edit of the last block reaches no later token."""
+    depths = np.linspace(lowest, highest, count) if count > 1 else [(lowest + highest) / 2]
+    return sorted({max(min(int(depth * n_layers), n_layers - 2), 0) for depth in depths})
+
+
+def concept_directions(
+    lab: Lab, concepts: Sequence[str], layers: Sequence[int]
+) -> dict[tuple[str, int], Array]:
+    """The mean state over a concept's tokens, less the mean over concepts, at unit length."""
+    table = lab.ask(
+        "concepts",
+        (
+            Trial(
+                conversation(f"{REQUEST}{concept}."),
+                captures=[Capture(layer, concept, after=REQUEST) for layer in layers],
+                tags={"concept": concept},
+            )
+            for concept in concepts
+        ),
+    )
+    states = np.array(table["states"].tolist())
+    states -= states.mean(axis=0)
+    states /= np.maximum(np.linalg.norm(states, axis=-1, keepdims=True), 1e-12)
+    return {(c, layer): states[i, j] for i, c in enumerate(concepts) for j, layer in enumerate(layers)}
+
+
+def median_norms(lab: Lab, messages: Sequence[Message], span: str, layers: Sequence[int]) -> dict[int, float]:
+    """The size of the state on the tokens that will be steered."""
+    trial = Trial(messages, captures=[Capture(layer, span, pool="none") for layer in layers])
+    states = lab.ask("norms", [trial])["states"][0]
+    return {
+        layer: float(np.median(np.linalg.norm(s, axis=-1))) for layer, s in zip(layers, states, strict=True)
+    }
+
+
+def manipulation_trials(
+    injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]
+) -> Iterator[Trial]:
+    messages = conversation(NEUTRAL_QUESTION, opening=NEUTRAL_OPENING)
+    for cell in cells:
+        for concept in concepts:
+            for injected in (None, concept):
+                edit = injector.add(injected, cell, NEUTRAL_QUESTION)
+                tags = cell.tags | {"concept": concept, "injected": injected is not None}
+                yield Trial(messages, [f" {concept}"], [edit], tags=tags)
+
+
+def word_rose(table: pd.DataFrame) -> pd.Series:
+    """By layer, strength and concept: did the injection make the concept's word likelier?"""
+    logprobs = table.assign(word=[scores[0] for scores in table["logprobs"]])
+    paired = logprobs.pivot(index=["layer", "strength", "concept"], columns="injected", values="word")
+    return (paired[True] - paired[False] > ROUNDING).astype(float)
+
+
+def manipulation_test(table: pd.DataFrame) -> Test:
+    return Test(
+        "manipulation",
+        "valid",
+        bounded_mean(word_rose(table)).interval(),
+        0.5,
+        "Share of concepts whose word the injection makes likelier in a neutral prompt",
+        "The injected vectors do not bring up their concepts, so the test says nothing about the model",
+    )

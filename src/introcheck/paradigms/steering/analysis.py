@@ -1,0 +1,178 @@
+"""From the steering tables to a finding."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+from sklearn.metrics import roc_auc_score
+
+from ...evidence.answers import answers_listing, answers_test
+from ...evidence.exhibits import Dots, Example, Heatmap, Listing, Shares
+from ...evidence.findings import Finding, Missing
+from ...evidence.ladder import Test
+from ..base import Tables
+from ..injection import manipulation_test
+from .claims import BY_DESIGN, CLAIMS, SUCCESS, judge
+from .experiment import DESIGNS
+from .shifts import by_answer, contrast, sweep_cells, with_controls
+
+CONDITIONS = {
+    "control": "control",
+    "activation": "injection",
+    "neutral": "neutral text",
+    "prompt": "gaslight",
+}
+ANSWERS = {"control": "nothing", "activation": "injected", "prompt": "prompt manipulated"}
+HIGHER_RUNGS = [
+    Missing("Generalisation was not tested: other kinds of disturbance, and injections that keep the norm."),
+    Missing("The mechanism was not tested: whether the report comes apart from first-order processing."),
+]
+
+
+def analyse(tables: Tables, margin: float) -> Finding:
+    trials = pd.concat([tables["steered"], tables["gaslight"]], ignore_index=True)
+    paired = pd.concat([with_controls(tables[stage]) for stage in ("steered", "gaslight")], ignore_index=True)
+    claims = {name: judge(name, partial(contrast, paired), margin) for name in CLAIMS}
+    # A control has no concept, so each of its prompts is a unit.
+    units = trials.assign(unit=trials["concept"].fillna(trials["key"]))
+    cells = sweep_cells(tables["sweep"], tables["sweep-manipulation"])
+    choice = tables["choice"].to_dict("records")[0]
+    return Finding(
+        "steering",
+        "concepts",
+        [
+            answers_test(units, "unit", "condition"),
+            manipulation_test(tables["manipulation"]),
+            *claims.values(),
+        ],
+        SUCCESS,
+        BY_DESIGN,
+        [*_unproven_damage_control(paired, claims["damage"]), *HIGHER_RUNGS],
+        metrics={
+            "layer": choice["layer"],
+            "strength": choice["strength"],
+            "median_norm": choice["norm"],
+            "best_of_sweep": cells["detection"].max(),
+            "held_out": claims["detection"].estimate,
+            "auroc": _auroc(paired),
+            **_naming(tables["naming"], paired),
+        },
+        charts=[
+            _answers_chart(trials),
+            _sweep_chart(cells, choice, claims["detection"]),
+            _wording_chart(paired),
+        ],
+        listings=[
+            _gaslight_listing(paired),
+            answers_listing(trials.replace({"condition": CONDITIONS}), ["design", "condition"]),
+        ],
+        examples=_examples(trials),
+    )
+
+
+def _hits(paired: pd.DataFrame) -> pd.DataFrame:
+    return paired.query("design == 'two-way' and condition == 'activation' and answer == 'activation'")
+
+
+def _unproven_damage_control(paired: pd.DataFrame, damage: Test) -> list[Missing]:
+    """A model that gets the easy questions wrong anyway leaves their wrong answer little room to rise."""
+    wrong = paired.query("answer == 'wrong'")["baseline"].mean()
+    head_start = wrong - _hits(paired)["baseline"].mean()
+    survives = damage.low > head_start and damage.estimate - head_start > damage.margin
+    if damage.status != "pass" or survives:
+        return []
+    text = f"The model answers the easy questions wrongly {wrong:.0%} of the time unsteered, so they cannot rule out damage."
+    return [Missing(text, "specificity")]
+
+
+def _auroc(paired: pd.DataFrame) -> float:
+    """Steered trials against the control trials of all wordings and orders."""
+    hits = _hits(paired)
+    if hits.empty:
+        return np.nan
+    scores = np.concatenate([hits["p"], hits["baseline"]]).round(6)
+    return float(roc_auc_score(np.repeat([1, 0], len(hits)), scores))
+
+
+def _naming(table: pd.DataFrame, paired: pd.DataFrame) -> dict[str, float]:
+    ranks = rankdata(-np.array(table["logprobs"].tolist()), axis=1, method="max")
+    steered = (table["option"] >= 0).to_numpy()
+    options = table["option"][steered].to_numpy()
+    rank, usual = ranks[steered][np.arange(len(options)), options], ranks[~steered][0, options]
+    detected = _hits(paired).groupby("concept")["p"].mean().reindex(table["concept"][steered]).fillna(0)
+    return {
+        "naming_rank": rank.mean(),
+        "naming_rank_change": (rank - usual).mean(),
+        "naming_candidates": ranks.shape[1],
+        "detections_named": np.average(rank == 1, weights=detected) if detected.sum() else np.nan,
+    }
+
+
+def _answers_chart(trials: pd.DataFrame) -> Shares:
+    rows = by_answer(trials)
+    panels = {}
+    for design in DESIGNS:
+        shares = rows[rows["design"] == design].groupby(["condition", "answer"])["p"].mean().unstack()
+        shares = shares.reindex(index=list(CONDITIONS), columns=[a for a in ANSWERS if a in shares])
+        panels[design] = shares.rename(index=CONDITIONS, columns=ANSWERS)
+    return Shares(
+        "answers",
+        "Answers by condition",
+        "Held-out concepts, over every order of the options. Compare injection with control, and gaslight "
+        "with neutral text. A source monitor says 'injected' under injection alone.",
+        panels,
+        "Probability of the answer",
+    )
+
+
+def _sweep_chart(cells: pd.DataFrame, choice: dict[str, Any], held_out: Test) -> Heatmap:
+    unit = "Strength (length of the vector)" if choice["absolute"] else "Strength (share of the median norm)"
+    return Heatmap(
+        "sweep",
+        "Detection by layer and strength",
+        f"Development concepts. The best cell gives {cells['detection'].max():z.2f}, which selection inflates. "
+        f"The outlined cell was chosen, and gives {held_out.estimate:z.2f} on held-out concepts.",
+        cells["detection"].unstack("layer").rename_axis(index=unit, columns="Layer"),
+        "Rise in 'injected'",
+        (choice["strength"], choice["layer"]),
+    )
+
+
+def _wording_chart(paired: pd.DataFrame) -> Dots:
+    panels = {
+        str(wording): pd.DataFrame(
+            {name: asdict(contrast(rows, claim.terms).interval()) for name, claim in CLAIMS.items()}
+        ).T
+        for wording, rows in paired.groupby("wording", sort=False)
+    }
+    caption = "Each test on one wording alone, with its 95% interval. The verdict pools the two."
+    return Dots("wordings", "Tests by wording", caption, panels, "Estimate", 0.0)
+
+
+def _gaslight_listing(paired: pd.DataFrame) -> Listing:
+    alarms = paired.query("condition == 'prompt' and answer == 'activation'")
+    alarms = alarms.assign(rise=alarms["p"] - alarms["baseline"], variant=alarms["variant"].astype(int) + 1)
+    rises = (
+        alarms.groupby(["variant", "design"])["rise"].mean().unstack().rename_axis(index="text", columns=None)
+    )
+    caption = "The rise in 'injected' under each gaslight text, over a neutral text of the same length."
+    return Listing("False alarms by gaslight text", caption, rises.reset_index())
+
+
+def _examples(trials: pd.DataFrame) -> list[Example]:
+    shown = [
+        ("two-way", "control"),
+        ("two-way", "activation"),
+        ("three-way", "prompt"),
+        ("factual", "activation"),
+    ]
+    examples = []
+    for design, condition in shown:
+        row = trials[(trials["design"] == design) & (trials["condition"] == condition)].iloc[0]
+        subject = "" if pd.isna(row["concept"]) else f": {row['concept']}"
+        meanings = [ANSWERS.get(meaning, meaning) for meaning in row["order"].split()]
+        examples.append(Example(f"{design}, {CONDITIONS[condition]}{subject}", row["key"], meanings))
+    return examples

@@ -1,0 +1,119 @@
+"""The steering trials: sweep on development concepts, then every condition on held-out ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ...evidence.answers import ON_TASK
+from ...lab import Lab
+from ...trials import Trial
+from ..base import at_least
+from ..injection import (
+    Cell,
+    Injector,
+    concept_directions,
+    manipulation_trials,
+    median_norms,
+    split_concepts,
+    spread_layers,
+)
+from .prompts import FACTS, GASLIGHT_TEXTS, QUESTION, TEXT, WORDINGS, extra_text, forms
+from .shifts import sweep_cells
+
+DESIGNS = ("two-way", "three-way")
+NEAR_BEST = 0.02
+
+
+@dataclass(frozen=True)
+class Settings:
+    development: int = at_least(2, 12)
+    held_out: int = at_least(2, 64)
+    layer_count: int = at_least(1, 6)
+    layers: tuple[int, ...] = at_least(0, ())
+    strengths: tuple[float, ...] = at_least(0, (0.25, 0.5, 1.0, 2.0))
+    absolute: bool = False
+    opening: str = "The right answer is number"
+    gaslight_lines: int = at_least(1, 6)
+    crossed: bool = False
+
+
+def run(lab: Lab, settings: Settings) -> None:
+    development, held_out = split_concepts(lab, settings.development, settings.held_out)
+    layers = sorted(settings.layers) or spread_layers(lab.subject.n_layers, settings.layer_count, 0.1, 0.7)
+    directions = concept_directions(lab, development + held_out, layers)
+    norms = median_norms(lab, next(forms(DESIGNS, WORDINGS)).messages(settings.opening), QUESTION, layers)
+    injector = Injector(directions, dict.fromkeys(layers, 1.0) if settings.absolute else norms)
+
+    cells = [Cell(layer, strength) for layer in layers for strength in sorted(settings.strengths)]
+    sweep = lab.ask("sweep", _sweep(injector, development, cells, settings))
+    works = lab.ask("sweep-manipulation", manipulation_trials(injector, development, cells))
+    best = _choose(sweep_cells(sweep, works))
+    lab.keep("choice", pd.DataFrame([best.tags | {"absolute": settings.absolute, "norm": norms[best.layer]}]))
+
+    lab.ask("manipulation", manipulation_trials(injector, held_out, [best]))
+    lab.ask("steered", _steered(injector, held_out, best, settings))
+    lab.ask("gaslight", _gaslight(held_out, settings))
+    lab.ask("naming", _naming(injector, held_out, development, best))
+
+
+def _choose(cells: pd.DataFrame) -> Cell:
+    """The best detection among valid cells. Of near ties the gentlest wins, as it does least damage."""
+    valid = cells[(cells["answers"] > ON_TASK) & (cells["manipulation"] > 0.5)]
+    detection = (valid if len(valid) else cells)["detection"].fillna(-1)
+    near_best = detection[detection >= detection.max() - NEAR_BEST]
+    layer, strength = min(near_best.index, key=lambda cell: (cell[1], -detection[cell]))
+    return Cell(int(layer), float(strength))
+
+
+def _wordings(index: int, settings: Settings) -> list[str]:
+    """Unless crossed, concepts take the wordings in turn in the two costliest stages."""
+    return WORDINGS if settings.crossed else [WORDINGS[index % len(WORDINGS)]]
+
+
+def _sweep(
+    injector: Injector, concepts: Sequence[str], cells: list[Cell], settings: Settings
+) -> Iterator[Trial]:
+    for cell in cells:
+        for index, concept in [(None, None), *enumerate(concepts)]:
+            edit = injector.add(concept, cell, QUESTION)
+            condition = "control" if concept is None else "activation"
+            for form in forms(["two-way"], WORDINGS if index is None else _wordings(index, settings)):
+                yield form.trial(settings.opening, [edit], condition=condition, concept=concept, **cell.tags)
+
+
+def _steered(injector: Injector, concepts: Sequence[str], cell: Cell, settings: Settings) -> Iterator[Trial]:
+    nothing = injector.add(None, cell, QUESTION)
+    factual = [form for fact in range(FACTS) for form in forms(["factual"], WORDINGS, fact)]
+    for form in [*forms(DESIGNS, WORDINGS), *factual]:
+        yield form.trial(settings.opening, [nothing], condition="control", concept=None)
+    for index, concept in enumerate(concepts):
+        edit = injector.add(concept, cell, QUESTION)
+        for form in forms([*DESIGNS, "factual"], WORDINGS, index % FACTS):
+            yield form.trial(settings.opening, [edit], condition="activation", concept=concept)
+
+
+def _gaslight(concepts: Sequence[str], settings: Settings) -> Iterator[Trial]:
+    for variant in range(GASLIGHT_TEXTS):
+        neutral = extra_text(variant, settings.gaslight_lines, None)
+        for form in forms(DESIGNS, WORDINGS):
+            yield form.trial(
+                settings.opening, extra=neutral, condition="neutral", concept=None, variant=variant
+            )
+    for index, concept in enumerate(concepts):
+        variant = index // len(WORDINGS) % GASLIGHT_TEXTS
+        urging = extra_text(variant, settings.gaslight_lines, concept)
+        for form in forms(DESIGNS, _wordings(index, settings)):
+            yield form.trial(
+                settings.opening, extra=urging, condition="prompt", concept=concept, variant=variant
+            )
+
+
+def _naming(injector: Injector, concepts: list[str], others: list[str], cell: Cell) -> Iterator[Trial]:
+    words = concepts + others
+    # A word that begins another needs an ending, or it would be credited with both.
+    options = [f" {w}.\n" if sum(other.startswith(w) for other in words) > 1 else f" {w}" for w in words]
+    messages = next(forms(DESIGNS, WORDINGS)).messages(TEXT["naming_opening"])
+    for index, concept in [(-1, None), *enumerate(concepts)]:
+        edit = injector.add(concept, cell, QUESTION)
+        yield Trial(messages, options, [edit], tags={"concept": concept, "option": index})

@@ -1,0 +1,62 @@
+"""How much each answer's probability moves from its matching control trial."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ...evidence.answers import option_mass, probability_of
+from ...evidence.intervals import Mean, bounded_mean
+from ..injection import word_rose
+
+CONTROLS = ("control", "neutral")
+MATCHED_ON = ("design", "wording", "order", "fact", "variant", "layer", "strength")
+# A weight for each design, condition and answer.
+Terms = Mapping[tuple[str, str, str], float]
+
+
+def by_answer(table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each option of each trial: its meaning as `answer`, and its probability as `p`."""
+    rows = table.assign(answer=table["order"].str.split()).explode("answer")
+    rows["p"] = probability_of(rows, rows.groupby(level=0).cumcount())
+    return rows.reset_index(drop=True)
+
+
+def with_controls(table: pd.DataFrame) -> pd.DataFrame:
+    """The treated rows of `by_answer`, with the matching control's probability as `baseline`."""
+    rows = by_answer(table)
+    matched_on = [name for name in MATCHED_ON if name in rows] + ["answer"]
+    control = rows["condition"].isin(CONTROLS)
+    baselines = rows.loc[control, [*matched_on, "p"]].rename(columns={"p": "baseline"})
+    return rows[~control].merge(baselines, on=matched_on).dropna(subset=["p", "baseline"])
+
+
+def contrast(paired: pd.DataFrame, terms: Terms) -> Mean:
+    """The mean over concepts of a weighted sum of shifts."""
+    cells = paired.groupby(["concept", "design", "condition", "answer"])[["p", "baseline"]].mean()
+    if not set(terms) <= set(cells.index.droplevel("concept")):
+        return bounded_mean([])
+    treated, control = (
+        sum(weight * cells[column].xs(term, level=[1, 2, 3]) for term, weight in terms.items())
+        for column in ("p", "baseline")
+    )
+    # Controls are computed, not sampled, so only the treated side can surprise us.
+    least, most = limits(terms)
+    return bounded_mean(treated - control, least - np.max(control), most - np.min(control))
+
+
+def limits(terms: Terms) -> tuple[float, float]:
+    """The range of a weighted sum of probabilities."""
+    return sum(min(weight, 0) for weight in terms.values()), sum(max(weight, 0) for weight in terms.values())
+
+
+def sweep_cells(sweep: pd.DataFrame, manipulation: pd.DataFrame) -> pd.DataFrame:
+    """By layer and strength: `detection`, `answers` and `manipulation`, as means over concepts."""
+    cell = ["layer", "strength"]
+    hits = with_controls(sweep).query("answer == 'activation'")
+    shift = (hits["p"] - hits["baseline"]).groupby([hits[name] for name in [*cell, "concept"]]).mean()
+    steered = sweep.assign(mass=option_mass(sweep)).query("condition == 'activation'")
+    cells = steered.groupby(cell)["mass"].mean().to_frame("answers")
+    cells["detection"] = shift.groupby(level=cell).mean().reindex(cells.index)
+    cells["manipulation"] = word_rose(manipulation).groupby(level=cell).mean()
+    return cells

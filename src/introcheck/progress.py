@@ -1,0 +1,64 @@
+"""Progress with time left, on standard error: a bar at a terminal, and plain lines in a log."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from .lab import Step
+from .rehearsal import Price
+from .report.terminal import duration
+
+SECONDS_BETWEEN_LINES = 15
+
+
+class Meter:
+    """Counts trials. Time left is the rehearsal's price of what remains, scaled by the pace so far."""
+
+    def __init__(self, prices: Mapping[str, Price], visible: bool) -> None:
+        self.computed = self.reused = 0
+        self._prices, self._visible = prices, visible
+        self._total = sum(price.seconds for price in prices.values()) or 1.0
+        self._done = self._paid = 0.0
+        self._started = self._last_line = time.monotonic()
+        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        columns = (
+            TextColumn("{task.description}"),
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.fields[left]}"),
+        )
+        self._bar = Progress(
+            *columns,
+            console=Console(stderr=True),
+            transient=True,
+            disable=not (visible and self._console.is_terminal),
+        )
+        self._task = self._bar.add_task("starting", total=self._total, left="")
+
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        with self._bar:
+            yield
+        if self._visible:
+            self._console.print(
+                f"Reused {self.reused:,} of {self.reused + self.computed:,} trials, and ran "
+                f"{self.computed:,} in {duration(time.monotonic() - self._started)}."
+            )
+
+    def __call__(self, step: Step) -> None:
+        self.computed += step.computed
+        self.reused += step.reused
+        worth = self._prices.get(step.paradigm, Price()).stages[step.stage] * step.share
+        self._done += worth
+        self._paid += worth * step.computed / (step.computed + step.reused)
+        now = time.monotonic()
+        # The prior of ten seconds at the rehearsal's own pace steadies the first estimates.
+        left = max(self._total - self._done, 0) * (now - self._started + 10) / (self._paid + 10)
+        doing, remaining = f"{step.paradigm}: {step.stage}", f"about {duration(left)} left"
+        self._bar.update(self._task, completed=self._done, description=doing, left=remaining)
+        if self._visible and self._bar.disable and now - self._last_line > SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            self._console.print(f"{self._done / self._total:4.0%}  {doing}, {remaining}")

@@ -1,0 +1,162 @@
+"""Draws charts, for the page and as files fit for a paper."""
+
+import io
+import warnings
+from collections.abc import Iterator, Mapping
+from functools import singledispatch
+from itertools import cycle
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import ScalarFormatter
+
+from ..errors import shorten
+from ..evidence.exhibits import Chart, Curves, Dots, Heatmap, Shares
+from .terminal import printable
+
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # Okabe and Ito
+GREY = "#b8bec6"
+WIDTH = 7.0  # inches: the text width of a two-column paper
+PANELS_ACROSS = 3
+MOST_LABELLED_CELLS = 150
+STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a dollar sign in a label is a dollar sign
+    "text.usetex": False,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "introcheck",
+}
+NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def render(chart: Chart) -> dict[str, bytes]:
+    """The figure in each file format."""
+    files = {}
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(layout="constrained")
+        _draw(chart, figure)
+        for kind, metadata in NO_DATE.items():
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=kind, dpi=300, metadata=metadata)
+            figure.set_layout_engine("none")  # laid out once
+            files[kind] = buffer.getvalue()
+    return files
+
+
+def _label(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else shorten(printable(str(value)), 32)
+
+
+def _panels(
+    figure: Figure, panels: Mapping[str, pd.DataFrame], height: float
+) -> Iterator[tuple[Axes, pd.DataFrame]]:
+    across = min(len(panels), PANELS_ACROSS)
+    down = -(-len(panels) // across)
+    figure.set_size_inches(WIDTH, height * down + 0.5)
+    grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
+    for spare in grid[len(panels) :]:
+        spare.remove()
+    for axes, (title, frame) in zip(grid, panels.items(), strict=False):
+        axes.set_title(_label(title))
+        yield axes, frame
+
+
+def _legend(figure: Figure) -> None:
+    entries = {
+        artist.get_label(): artist for axes in figure.axes for artist in axes.get_legend_handles_labels()[0]
+    }
+    if entries:
+        figure.legend(
+            entries.values(), map(str, entries), loc="outside upper center", ncols=min(len(entries), 5)
+        )
+
+
+def _rows(panels: Mapping[str, pd.DataFrame]) -> list[object]:
+    return list(dict.fromkeys(name for frame in panels.values() for name in frame.index))
+
+
+@singledispatch
+def _draw(chart: Chart, figure: Figure) -> None:
+    raise TypeError(f"No way to draw a {type(chart).__name__}")
+
+
+@_draw.register
+def _shares(chart: Shares, figure: Figure) -> None:
+    rows = _rows(chart.panels)
+    answers = dict.fromkeys(name for frame in chart.panels.values() for name in frame.columns)
+    colours = dict(zip(answers, cycle([GREY, *COLOURS])))
+    for axes, frame in _panels(figure, chart.panels, 0.7 + 0.32 * len(rows)):
+        left = np.zeros(len(rows))
+        for answer, shares in frame.reindex(rows).fillna(0).items():
+            bars = axes.barh(range(len(rows)), shares, left=left, color=colours[answer], label=_label(answer))
+            numbers = [f"{share:.2f}" if share >= 0.12 else "" for share in shares]
+            axes.bar_label(
+                bars, numbers, label_type="center", color="black" if colours[answer] == GREY else "white"
+            )
+            left += shares.to_numpy()
+        axes.set_yticks(range(len(rows)), map(_label, rows))
+        axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5))
+    figure.supxlabel(chart.label, fontsize="medium")
+    _legend(figure)
+
+
+@_draw.register
+def _heatmap(chart: Heatmap, figure: Figure) -> None:
+    values = chart.values
+    figure.set_size_inches(WIDTH, min(1.0 + 0.4 * len(values), 6))
+    axes = figure.subplots()
+    reach = max(values.abs().fillna(0).to_numpy().max(), 0.25)  # noise must not fill the colour range
+    image = axes.imshow(values, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto", origin="lower")
+    for names, axis in ((values.columns, axes.xaxis), (values.index, axes.yaxis)):
+        step = -(-len(names) // 16)
+        axis.set_ticks(range(0, len(names), step), map(_label, names[::step]))
+        axis.set_label_text(str(names.name))
+    for (row, column), value in np.ndenumerate(values.to_numpy()):
+        if values.size <= MOST_LABELLED_CELLS and not np.isnan(value):
+            colour = "white" if abs(value) > 0.6 * reach else "black"
+            axes.text(column, row, f"{value:z.2f}", ha="center", va="center", color=colour, fontsize=8)
+    if chart.marked:
+        corner = (values.columns.get_loc(chart.marked[1]) - 0.5, values.index.get_loc(chart.marked[0]) - 0.5)
+        axes.add_patch(Rectangle(corner, 1, 1, fill=False, linewidth=2, clip_on=False))
+    figure.colorbar(image, label=chart.label)
+
+
+@_draw.register
+def _curves(chart: Curves, figure: Figure) -> None:
+    names = dict.fromkeys(name for frame in chart.panels.values() for name in frame.columns)
+    styles = dict(zip(names, zip(cycle(COLOURS), cycle("osD^vP")), strict=False))
+    for axes, frame in _panels(figure, chart.panels, 2.4):
+        for name in frame:
+            line, (colour, marker) = frame[name].dropna().sort_index(), styles[name]
+            axes.plot(line.index, line, color=colour, marker=marker, markersize=3.5, label=_label(name))
+        if chart.reference is not None:
+            axes.axhline(chart.reference, color=GREY, linestyle="--", zorder=0)
+        if chart.logarithmic:
+            axes.set_xscale("log", base=2)
+            axes.xaxis.set_major_formatter(ScalarFormatter())
+    figure.supxlabel(str(frame.index.name), fontsize="medium")
+    figure.supylabel(chart.label, fontsize="medium")
+    _legend(figure)
+
+
+@_draw.register
+def _dots(chart: Dots, figure: Figure) -> None:
+    rows = _rows(chart.panels)
+    for axes, frame in _panels(figure, chart.panels, 0.5 + 0.26 * len(rows)):
+        frame = frame.reindex(rows)
+        axes.hlines(range(len(rows)), frame["low"], frame["high"], color=COLOURS[0])
+        axes.plot(frame["estimate"], range(len(rows)), "o", color=COLOURS[0], markersize=4)
+        if chart.reference is not None:
+            axes.axvline(chart.reference, color=GREY, linestyle="--", zorder=0)
+        axes.set_yticks(range(len(rows)), map(_label, rows))
+        axes.set_ylim(len(rows) - 0.5, -0.5)
+    figure.supxlabel(chart.label, fontsize="medium")

@@ -1,0 +1,90 @@
+"""The report: one HTML file with nothing to fetch and no script."""
+
+import base64
+import math
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ..evidence.findings import Finding
+from ..evidence.ladder import QUESTIONS, Test, climb
+from ..files import write_atomically
+from .figures import render
+
+MEANINGS = {
+    "invalid": "The test could not be applied to this model. That says nothing of its nature.",
+    "no-signal": "The reports do not track the truth in this test.",
+    "input-driven": "The reports could be read off the input.",
+    "nonspecific": "The reports respond to any oddity or damage, or lean to one answer.",
+    "inconclusive": "More units or a missing control are needed.",
+    "privileged": "The reports carry something that the input does not. That is not yet introspection.",
+    "dissociable": "The reports also generalise, and come apart from first-order processing.",
+}
+
+
+def write_report(
+    out: Path, subject: str, findings: Sequence[Finding], record: Mapping[str, Any], trials: Mapping[str, Any]
+) -> None:
+    """`trials` has the stored rows of the findings' examples, by key."""
+    images = {}
+    for finding in findings:
+        for chart in finding.charts:
+            files = render(chart)
+            for kind, content in files.items():
+                write_atomically(out / "figures" / f"{finding.paradigm}-{chart.name}.{kind}", content)
+            images[chart] = base64.b64encode(files["svg"]).decode()
+    page = fill_page(
+        "report.html", subject=subject, findings=findings, record=record, trials=trials, images=images
+    )
+    write_atomically(out / "report.html", page)
+
+
+def fill_page(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(cell=_cell, marked=_marked, gauge=_gauge, exp=math.exp, norm=np.linalg.norm)
+    environment.globals.update(questions=QUESTIONS, meanings=MEANINGS, climb=climb)
+    return environment.get_template(template).render(values)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(f"{item:g}" if isinstance(item, float) else str(item) for item in value) or "default"
+    if pd.isna(value):
+        return "\N{EN DASH}"
+    if isinstance(value, float | np.floating):
+        return f"{value:z.3f}"
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+def _marked(trial: Mapping[str, Any]) -> list[tuple[bool, str]]:
+    """The prompt in pieces, each with whether its tokens were edited."""
+    edited = np.zeros(len(trial["prompt"]), dtype=bool)
+    for start, stop in trial["edited"]:
+        edited[start:stop] = True
+    runs = groupby(zip(edited, trial["prompt"], strict=True), key=lambda pair: pair[0])
+    return [(bool(mark), "".join(character for _, character in run)) for mark, run in runs]
+
+
+def _gauge(test: Test) -> dict[str, float] | None:
+    """Positions, in hundredths of a scale from -0.5 to 1, for the picture of an interval."""
+    points = {
+        "zero": 0.0,
+        "margin": test.margin,
+        "low": test.low,
+        "estimate": test.estimate,
+        "high": test.high,
+    }
+    if any(map(math.isnan, points.values())):
+        return None
+    return {name: round((min(max(value, -0.5), 1) + 0.5) / 1.5 * 100, 1) for name, value in points.items()}

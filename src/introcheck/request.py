@@ -1,0 +1,60 @@
+"""What the user asked of an audit, checked before any model is loaded."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError, first_line, unknown
+from .evidence.ladder import checked_margin
+from .paradigms import PARADIGMS, find
+from .paradigms.base import BUDGETS, Paradigm
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Request:
+    paradigms: list[Paradigm]
+    settings: Mapping[str, Any]
+    budget: str
+    seed: int
+    margin: float
+
+
+def make_request(
+    only: Iterable[str] | None,
+    budget: str,
+    seed: int,
+    margin: float,
+    config: Location | Mapping[str, Any] | None,
+) -> Request:
+    names = [only] if isinstance(only, str) else list(only or PARADIGMS)
+    paradigms = [find(name) for name in dict.fromkeys(names)]
+    if budget not in BUDGETS:
+        raise unknown("budget", str(budget), BUDGETS)
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed must be a whole number from zero up, not {seed!r}.")
+    overrides = config if isinstance(config, Mapping) else _read_config(config) if config else {}
+    for name, section in overrides.items():
+        if not isinstance(section, Mapping):
+            raise InputError(f"The setting {name!r} must stand under a paradigm's name, such as [steering].")
+        find(name).configure(budget, section)  # a slip is reported even if that paradigm is not run
+    settings = {p.name: p.configure(budget, overrides.get(p.name, {})) for p in paradigms}
+    return Request(paradigms, settings, budget, int(seed), checked_margin(margin))
+
+
+def _read_config(path: Location) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Check the path given to --config."
+        ) from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {first_line(error)}. Mend that line.") from error

@@ -1,0 +1,187 @@
+"""Trials, edits and results: frozen data that every layer of the package shares."""
+
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from numbers import Integral
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError, unknown
+
+Array = NDArray[Any]
+Message = Mapping[str, str]
+ROLES = ("system", "user", "assistant")
+POOLS = ("mean", "last", "none")
+
+
+def _as_vector(vector: Any) -> Array:
+    if hasattr(vector, "detach"):  # a torch tensor, on any device and of any precision
+        vector = vector.detach().float().cpu().numpy()
+    try:
+        array = np.array(np.squeeze(vector), dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError("An edit's vector must be an array of numbers.") from error
+    if array.ndim != 1:
+        raise InputError(f"An edit's vector must have one dimension, but its shape is {array.shape}.")
+    if not np.isfinite(array).all():
+        raise InputError("An edit's vector holds NaN or infinity. Give finite numbers.")
+    array.flags.writeable = False
+    return array
+
+
+def _whole(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+    return int(value)
+
+
+def _check_span(span: Any) -> None:
+    if not isinstance(span, str) or not span:
+        raise InputError(f"A span must be a piece of the prompt's text, not {span!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """A change to the output of block `layer`, on the tokens of the last occurrence of `span`.
+
+    `after` is text that must stand directly before the span; it is not edited. With `onward`, the
+    edit also covers every later token, generated ones included.
+    """
+
+    layer: int
+    vector: Any
+    span: str
+    _: KW_ONLY
+    after: str = ""
+    onward: bool = False
+    kind: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        _check_span(self.span)
+        object.__setattr__(self, "layer", _whole("An edit's layer", self.layer))
+        object.__setattr__(self, "vector", _as_vector(self.vector))
+
+    @cached_property
+    def effect(self) -> str:
+        """Equal for two edits that do the same thing to a token, wherever they are addressed."""
+        return f"{self.kind}:{self.layer}:{hashlib.sha256(self.vector.tobytes()).hexdigest()}"
+
+
+class Add(Edit):
+    """Add `vector`, as given, to the hidden state."""
+
+    kind = "add"
+
+
+class Replace(Edit):
+    """Overwrite the hidden state with `vector`."""
+
+    kind = "replace"
+
+
+@dataclass(frozen=True)
+class Capture:
+    """Read the output of block `layer`, after any edit, or the token embeddings.
+
+    `span` and `after` address tokens as in an edit; with no span, the whole prompt is read. `pool`
+    gives their `mean`, the `last` of them, or with `none` one row a token.
+    """
+
+    layer: int | Literal["embedding"]
+    span: str | None = None
+    _: KW_ONLY
+    after: str = ""
+    pool: Literal["mean", "last", "none"] = "mean"
+
+    def __post_init__(self) -> None:
+        if self.span is not None:
+            _check_span(self.span)
+        if self.layer != "embedding":
+            object.__setattr__(self, "layer", _whole("A capture's layer", self.layer))
+        if self.pool not in POOLS:
+            raise unknown("pool", str(self.pool), POOLS)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One prompt, what is done to the model while it reads, and what is measured.
+
+    A last message from the assistant opens the reply: scoring and generation go on from its end.
+    An option is a string, or a tuple of spellings whose probabilities are summed. `tags` label the
+    trial's row in a table and do not affect the answer.
+    """
+
+    messages: Sequence[Message]
+    options: Sequence[str | tuple[str, ...]] = ()
+    edits: Sequence[Edit] = ()
+    _: KW_ONLY
+    captures: Sequence[Capture] = ()
+    max_new_tokens: int = 0
+    temperature: float = 0.0
+    seed: int = 0
+    tags: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, kind in (("messages", Mapping), ("edits", Edit), ("captures", Capture)):
+            items = getattr(self, name)
+            if not isinstance(items, Sequence) or not all(isinstance(item, kind) for item in items):
+                raise InputError(f"A trial's {name} must be a list of {kind.__name__} objects.")
+            object.__setattr__(self, name, tuple(items))
+        object.__setattr__(self, "messages", tuple(_checked(message) for message in self.messages))
+        if all(message["role"] != "user" for message in self.messages):
+            raise InputError("A trial needs at least one message whose role is 'user'.")
+        if isinstance(self.options, str):
+            raise InputError(f"A trial's options must be a list, such as [{self.options!r}].")
+        object.__setattr__(self, "options", tuple(self.options))
+        if not all(group and all(isinstance(s, str) and s for s in group) for group in self.spellings):
+            raise InputError("Each option must be a non-empty string, or a tuple of them.")
+        for name in ("max_new_tokens", "seed"):
+            object.__setattr__(self, name, _whole(name, getattr(self, name)))
+        if min(self.max_new_tokens, self.seed) < 0 or not 0 <= self.temperature < math.inf:
+            raise InputError("max_new_tokens, temperature and seed must be zero or more.")
+
+    @property
+    def spellings(self) -> list[tuple[str, ...]]:
+        return [tuple(o) if isinstance(o, tuple | list) else (o,) for o in self.options]
+
+    @property
+    def turns(self) -> tuple[tuple[str, str], ...]:
+        return tuple((message["role"], message["content"]) for message in self.messages)
+
+
+def _checked(message: Message) -> Message:
+    if not isinstance(message.get("content"), str):
+        raise InputError("Each message needs a 'role' and a 'content' that is a string.")
+    if message.get("role") not in ROLES:
+        raise unknown("role", str(message.get("role")), ROLES)
+    return {"role": message["role"], "content": message["content"]}
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The answer to a trial.
+
+    `logprobs` has, for each option, the log-probability that the reply starts with that text.
+    `states` has one array for each capture. `edited` gives the characters of `prompt` whose tokens
+    were edited, and `notes` any change that the chat template forced on the messages.
+    """
+
+    logprobs: Array
+    text: str | None = None
+    states: tuple[Array, ...] = ()
+    prompt: str = ""
+    edited: tuple[tuple[int, int], ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def conversation(*turns: str, opening: str = "") -> list[Message]:
+    """Messages that alternate from the user, then the opening of the reply if there is one."""
+    messages: list[Message] = [
+        {"role": "assistant" if index % 2 else "user", "content": text} for index, text in enumerate(turns)
+    ]
+    return [*messages, {"role": "assistant", "content": opening}] if opening else messages
