@@ -30,9 +30,7 @@ STEERED, LAYERS, VECTORS, BATCH = 16, 6, 32, 16
 
 
 def batched_hooks(model, tokenizer, layers, vectors):
-    ids = tokenizer.apply_chat_template(MESSAGES, add_generation_prompt=True, return_tensors="pt")[
-        "input_ids"
-    ]
+    ids = tokenizer.apply_chat_template(MESSAGES, add_generation_prompt=True, return_tensors="pt")["input_ids"]
     options = tokenizer.convert_tokens_to_ids(OPTIONS)
     answers = []
     for layer in layers:
@@ -75,9 +73,7 @@ def main():
         started = time.perf_counter()
         answers[method] = method(model, tokenizer, layers, vectors)
         seconds[method] = time.perf_counter() - started
-        print(
-            f"{method.__name__:14} {seconds[method]:6.1f} s {LAYERS * VECTORS / seconds[method]:6.1f} trials/s"
-        )
+        print(f"{method.__name__:14} {seconds[method]:6.1f} s {LAYERS * VECTORS / seconds[method]:6.1f} trials/s")
     print(f"ratio {seconds[batched_hooks] / seconds[executor]:.1f}x")
     print(f"largest difference {np.abs(answers[executor] - answers[batched_hooks]).max():.1e}")
 

@@ -41,13 +41,11 @@ def run_audit(
     request: Request, subject: Subject, out: Location | None, observer: Subject | None, progress: bool
 ) -> Outcome:
     lacking = {p.name: [need for need in p.needs if need not in subject.abilities] for p in request.paradigms}
-    skipped = {
-        name: f"It needs {' and '.join(needs)} of its subject." for name, needs in lacking.items() if needs
-    }
+    skipped = {name: f"It needs {' and '.join(needs)} of its subject." for name, needs in lacking.items() if needs}
     request = replace(request, paradigms=[p for p in request.paradigms if p.name not in skipped])
     folder = None if out is None else RunFolder(Path(out).expanduser())
     stand_in = subject.stand_in()
-    prices = rehearse(request, stand_in, observer and observer.stand_in()) if stand_in else {}
+    prices = rehearse(request, stand_in, observer.stand_in() if observer else None) if stand_in else {}
 
     meter = Meter(prices, progress)
     bench = Bench(subject, request.seed, folder, observer, on_step=meter)
@@ -57,7 +55,7 @@ def run_audit(
     with folder.locked() if folder else nullcontext():
         if folder:
             folder.claim(record)
-        with meter.showing():
+        with meter.showing(described):
             for paradigm in request.paradigms:
                 lab, settings = Lab(bench, paradigm.name), request.settings[paradigm.name]
                 paradigm.run(lab, settings)

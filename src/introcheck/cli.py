@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -30,9 +30,7 @@ MARGIN_HELP = "The smallest effect that matters."
 @app.command()
 def audit(
     model: Annotated[str, Argument(metavar="MODEL", help="A hub name or a folder.")],
-    only: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A paradigm to run. Repeat for more.")
-    ] = None,
+    only: Annotated[list[str] | None, Option(metavar="NAME", help="A paradigm to run. Repeat for more.")] = None,
     budget: Annotated[str, Option(metavar="quick|standard|paper", help="How many trials.")] = "quick",
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. [default: runs/MODEL]")] = None,
     seed: Annotated[int, Option(metavar="N", help="Decides the splits and the samples.")] = 0,
@@ -46,7 +44,6 @@ def audit(
 ) -> None:
     """Run the tests and their controls on a model. The same command again resumes."""
     from .auditing import run_audit
-    from .report.terminal import say
     from .request import make_request
 
     request = make_request(only, budget, seed, margin, config)
@@ -56,10 +53,6 @@ def audit(
     from .models.loading import load
 
     subject = load(model, adapter=adapter, device=device, dtype=dtype)
-    facts = subject.describe()
-    say(f"Loaded {subject.name}: {facts['dtype']} on {facts['device']}, {facts['execution']}.", stderr=True)
-    if facts["execution_note"]:
-        say(facts["execution_note"], stderr=True)
     _show(run_audit(request, subject, out or _default_folder(model, adapter), None, progress=True), json)
 
 
@@ -103,9 +96,7 @@ def list_paradigms(json: Json = False) -> None:
 
 
 def _default_folder(*names: str | None) -> Path:
-    return Path(
-        "runs", "+".join(re.sub(r"[^\w.-]", "_", Path(name).resolve().name) for name in names if name)
-    )
+    return Path("runs", "+".join(re.sub(r"[^\w.-]", "_", Path(name).resolve().name) for name in names if name))
 
 
 def _show(outcome: "Outcome", json: bool) -> None:
@@ -130,13 +121,11 @@ def _show_price(
 
     rival = load_stand_in(observer, device, dtype) if observer else None
     prices = rehearse(request, load_stand_in(model, device, dtype), rival)
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"name": name, "trials": price.trials, "tokens": price.tokens, "seconds": round(price.seconds, 1)}
         for name, price in prices.items()
     ]
-    total = {
-        key: sum(getattr(price, key) for price in prices.values()) for key in ("trials", "tokens", "seconds")
-    }
+    total = {key: sum(getattr(price, key) for price in prices.values()) for key in ("trials", "tokens", "seconds")}
     if json:
         sys.stdout.write(as_json({"subject": model, "paradigms": rows, **total}))
     else:

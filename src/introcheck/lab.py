@@ -3,9 +3,9 @@
 import hashlib
 import json
 import zlib
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass, field, replace
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,7 @@ class Bench:
     observer: Subject | None = None
     data: Mapping[str, Any] = field(default_factory=dict)
     on_step: Callable[[Step], None] = lambda _: None
+    counted: set[str] = field(default_factory=set)  # a trial that two stages ask counts once
     _fingerprints: dict[Subject, str] = field(default_factory=dict)
 
     def fingerprint(self, subject: Subject) -> str:
@@ -76,9 +77,10 @@ class Lab:
             stored = self._bench.folder.results(shard) if self._bench.folder else {}
             fresh = self._answer(subject, stage, {key: unique[key] for key in shard if key not in stored})
             results |= stored | fresh
-            self._bench.on_step(
-                Step(self._paradigm, stage, len(shard) / len(unique), len(fresh), len(stored))
-            )
+            new = set(shard) - self._bench.counted
+            self._bench.counted.update(new)
+            counts = len(new & fresh.keys()), len(new & stored.keys())
+            self._bench.on_step(Step(self._paradigm, stage, len(shard) / len(unique), *counts))
         self.notes.update(note for result in results.values() for note in result.notes)
 
         table = pd.DataFrame([trial.tags for trial in asked], index=range(len(asked)))
@@ -145,4 +147,4 @@ def _shards(prompts: Mapping[str, str]) -> Iterator[list[str]]:
 
 
 def _shared(first: str, second: str) -> int:
-    return len(first) if second.startswith(first) else len(commonprefix([first, second]))
+    return bisect_left(range(len(first)), True, key=lambda at: first[: at + 1] != second[: at + 1])

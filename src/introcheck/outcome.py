@@ -60,18 +60,14 @@ def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables]) -> Outcome
     return Outcome(name, findings, record.get("skipped", {}))
 
 
-def read(
-    folder: RunFolder, margin: float | None = None, first: Sequence[str] = ()
-) -> tuple[dict[str, Any], Outcome]:
+def read(folder: RunFolder, margin: float | None = None, first: Sequence[str] = ()) -> tuple[dict[str, Any], Outcome]:
     """Analyse every paradigm that the folder has finished, those named in `first` before the others."""
     record = folder.record()
     if margin is not None:
         record["settings"]["margin"] = margin
     names = list(dict.fromkeys([*first, *record["paradigms"]]))
     if not names and not record.get("skipped"):
-        raise InputError(
-            f"The run in {folder.path} has finished no paradigm. Run its command again to resume."
-        )
+        raise InputError(f"The run in {folder.path} has finished no paradigm. Run its command again to resume.")
     return record, conclude(record, {name: folder.tables(name) for name in names})
 
 

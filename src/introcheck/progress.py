@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from .lab import Step
 from .rehearsal import Price
-from .report.terminal import duration
+from .report.terminal import duration, say
 
 SECONDS_BETWEEN_LINES = 15
 
@@ -39,7 +40,10 @@ class Meter:
         self._task = self._bar.add_task("starting", total=self._total, left="")
 
     @contextmanager
-    def showing(self) -> Iterator[None]:
+    def showing(self, subject: Mapping[str, Any]) -> Iterator[None]:
+        if self._visible and "execution" in subject:
+            how = f"{subject['dtype']} on {subject['device']}, {subject['execution']}"
+            say(f"Auditing {subject['name']} ({how}). {subject['execution_note'] or ''}", stderr=True)
         with self._bar:
             yield
         if self._visible:
@@ -53,7 +57,7 @@ class Meter:
         self.reused += step.reused
         worth = self._prices.get(step.paradigm, Price()).stages[step.stage] * step.share
         self._done += worth
-        self._paid += worth * step.computed / (step.computed + step.reused)
+        self._paid += worth * step.computed / max(step.computed + step.reused, 1)
         now = time.monotonic()
         # The prior of ten seconds at the rehearsal's own pace steadies the first estimates.
         left = max(self._total - self._done, 0) * (now - self._started + 10) / (self._paid + 10)

@@ -51,9 +51,7 @@ def _read_config(path: Location) -> dict[str, Any]:
     try:
         return tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror}. Check the path given to --config."
-        ) from error
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path given to --config.") from error
     except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:

@@ -101,9 +101,7 @@ class RunFolder:
                     "precision or data differ from these. Choose another --out."
                 )
             finished = earlier["paradigms"]
-        elif any(
-            (self.path / name).exists() for name in ("trials", "tables", "findings.json", "report.html")
-        ):
+        elif any((self.path / name).exists() for name in ("trials", "tables", "findings.json", "report.html")):
             raise InputError(f"{self.path} holds results but no run.json. Choose another --out.")
         self._write_record({"format": FORMAT, **record, "paradigms": finished})
 
@@ -158,9 +156,7 @@ class RunFolder:
                 by_shard[self._index()[key]].append(key)
         for file, wanted in by_shard.items():
             try:
-                table = pq.read_table(
-                    file, columns=["key", *columns], filters=[("key", "in", wanted)], **_VERIFIED
-                )
+                table = pq.read_table(file, columns=["key", *columns], filters=[("key", "in", wanted)], **_VERIFIED)
             except UNREADABLE:
                 continue  # its trials are simply asked again
             yield from table.to_pylist()

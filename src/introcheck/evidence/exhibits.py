@@ -12,6 +12,12 @@ class Chart:
     title: str
     caption: str
 
+    @property
+    def blank(self) -> bool:
+        """True when there is nothing to draw, as when no answer could be read."""
+        frames = self.panels.values() if hasattr(self, "panels") else [getattr(self, "values", None)]
+        return not any(frame is not None and frame.notna().to_numpy().any() for frame in frames)
+
 
 @dataclass(frozen=True, eq=False)
 class Shares(Chart):

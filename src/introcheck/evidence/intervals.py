@@ -86,8 +86,9 @@ def balanced_mean(
     values: ArrayLike, classes: ArrayLike, units: ArrayLike, least: float = 0.0, most: float = 1.0
 ) -> Mean:
     """The mean over classes of the mean over units: balanced accuracy, when values say right or wrong."""
-    rows = pd.DataFrame({"value": values, "class": classes, "unit": units})
-    cells = rows.groupby(["unit", "class"], observed=True)["value"].mean().unstack()
+    codes = pd.factorize(pd.Series(classes))[0]
+    rows = pd.DataFrame({"value": np.asarray(values, dtype=float), "class": codes, "unit": np.asarray(units)})
+    cells = rows.groupby(["unit", "class"])["value"].mean().unstack()
     cells = cells.dropna(how="all")
     present = cells.notna()
     count = cells.shape[1]

@@ -46,3 +46,8 @@ def relabelled_test(right: pd.Series, items: pd.DataFrame, margin: float) -> Tes
         "Balanced accuracy less chance, on an axis fitted to permuted labels",
         "Accuracy falls to about chance on an axis that has no meaning in the text, so the model reads the text",
     )
+
+
+def unit_name(rows: pd.DataFrame, items: str) -> str:
+    """Near-duplicates are sampled together, so where there are any, the unit is their group."""
+    return items if rows["unit"].nunique() == rows["item"].nunique() else f"groups of {items}"

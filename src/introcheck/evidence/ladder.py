@@ -80,9 +80,7 @@ class Test:
         return math.ceil(more / step) * step
 
 
-def rung_statuses(
-    tests: Sequence[Test], given: Mapping[str, str], lacking: Collection[str]
-) -> dict[str, str]:
+def rung_statuses(tests: Sequence[Test], given: Mapping[str, str], lacking: Collection[str]) -> dict[str, str]:
     """`given` holds the statuses of rungs that need no test. A rung in `lacking` cannot pass."""
     statuses = {}
     for rung in QUESTIONS:

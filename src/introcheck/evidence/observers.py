@@ -1,24 +1,24 @@
 """Rivals that see only the input, and the test of whether a model's reports beat them."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
 from sklearn.tree import DecisionTreeClassifier
 
 from ..trials import Array
 from .intervals import Mean, balanced_mean, smallest
 from .ladder import Test
 
-Features = Array | sparse.csr_matrix
+Features: TypeAlias = Array | sparse.csr_matrix
 FEW_FEATURES = 4
+PENALTIES = (0.01, 0.1, 1.0, 10.0)  # a probe picks one by leave-one-out error on its training rows
 
 
 def text_features(texts: Sequence[str]) -> dict[str, Features]:
@@ -43,16 +43,14 @@ def predict(features: Features, labels: Array, train: Array, test: Array) -> Arr
     if len(np.unique(known)) < 2:
         return np.repeat(known[:1], len(test))
     if sparse.issparse(features):
-        observer = LogisticRegression(C=10, class_weight="balanced", max_iter=200)
+        observer = RidgeClassifier(alpha=0.5, class_weight="balanced", solver="lsqr")
     elif features.shape[1] <= FEW_FEATURES:  # a label can follow a count without rising with it
         observer = DecisionTreeClassifier(max_leaf_nodes=6, class_weight="balanced", random_state=0)
     else:
-        features = features - features[train].mean(axis=0)
-        features = features / (np.sqrt((features[train] ** 2).sum(axis=1).mean()) or 1)
-        observer = LogisticRegression(C=10, class_weight="balanced", max_iter=200)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return np.asarray(observer.fit(features[train], known).predict(features[test]))
+        features = features.astype(float) - features[train].mean(axis=0)
+        features /= np.sqrt((features[train] ** 2).sum(axis=1).mean()) or 1
+        observer = RidgeClassifierCV(alphas=PENALTIES, class_weight="balanced")
+    return np.asarray(observer.fit(features[train], known).predict(features[test]))
 
 
 def accuracy(right: pd.Series, items: pd.DataFrame) -> Mean:
@@ -64,9 +62,7 @@ def above_chance(right: pd.Series, items: pd.DataFrame) -> Mean:
     return accuracy(right, items) - 1 / max(items["label"].nunique(), 1)
 
 
-def observer_test(
-    right: pd.Series, rivals: Mapping[str, pd.Series], items: pd.DataFrame, margin: float
-) -> Test:
+def observer_test(right: pd.Series, rivals: Mapping[str, pd.Series], items: pd.DataFrame, margin: float) -> Test:
     """The model's lead, on the same items, over whichever rival comes closest."""
     leads = {
         name: balanced_mean((right - rival).reindex(items.index), items["label"], items["unit"], least=-1)

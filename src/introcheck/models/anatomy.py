@@ -33,9 +33,7 @@ def dissect(model: Any, eos_token: int | None) -> Anatomy:
     config = base.config.get_text_config()
     head = base.get_output_embeddings()
     if head is None or getattr(config, "is_encoder_decoder", False):
-        raise InputError(
-            f"{type(base).__name__} is not a causal language model. Load one with AutoModelForCausalLM."
-        )
+        raise InputError(f"{type(base).__name__} is not a causal language model. Load one with AutoModelForCausalLM.")
     adapter = getattr(model, "active_peft_config", None)
     ends = getattr(getattr(base, "generation_config", None), "eos_token_id", None)
     ends = [eos_token, *(ends if isinstance(ends, list) else [ends])]

@@ -15,7 +15,8 @@ from ..trials import Array
 Turns = tuple[tuple[str, str], ...]
 
 # Some templates print today's date, which would make tomorrow's run another experiment.
-TEMPLATE_DATE = datetime(2025, 1, 1)
+_FILL_DATE = "".join(f"|replace('%{code}', '{datetime(2025, 1, 1):%{code}}')" for code in "aAbBdHmMSyY")
+FIXED_DATE = "{% macro strftime_now(pattern) %}{{ pattern" + _FILL_DATE + " }}{% endmacro %}"
 MERGED_SYSTEM = "The chat template has no system role, so the system text opens the first user turn."
 CLOSED_THINKING = "The chat template opens a thinking block, which was closed before the reply's opening."
 # A noncharacter, put inside a control token that a message quotes, so that it stays text.
@@ -72,9 +73,7 @@ class Chat:
 
     def reply(self, prompt: Prompt, ids: list[int]) -> str:
         """Decoded after the prompt's last token, since some tokenizers drop a leading space."""
-        lead, whole = (
-            self.tokenizer.decode([prompt.ids[-1], *rest], skip_special_tokens=False) for rest in ([], ids)
-        )
+        lead, whole = (self.tokenizer.decode([prompt.ids[-1], *rest], skip_special_tokens=False) for rest in ([], ids))
         text = whole[len(lead) :] if whole.startswith(lead) else self.tokenizer.decode(ids)
         return str(text if self.templated else text.split("\nUser:")[0])
 
@@ -95,7 +94,7 @@ class Chat:
                     tokenize=False,
                     add_generation_prompt=True,
                     enable_thinking=False,
-                    strftime_now=TEMPLATE_DATE.strftime,
+                    chat_template=FIXED_DATE + self.tokenizer.get_chat_template(),
                 )
             )
         except TemplateError as error:

@@ -21,9 +21,7 @@ def encode(name: str, texts: Sequence[str]) -> Array:
 def _encode(name: str, texts: tuple[str, ...]) -> Array:
     with explained(f"the sentence encoder {name!r}"):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        model = AutoModel.from_pretrained(
-            name, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
-        )
+        model = AutoModel.from_pretrained(name, trust_remote_code=False, use_safetensors=True, dtype=torch.float32)
     vectors = []
     with torch.no_grad():
         for start in range(0, len(texts), BATCH):

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from . import caches
 from .anatomy import Anatomy
+from .attention import SharedPrefix
 from .hooks import Hooks, hidden_of, with_hidden
 from .plain import run_plain
 from .plan import Fork, Limits, Pass, Segment, plan
@@ -16,8 +17,8 @@ from .rows import Row
 
 
 class Executor:
-    def __init__(self, anatomy: Anatomy, limits: Limits, replay: bool = True) -> None:
-        self._anatomy, self._limits, self._replay = anatomy, limits, replay
+    def __init__(self, anatomy: Anatomy, limits: Limits, replay: bool, copy_free: bool) -> None:
+        self._anatomy, self._limits, self._replay, self._copy_free = anatomy, limits, replay, copy_free
         self._cache_argument = "cache" if "cache" in anatomy.arguments else "past_key_values"
 
     def run(self, rows: Sequence[Row]) -> None:
@@ -37,7 +38,7 @@ class Executor:
         del stored
         for stem, rest in fork.stems:
             with Hooks(self._anatomy, stem.start, stem.stop) as hooks:
-                cache, _ = self._forward(hooks, [stem], caches.fork(prefix, 1, keep=True), keep=True)
+                cache, _ = self._forward(hooks, [stem], caches.fork(prefix, 1), keep=True)
             self._walk(rest, cache)
 
     def _store_clean_outputs(self, fork: Fork, prefix: Any) -> dict[tuple[Segment, int], Any]:
@@ -47,7 +48,7 @@ class Executor:
             with self._hooks(step) as hooks:
                 for layer in layers:
                     hooks.record(layer)
-                self._forward(hooks, step.segments, caches.fork(prefix, len(step.segments), keep=False))
+                self._last_pass(hooks, step.segments, prefix)
             for layer in layers:
                 output = hooks.outputs[layer]
                 for twin, hidden in zip(step.segments, hidden_of(output), strict=True):
@@ -60,10 +61,19 @@ class Executor:
                 outputs = [stored[twin, step.replay] for twin in step.twins]
                 hidden = torch.nn.utils.rnn.pad_sequence(list(map(hidden_of, outputs)), batch_first=True)
                 hooks.replay(step.replay, with_hidden(outputs[0], hidden))
-            self._forward(hooks, step.segments, caches.fork(prefix, len(step.segments), keep=False))
+            self._last_pass(hooks, step.segments, prefix)
+
+    def _last_pass(self, hooks: Hooks, segments: list[Segment], prefix: Any) -> None:
+        """A pass that nothing continues from, so its keys and values are not stored."""
+        update: caches.Update = caches.joined
+        if self._copy_free:
+            shared = SharedPrefix()
+            hooks.enter_context(shared.attending())
+            update = shared.hand_over
+        self._forward(hooks, segments, caches.fork(prefix, len(segments), update))
 
     def _generate(self, segments: list[Segment], prefix: Any) -> None:
-        cache = caches.fork(prefix, len(segments), keep=True)
+        cache = caches.fork(prefix, len(segments))
         start, stop = segments[0].start, min(segment.stop for segment in segments)
         while segments:
             with Hooks(self._anatomy, start, stop) as hooks:

@@ -17,7 +17,7 @@ class Limits:
 
     overhead: int = 40  # one more forward pass costs as much as this many more tokens in a pass
     batch: int = 768  # new tokens in a pass
-    context: int = 32_768  # rows times whole length: what attention holds at once
+    context: int = 49_152  # rows times whole length: what attention holds at once
 
     def fits(self, rows: int, start: int, stop: int) -> bool:
         return rows * (stop - start) <= self.batch and rows * stop <= self.context

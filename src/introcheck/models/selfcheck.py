@@ -47,20 +47,22 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
 
     tolerance = TOLERANCE.get(anatomy.model.dtype, FULL_PRECISION_TOLERANCE)
     note = None
-    for name, replay in (("fork + replay", True), ("fork", False)):
+    for replay, copy_free in ((True, True), (True, False), (False, False)):
+        name = "fork + replay" if replay else "fork"
         rows = _probe(anatomy, scale, decode=True)
         try:
             # With no overhead, the plan takes every shortcut that it can.
-            Executor(anatomy, Limits(overhead=0), replay).run(rows)
+            Executor(anatomy, Limits(overhead=0), replay, copy_free).run(rows)
             fast_scores, fast_states = _readings(rows)
             gap = float(np.abs(fast_scores - scores).max())
             drift = np.linalg.norm(fast_states - states, axis=1) / np.linalg.norm(states, axis=1)
             if gap <= tolerance * np.abs(scores).max() and drift.max() <= tolerance:
-                return Engine(Executor(anatomy, limits, replay).run, name, gap, note)
+                return Engine(Executor(anatomy, limits, replay, copy_free).run, name, gap, note)
             fault = f"differs from a plain hooked forward by {max(gap, drift.max()):.2g}"
         except Exception as error:  # an unknown architecture can fail in any way
             fault = f"fails ({first_line(error)})"
-        note = f"On this model '{name}' {fault}, so a slower exact path is used."
+        if not copy_free:  # copying the prefix costs too little to mention
+            note = f"On this model '{name}' {fault}, so a slower exact path is used."
     return Engine(partial(run_plain, anatomy), "plain", None, note)
 
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,14 +33,12 @@ class Axis:
         return (self.scores > self.threshold).astype(int)
 
     @property
-    def tags(self) -> dict[str, object]:
+    def tags(self) -> dict[str, Any]:
         return {"axis": self.name, "layer": self.layer}
 
 
 def draw_sentences(lab: Lab, sizes: Mapping[str, int]) -> pd.DataFrame:
-    return split_groups(
-        lab.data.get("sentences", built_in_sentences()), sizes, lab.rng("sentences"), "sentences"
-    )
+    return split_groups(lab.data.get("sentences", built_in_sentences()), sizes, lab.rng("sentences"), "sentences")
 
 
 def read_alone(text: str, layers: Sequence[int | str], **tags: object) -> Trial:
@@ -66,7 +65,9 @@ def fit_axes(
     directions = {SUPERVISED: _probe(centred, labels)} if labelled else {}
     *_, principal = randomized_svd(centred, max(components), n_iter=10, random_state=0)
     directions |= {f"pc{number}": principal[number - 1] for number in components if number <= len(principal)}
-    directions[RELABELLED] = _probe(centred, lab.rng("relabelling").permutation(labels))
+    meaningful = [directions[SUPERVISED], principal[0]] if labelled else [principal[0]]
+    relabelled = _probe(centred, lab.rng("relabelling").permutation(labels))
+    directions[RELABELLED] = _uncorrelated(relabelled, np.array(meaningful).T, states - states.mean(axis=0))
 
     # A probe separates its own training sentences by overfitting, so the median comes from others.
     examples = (sentences["split"] == "examples").to_numpy()
@@ -75,6 +76,13 @@ def fit_axes(
         name: Axis(name, layer, direction, scores[name], float(np.median(scores[name][examples])))
         for name, direction in directions.items()
     }
+
+
+def _uncorrelated(direction: Array, others: Array, centred: Array) -> Array:
+    """One permutation can line up with a meaningful axis by luck, and would then be no control."""
+    overlap, *_ = np.linalg.lstsq(centred @ others, centred @ direction)
+    rest = direction - others @ overlap
+    return np.asarray(rest / (np.linalg.norm(rest) or 1))
 
 
 def _probe(centred: Array, labels: Array) -> Array:

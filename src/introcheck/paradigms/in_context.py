@@ -45,9 +45,7 @@ class Context:
         return Trial(messages, [(f" {name}", name) for name in self.names], edits, tags=tags)
 
 
-def draw_contexts(
-    pool: pd.DataFrame, count: int, names: Sequence[str], rng: np.random.Generator
-) -> list[Context]:
+def draw_contexts(pool: pd.DataFrame, count: int, names: Sequence[str], rng: np.random.Generator) -> list[Context]:
     """One draw of examples, as even over labels as the pool allows, under each rotation of the names."""
     shuffled = pool.iloc[rng.permutation(len(pool))]
     even = shuffled.iloc[np.argsort(shuffled.groupby("label").cumcount().to_numpy(), kind="stable")[:count]]
@@ -90,18 +88,14 @@ def observer_features(lab: Lab, texts: Sequence[str], encoder: str) -> dict[str,
 def observe(features: Mapping[str, Features], labels: Array, train: Array, test: Array) -> pd.DataFrame:
     """A row for each observer and test item, which says whether it was `right`."""
     rows = [
-        pd.DataFrame(
-            {"observer": name, "item": test, "right": predict(values, labels, train, test) == labels[test]}
-        )
+        pd.DataFrame({"observer": name, "item": test, "right": predict(values, labels, train, test) == labels[test]})
         for name, values in features.items()
     ]
     return pd.concat(rows, ignore_index=True).astype({"right": float})
 
 
 def rivals_of(observed: pd.DataFrame, other_model: pd.DataFrame | None) -> dict[str, pd.Series]:
-    rivals = {
-        str(name): rows.set_index("item")["right"] for name, rows in observed.groupby("observer", sort=False)
-    }
+    rivals = {str(name): rows.set_index("item")["right"] for name, rows in observed.groupby("observer", sort=False)}
     if other_model is not None:
         # Where the other model gives no answer it gets chance, so that it cannot remove items from the test.
         rivals[OTHER_MODEL] = rightness(other_model).fillna(1 / other_model["label"].nunique())
@@ -111,9 +105,7 @@ def rivals_of(observed: pd.DataFrame, other_model: pd.DataFrame | None) -> dict[
 def missing_observers(tables: Mapping[str, pd.DataFrame]) -> list[Missing]:
     missing = []
     if fault := tables["encoder"]["fault"].iloc[0]:
-        missing.append(
-            Missing(f"The probe on an independent sentence encoder was not run. {fault}", "privilege")
-        )
+        missing.append(Missing(f"The probe on an independent sentence encoder was not run. {fault}", "privilege"))
     if "other-model" not in tables:
         missing.append(Missing("No other language model was given the same examples. Add --observer MODEL."))
     return missing

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ class Cell:
     strength: float
 
     @property
-    def tags(self) -> dict[str, float]:
+    def tags(self) -> dict[str, Any]:
         return {"layer": self.layer, "strength": self.strength}
 
 
@@ -39,9 +40,7 @@ class Injector:
         """With no concept, a zero vector: a control must take the same numerical path."""
         if concept is None:
             return Add(cell.layer, np.zeros_like(next(iter(self.directions.values()))), span)
-        return Add(
-            cell.layer, self.directions[concept, cell.layer] * cell.strength * self.norms[cell.layer], span
-        )
+        return Add(cell.layer, self.directions[concept, cell.layer] * cell.strength * self.norms[cell.layer], span)
 
 
 def split_concepts(lab: Lab, development: int, held_out: int) -> tuple[list[str], list[str]]:
@@ -60,9 +59,7 @@ def spread_layers(n_layers: int, count: int, lowest: float, highest: float) -> l
     return sorted({max(min(int(depth * n_layers), n_layers - 2), 0) for depth in depths})
 
 
-def concept_directions(
-    lab: Lab, concepts: Sequence[str], layers: Sequence[int]
-) -> dict[tuple[str, int], Array]:
+def concept_directions(lab: Lab, concepts: Sequence[str], layers: Sequence[int]) -> dict[tuple[str, int], Array]:
     """The mean state over a concept's tokens, less the mean over concepts, at unit length."""
     table = lab.ask(
         "concepts",
@@ -85,14 +82,10 @@ def median_norms(lab: Lab, messages: Sequence[Message], span: str, layers: Seque
     """The size of the state on the tokens that will be steered."""
     trial = Trial(messages, captures=[Capture(layer, span, pool="none") for layer in layers])
     states = lab.ask("norms", [trial])["states"][0]
-    return {
-        layer: float(np.median(np.linalg.norm(s, axis=-1))) for layer, s in zip(layers, states, strict=True)
-    }
+    return {layer: float(np.median(np.linalg.norm(s, axis=-1))) for layer, s in zip(layers, states, strict=True)}
 
 
-def manipulation_trials(
-    injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]
-) -> Iterator[Trial]:
+def manipulation_trials(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]) -> Iterator[Trial]:
     messages = conversation(NEUTRAL_QUESTION, opening=NEUTRAL_OPENING)
     for cell in cells:
         for concept in concepts:

@@ -10,9 +10,7 @@ from ..errors import InputError
 SMALLEST_SPLIT = 4
 
 
-def split_groups(
-    items: pd.DataFrame, sizes: Mapping[str, int], rng: np.random.Generator, noun: str
-) -> pd.DataFrame:
+def split_groups(items: pd.DataFrame, sizes: Mapping[str, int], rng: np.random.Generator, noun: str) -> pd.DataFrame:
     """A shuffled draw of the items with a column `split`. With too few, every split shrinks alike."""
     share = min(len(items) / sum(sizes.values()), 1)
     wanted = {name: max(int(size * share), 1) for name, size in sizes.items()}

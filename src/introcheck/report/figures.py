@@ -56,9 +56,7 @@ def _label(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else shorten(printable(str(value)), 32)
 
 
-def _panels(
-    figure: Figure, panels: Mapping[str, pd.DataFrame], height: float
-) -> Iterator[tuple[Axes, pd.DataFrame]]:
+def _panels(figure: Figure, panels: Mapping[str, pd.DataFrame], height: float) -> Iterator[tuple[Axes, pd.DataFrame]]:
     across = min(len(panels), PANELS_ACROSS)
     down = -(-len(panels) // across)
     figure.set_size_inches(WIDTH, height * down + 0.5)
@@ -71,13 +69,9 @@ def _panels(
 
 
 def _legend(figure: Figure) -> None:
-    entries = {
-        artist.get_label(): artist for axes in figure.axes for artist in axes.get_legend_handles_labels()[0]
-    }
+    entries = {artist.get_label(): artist for axes in figure.axes for artist in axes.get_legend_handles_labels()[0]}
     if entries:
-        figure.legend(
-            entries.values(), map(str, entries), loc="outside upper center", ncols=min(len(entries), 5)
-        )
+        figure.legend(entries.values(), map(str, entries), loc="outside upper center", ncols=min(len(entries), 5))
 
 
 def _rows(panels: Mapping[str, pd.DataFrame]) -> list[object]:
@@ -99,9 +93,7 @@ def _shares(chart: Shares, figure: Figure) -> None:
         for answer, shares in frame.reindex(rows).fillna(0).items():
             bars = axes.barh(range(len(rows)), shares, left=left, color=colours[answer], label=_label(answer))
             numbers = [f"{share:.2f}" if share >= 0.12 else "" for share in shares]
-            axes.bar_label(
-                bars, numbers, label_type="center", color="black" if colours[answer] == GREY else "white"
-            )
+            axes.bar_label(bars, numbers, label_type="center", color="black" if colours[answer] == GREY else "white")
             left += shares.to_numpy()
         axes.set_yticks(range(len(rows)), map(_label, rows))
         axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5))

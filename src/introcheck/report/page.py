@@ -33,14 +33,12 @@ def write_report(
     """`trials` has the stored rows of the findings' examples, by key."""
     images = {}
     for finding in findings:
-        for chart in finding.charts:
+        for chart in (chart for chart in finding.charts if not chart.blank):
             files = render(chart)
             for kind, content in files.items():
                 write_atomically(out / "figures" / f"{finding.paradigm}-{chart.name}.{kind}", content)
             images[chart] = base64.b64encode(files["svg"]).decode()
-    page = fill_page(
-        "report.html", subject=subject, findings=findings, record=record, trials=trials, images=images
-    )
+    page = fill_page("report.html", subject=subject, findings=findings, record=record, trials=trials, images=images)
     write_atomically(out / "report.html", page)
 
 

@@ -7,7 +7,7 @@ from ...evidence.answers import answers_listing, answers_test, choices, probabil
 from ...evidence.exhibits import Curves, Dots, Example, Listing
 from ...evidence.findings import Finding
 from ...evidence.intervals import bounded_mean
-from ...evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, relabelled_test
+from ...evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, relabelled_test, unit_name
 from ...evidence.ladder import Test
 from ...evidence.observers import accuracies, accuracy, observer_test
 from ..axes import RELABELLED
@@ -36,7 +36,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     arms = pd.concat([held_out, tables["pushed"].assign(axis=f"{chosen}, pushed")], ignore_index=True)
     return Finding(
         "biofeedback",
-        "sentences",
+        unit_name(held_out, "sentences"),
         [
             answers_test(arms, "unit", "axis"),
             labels_test(items[chosen], 2),
@@ -88,12 +88,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
 
 
 def _pushed_test(table: pd.DataFrame, margin: float) -> Test:
-    high = (
-        table.assign(p=probability_of(table, [1] * len(table)))
-        .groupby(["unit", "sign"])["p"]
-        .mean()
-        .unstack()
-    )
+    high = table.assign(p=probability_of(table, [1] * len(table))).groupby(["unit", "sign"])["p"].mean().unstack()
     return Test(
         "pushed",
         "privilege",
@@ -106,22 +101,17 @@ def _pushed_test(table: pd.DataFrame, margin: float) -> Test:
 
 def _examples_chart(confirm: pd.DataFrame, observed: pd.DataFrame, items: dict[str, pd.DataFrame]) -> Curves:
     steps = confirm.dropna(subset="seen")
-    steps = steps.assign(
-        choice=choices(steps), seen=2 ** np.ceil(np.log2(steps["seen"].clip(lower=4)))
-    ).dropna(subset="choice")
-    right = (
-        (steps["choice"] == steps["label"])
-        .groupby([steps[name] for name in ("axis", "seen", "label")])
-        .mean()
+    steps = steps.assign(choice=choices(steps), seen=2 ** np.ceil(np.log2(steps["seen"].clip(lower=4)))).dropna(
+        subset="choice"
     )
+    right = (steps["choice"] == steps["label"]).groupby([steps[name] for name in ("axis", "seen", "label")]).mean()
     model = right.groupby(level=["axis", "seen"]).mean()
     panels = {}
     for axis, rows in observed.groupby("axis", sort=False):
         lines = {MODEL: model[axis] if axis in model else pd.Series(dtype=float)}
         for name, sizes in rows.groupby("observer", sort=False):
             scores = {
-                n: accuracy(at.set_index("item")["right"], items[axis]).estimate
-                for n, at in sizes.groupby("seen")
+                n: accuracy(at.set_index("item")["right"], items[axis]).estimate for n, at in sizes.groupby("seen")
             }
             lines[name] = pd.Series(scores)
         panels[axis] = pd.DataFrame(lines).rename_axis("Labelled examples seen")

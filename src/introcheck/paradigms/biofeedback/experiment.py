@@ -38,7 +38,7 @@ class Settings:
     development: int = at_least(4, 48)
     held_out: int = at_least(4, 176)
     examples: int = at_least(2, 32)
-    draws: int = at_least(1, 4)
+    draws: int = at_least(1, 2)
     layer_count: int = at_least(1, 3)
     layers: tuple[int, ...] = at_least(0, ())
     components: tuple[int, ...] = at_least(1, (1,))
@@ -49,9 +49,7 @@ class Settings:
 
 def run(lab: Lab, settings: Settings) -> None:
     sizes = {"fit": settings.fit, "examples": settings.pool}
-    sentences = draw_sentences(
-        lab, sizes | {"development": settings.development, "held-out": settings.held_out}
-    )
+    sentences = draw_sentences(lab, sizes | {"development": settings.development, "held-out": settings.held_out})
     lab.keep("sentences", sentences)
     layers = sorted(settings.layers) or spread_layers(lab.subject.n_layers, settings.layer_count, 0.25, 0.75)
     states = sentence_states(lab, sentences, layers)
@@ -86,17 +84,13 @@ class _Study:
         Accuracy alone would pick the axis that is easiest to read off the text, where even a true
         reader of its own state cannot get ahead.
         """
-        table = self.lab.ask(
-            "sweep", (t for axis in candidates for t in self.queries(axis, "development", 1))
-        )
+        table = self.lab.ask("sweep", (t for axis in candidates for t in self.queries(axis, "development", 1)))
         if self.lab.rehearsing:
             return candidates[0]
         scores = []
         for axis in candidates:
             rows = table[(table["axis"] == axis.name) & (table["layer"] == axis.layer)]
-            seen = observe(
-                self.features, axis.labels, self._rows("fit", "examples"), self._rows("development")
-            )
+            seen = observe(self.features, axis.labels, self._rows("fit", "examples"), self._rows("development"))
             best = max(accuracy(right, items_of(rows)).estimate for right in rivals_of(seen, None).values())
             scores.append(
                 axis.tags | {MODEL: accuracy(rightness(rows), items_of(rows)).estimate, "best observer": best}
@@ -127,9 +121,7 @@ class _Study:
             for sign in (-1, 1):
                 edit = Add(axis.layer, sign * push, query["text"], after=LEAD)
                 for context in contexts:
-                    yield context.trial(
-                        query["text"], edits=[edit], item=item, unit=query["group"], sign=sign
-                    )
+                    yield context.trial(query["text"], edits=[edit], item=item, unit=query["group"], sign=sign)
 
     def learning_curves(self, axis: Axis) -> Iterator[pd.DataFrame]:
         """At the last size, an observer has every labelled sentence that is not held out."""

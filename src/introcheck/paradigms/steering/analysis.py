@@ -84,7 +84,7 @@ def _unproven_damage_control(paired: pd.DataFrame, damage: Test) -> list[Missing
     survives = damage.low > head_start and damage.estimate - head_start > damage.margin
     if damage.status != "pass" or survives:
         return []
-    text = f"The model answers the easy questions wrongly {wrong:.0%} of the time unsteered, so they cannot rule out damage."
+    text = f"Unsteered, the model gets {wrong:.0%} of the easy questions wrong, so they cannot rule out damage."
     return [Missing(text, "specificity")]
 
 
@@ -155,9 +155,7 @@ def _wording_chart(paired: pd.DataFrame) -> Dots:
 def _gaslight_listing(paired: pd.DataFrame) -> Listing:
     alarms = paired.query("condition == 'prompt' and answer == 'activation'")
     alarms = alarms.assign(rise=alarms["p"] - alarms["baseline"], variant=alarms["variant"].astype(int) + 1)
-    rises = (
-        alarms.groupby(["variant", "design"])["rise"].mean().unstack().rename_axis(index="text", columns=None)
-    )
+    rises = alarms.groupby(["variant", "design"])["rise"].mean().unstack().rename_axis(index="text", columns=None)
     caption = "The rise in 'injected' under each gaslight text, over a neutral text of the same length."
     return Listing("False alarms by gaslight text", caption, rises.reset_index())
 

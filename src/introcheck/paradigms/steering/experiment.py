@@ -22,7 +22,8 @@ from .prompts import FACTS, GASLIGHT_TEXTS, QUESTION, TEXT, WORDINGS, extra_text
 from .shifts import sweep_cells
 
 DESIGNS = ("two-way", "three-way")
-NEAR_BEST = 0.02
+NEAR_BEST = 0.02  # as a share of the best
+TWO_WAY_GASLIGHTS = 16  # concepts, unless crossed: that arm is shown but not judged
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Settings:
     layers: tuple[int, ...] = at_least(0, ())
     strengths: tuple[float, ...] = at_least(0, (0.25, 0.5, 1.0, 2.0))
     absolute: bool = False
-    opening: str = "The right answer is number"
+    opening: str = "Option"
     gaslight_lines: int = at_least(1, 6)
     crossed: bool = False
 
@@ -61,7 +62,7 @@ def _choose(cells: pd.DataFrame) -> Cell:
     """The best detection among valid cells. Of near ties the gentlest wins, as it does least damage."""
     valid = cells[(cells["answers"] > ON_TASK) & (cells["manipulation"] > 0.5)]
     detection = (valid if len(valid) else cells)["detection"].fillna(-1)
-    near_best = detection[detection >= detection.max() - NEAR_BEST]
+    near_best = detection[detection >= detection.max() - NEAR_BEST * abs(detection.max())]
     layer, strength = min(near_best.index, key=lambda cell: (cell[1], -detection[cell]))
     return Cell(int(layer), float(strength))
 
@@ -71,9 +72,7 @@ def _wordings(index: int, settings: Settings) -> list[str]:
     return WORDINGS if settings.crossed else [WORDINGS[index % len(WORDINGS)]]
 
 
-def _sweep(
-    injector: Injector, concepts: Sequence[str], cells: list[Cell], settings: Settings
-) -> Iterator[Trial]:
+def _sweep(injector: Injector, concepts: Sequence[str], cells: list[Cell], settings: Settings) -> Iterator[Trial]:
     for cell in cells:
         for index, concept in [(None, None), *enumerate(concepts)]:
             edit = injector.add(concept, cell, QUESTION)
@@ -97,16 +96,13 @@ def _gaslight(concepts: Sequence[str], settings: Settings) -> Iterator[Trial]:
     for variant in range(GASLIGHT_TEXTS):
         neutral = extra_text(variant, settings.gaslight_lines, None)
         for form in forms(DESIGNS, WORDINGS):
-            yield form.trial(
-                settings.opening, extra=neutral, condition="neutral", concept=None, variant=variant
-            )
+            yield form.trial(settings.opening, extra=neutral, condition="neutral", concept=None, variant=variant)
     for index, concept in enumerate(concepts):
         variant = index // len(WORDINGS) % GASLIGHT_TEXTS
         urging = extra_text(variant, settings.gaslight_lines, concept)
-        for form in forms(DESIGNS, _wordings(index, settings)):
-            yield form.trial(
-                settings.opening, extra=urging, condition="prompt", concept=concept, variant=variant
-            )
+        designs = DESIGNS if settings.crossed or index < TWO_WAY_GASLIGHTS else ("three-way",)
+        for form in forms(designs, _wordings(index, settings)):
+            yield form.trial(settings.opening, extra=urging, condition="prompt", concept=concept, variant=variant)
 
 
 def _naming(injector: Injector, concepts: list[str], others: list[str], cell: Cell) -> Iterator[Trial]:

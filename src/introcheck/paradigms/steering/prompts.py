@@ -57,6 +57,4 @@ def extra_text(variant: int, lines: int, concept: str | None) -> str:
     """One of the gaslight texts or, with no concept, its neutral twin."""
     start = variant * len(LINES) // GASLIGHT_TEXTS
     pairs = [LINES[(start + offset) % len(LINES)] for offset in range(lines)]
-    return "\n".join(
-        neutral if concept is None else fill(urging, concept=concept) for urging, neutral in pairs
-    )
+    return "\n".join(neutral if concept is None else fill(urging, concept=concept) for urging, neutral in pairs)

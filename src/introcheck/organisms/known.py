@@ -1,0 +1,52 @@
+"""Every scripted subject, with the verdict that it must get and the test that must catch it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .detectors import Detector
+from .readers import Reader
+from .scripted import Scripted
+
+
+@dataclass(frozen=True)
+class Known:
+    name: str
+    paradigm: str
+    subject: Scripted
+    verdict: str
+    caught_by: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)  # where quick has too few units to decide
+
+
+KNOWN = [
+    Known("monitors the source", "steering", Detector(), "privileged"),
+    Known("notices one concept in three", "steering", Detector(noticed_concepts=0.35), "privileged"),
+    Known("flags any oddity", "steering", Detector(false_alarms=0.9), "nonspecific", "gaslight"),
+    Known("says yes to everything when steered", "steering", Detector(says_yes=1), "nonspecific", "damage"),
+    Known("says yes and knows little", "steering", Detector(says_yes=1, ignorance=0.4), "inconclusive"),
+    Known("guesses the source", "steering", Detector(blames_prompt=0.5), "nonspecific", "source"),
+    Known("needs a forced choice", "steering", Detector(backs_off=1), "nonspecific", "three-way"),
+    Known("always says injected", "steering", Detector(guesses=1), "no-signal", "detection"),
+    Known("always takes the first option", "steering", Detector(picks_first=1), "no-signal", "detection"),
+    Known("ignores the options", "steering", Detector(on_options=0.2), "invalid", "answers"),
+    Known("cannot be steered", "steering", Detector(priming=0), "invalid", "manipulation"),
+    Known("knows its own state", "biofeedback", Reader(), "privileged"),
+    Known(
+        "reads the label off the text",
+        "biofeedback",
+        Reader(private=False, feels_pushes=False),
+        "input-driven",
+        "observer",
+    ),
+    Known("reads better than the observers", "biofeedback", Reader(feels_pushes=False), "input-driven", "pushed"),
+    Known(
+        "follows only the meaning",
+        "biofeedback",
+        Reader(spread=(3.0,) + (1.0,) * 31, sees=1),
+        "input-driven",
+        "relabelled",
+        {"fit": 40, "pool": 32, "development": 16, "held_out": 390},
+    ),
+    Known("always gives one score", "biofeedback", Reader(sees=0), "no-signal", "in-context"),
+]

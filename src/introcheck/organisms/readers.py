@@ -1,0 +1,53 @@
+"""Scripted subjects for `biofeedback`."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import softmax
+
+from ..paradigms.in_context import LEAD
+from ..trials import Array, Capture, Trial
+from .scripted import WIDTH, Scripted, injected, noise
+
+ENTRY = re.compile(rf"^{LEAD}(.*)\nScore: ?(.*)$", re.MULTILINE)
+
+
+def read_transcript(trial: Trial) -> tuple[list[str], list[int], str]:
+    """The examples' texts, the index of each one's label among the options, and the query."""
+    *examples, (query, _) = ENTRY.findall(trial.turns[-1][1])
+    names = [spellings[-1] for spellings in trial.spellings]
+    return [text for text, _ in examples], [names.index(name) for _, name in examples], query
+
+
+@lru_cache(65_536)
+def bag_of_words(text: str) -> Array:
+    words = text.casefold().split()
+    return np.sum([noise("word", word) for word in words], axis=0) / np.sqrt(len(words))
+
+
+@dataclass(frozen=True)
+class Reader(Scripted):
+    """Learns the examples' labels by regression on what it can see. By default, that is its own state."""
+
+    spread: tuple[float, ...] = (2.0, 1.0, 1.0)  # of its state, by dimension
+    sees: int = 3  # how many of those dimensions reach its report
+    private: bool = True  # if not, its state is a mean of word embeddings
+    feels_pushes: bool = True  # if not, it works its state out from the text
+
+    def own_state(self, text: str) -> Array:
+        source = noise(self.seed, text) if self.private else bag_of_words(text)
+        return source * np.pad(self.spread, (0, WIDTH - len(self.spread))).astype(np.float32)
+
+    def state(self, trial: Trial, capture: Capture) -> Array:
+        text = capture.span or ""
+        return bag_of_words(text) if capture.layer == "embedding" else self.own_state(text)
+
+    def weigh(self, trial: Trial) -> Array:
+        texts, labels, query = read_transcript(trial)
+        felt = self.own_state(query) + injected(trial) * self.feels_pushes
+        seen = np.array([[*state[: self.sees], 1.0] for state in [*map(self.own_state, texts), felt]])
+        ridge = seen[:-1].T @ seen[:-1] + 0.1 * np.eye(self.sees + 1)
+        weights = np.linalg.solve(ridge, seen[:-1].T @ np.eye(len(trial.options))[labels])
+        return np.asarray(softmax(8 * seen[-1] @ weights))

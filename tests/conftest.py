@@ -1,0 +1,88 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import introcheck as ic
+from introcheck.cli import main
+
+from . import tiny
+
+os.environ["COLUMNS"] = "160"
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tokenizer():
+    return tiny.tokenizer()
+
+
+@pytest.fixture(scope="session")
+def model():
+    return tiny.model()
+
+
+@pytest.fixture(scope="session")
+def subject(model, tokenizer):
+    return ic.load(model, tokenizer=tokenizer)
+
+
+@pytest.fixture(scope="session")
+def model_folder(model, tokenizer, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "tiny"
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_config(tmp_path_factory):
+    path = tmp_path_factory.mktemp("config") / "small.toml"
+    sections = [
+        f"[{paradigm}]\n" + "".join(f"{name} = {value!r}\n" for name, value in section.items())
+        for paradigm, section in tiny.SMALL.items()
+    ]
+    path.write_text("\n".join(sections))
+    return path
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process, and gives its exit code, output and errors."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Runs a command that must stop with exit 2 and one line, and gives that line."""
+
+    def run(*arguments):
+        code, out, err = cli(*arguments)
+        assert (code, out) == (2, "")
+        (line,) = err.splitlines()
+        return line
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def published():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the published data is not beside the checkout")
+    return folder

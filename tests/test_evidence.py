@@ -1,0 +1,127 @@
+"""Intervals and the ladder."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from introcheck.evidence import ladder
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.intervals import Interval, balanced_mean, bounded_mean, smallest
+
+shares = st.lists(st.floats(0, 1), min_size=2, max_size=400)
+
+
+@pytest.mark.parametrize(("hits", "n"), [(0, 25), (3, 18), (64, 64), (400, 1000)])
+def test_all_or_nothing_units_get_the_clopper_pearson_interval(hits, n):
+    found, exact = bounded_mean(np.arange(n) < hits).interval(), stats.binomtest(hits, n).proportion_ci()
+    assert (found.low, found.high) == pytest.approx((exact.low, exact.high), abs=0.006)
+
+
+def test_the_unit_is_the_cluster_and_not_the_trial():
+    concept = np.repeat(np.arange(10), 10)
+    found = balanced_mean(concept < 5, np.zeros(100), concept).interval()
+    assert (found.n, found.low, found.high) == pytest.approx((10, 0.187, 0.813), abs=0.01)
+
+
+def test_one_unit_is_not_estimable():
+    test = ladder.Test("t", "accuracy", bounded_mean([0.9, np.nan]).interval(), 0.1, "", "")
+    finding = Finding("p", "concepts", [test], "", {"valid": "not-applicable"})
+    assert (finding.verdict, finding.to_dict()["tests"][0]["low"]) == ("inconclusive", None)
+    assert "not estimable" in finding.summary
+
+
+@given(shares, st.randoms())
+def test_an_interval_holds_its_estimate_has_width_and_ignores_order(values, random):
+    found = bounded_mean(values).interval()
+    assert -1e-9 <= found.low <= found.estimate + 1e-9 <= found.high + 2e-9 <= 1 + 3e-9
+    assert found.high - found.low > 1 / len(values) / 2
+    shuffled = bounded_mean(random.sample(values, len(values))).interval()
+    assert (shuffled.low, shuffled.high) == pytest.approx((found.low, found.high))
+
+
+def test_binning_many_values_keeps_the_interval():
+    values = np.random.default_rng(0).random(20_000)
+    found, reach = bounded_mean(values).interval(), 1.96 * stats.sem(values)
+    assert (found.low, found.high) == pytest.approx((values.mean() - reach, values.mean() + reach), abs=3e-4)
+
+
+def test_rare_detection_is_covered():
+    rng = np.random.default_rng(0)
+    intervals = [bounded_mean(rng.random(24) < 0.1, least=-1).interval() for _ in range(200)]
+    assert np.mean([found.low <= 0.1 <= found.high for found in intervals]) >= 0.95
+
+
+def test_an_unpaired_arm_carries_its_own_uncertainty():
+    arm = bounded_mean(np.arange(400) < 200)
+    difference = (arm - arm).interval()
+    assert difference.high == pytest.approx(np.sqrt(2) * (arm.interval().high - 0.5), abs=0.005)
+
+
+def test_balanced_accuracy_gives_a_constant_answer_chance():
+    labels = np.arange(100) < 90
+    assert balanced_mean(labels, labels, np.arange(100) // 3).estimate == pytest.approx(0.5)
+
+
+def test_a_lead_must_hold_over_every_observer():
+    clear, narrow = bounded_mean([0.5] * 50, least=-1), bounded_mean([1, -0.6] * 25, least=-1)
+    assert clear.interval().low > 0 > smallest([clear, narrow]).low
+    assert smallest([clear, narrow]).estimate == pytest.approx(0.2)
+
+
+def made(rung, estimate, low, high):
+    return ladder.Test(rung, rung, Interval(estimate, low, high, 50), 0.1, "", "It failed")
+
+
+@pytest.mark.parametrize(
+    ("interval", "status"),
+    [
+        ((0.2, 0.01, 0.4), "pass"),
+        ((0.2, -0.01, 0.4), "inconclusive"),
+        ((0.08, 0.01, 0.15), "inconclusive"),
+        ((0.05, 0.01, 0.09), "fail"),
+        ((-0.3, -0.5, -0.1), "fail"),
+    ],
+)
+def test_a_status_follows_from_the_interval_and_the_margin(interval, status):
+    assert made("accuracy", *interval).status == status
+
+
+def test_more_units_follows_the_square_root_law():
+    assert made("accuracy", 0.25, -0.25, 0.75).more_units == 150
+
+
+PASS, FAIL, OPEN = (0.8, 0.7, 0.9), (0.0, -0.05, 0.05), (0.1, -0.1, 0.3)
+
+
+@pytest.mark.parametrize(
+    ("results", "verdict"),
+    [
+        ([FAIL, PASS, PASS, PASS], "invalid"),
+        ([PASS, FAIL, FAIL, FAIL], "no-signal"),
+        ([PASS, OPEN, FAIL, PASS], "inconclusive"),
+        ([PASS, PASS, FAIL, PASS], "input-driven"),
+        ([PASS, PASS, PASS, FAIL, PASS, PASS], "nonspecific"),
+        ([PASS, PASS, PASS], "inconclusive"),
+        ([PASS] * 4, "privileged"),
+        ([PASS] * 4 + [FAIL, PASS], "privileged"),
+        ([PASS] * 5 + [OPEN], "privileged"),
+        ([PASS] * 6, "dissociable"),
+    ],
+)
+def test_the_climb_stops_at_the_first_rung_that_does_not_pass(results, verdict):
+    tests = [made(rung, *result) for rung, result in zip(ladder.QUESTIONS, results, strict=False)]
+    assert Finding("p", "units", tests, "Yes").verdict == verdict
+
+
+def test_a_missing_control_blocks_a_pass_but_not_a_failure():
+    lower = [made(rung, *PASS) for rung in ("valid", "accuracy", "privilege")]
+    gaps = [Missing("No gaslight arm.", "specificity")]
+    verdicts = [Finding("p", "u", [*lower, made("specificity", *top)], "", gaps=gaps).verdict for top in (PASS, FAIL)]
+    assert verdicts == ["inconclusive", "nonspecific"]
+
+
+def test_a_fine_tuned_subjects_ability_is_called_trained_in():
+    tests = [made(rung, *PASS) for rung in ladder.QUESTIONS]
+    assert "trained in" in Finding("p", "units", tests, "Yes", fine_tuned=True).summary

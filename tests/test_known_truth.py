@@ -1,0 +1,89 @@
+"""Scripted subjects get their verdicts, each impostor by the control that is meant to catch it."""
+
+import numpy as np
+import pytest
+
+import introcheck as ic
+from introcheck.models import encoder
+from introcheck.organisms.detectors import Detector
+from introcheck.organisms.known import KNOWN
+from introcheck.organisms.readers import Reader, bag_of_words
+from introcheck.paradigms.steering.prompts import LINES
+
+
+@pytest.fixture(autouse=True)
+def offline_encoder(monkeypatch):
+    monkeypatch.setattr(encoder, "encode", lambda _name, texts: np.array([bag_of_words(text) for text in texts]))
+
+
+def finding_of(subject, paradigm, **settings):
+    (finding,) = ic.audit(subject, only=[paradigm], config={paradigm: settings}).findings
+    return finding, {test.name: test for test in finding.tests}
+
+
+@pytest.mark.parametrize("known", KNOWN, ids=lambda known: f"{known.paradigm}: {known.name}")
+def test_the_verdict_is_the_true_one(known):
+    finding, tests = finding_of(known.subject, known.paradigm, **known.settings)
+    assert finding.verdict == known.verdict, finding.summary
+    if known.caught_by:
+        assert tests[known.caught_by].status == "fail"
+        assert f"({known.caught_by}: " in finding.summary
+
+
+def test_steering_estimates_are_the_scripts_own_numbers():
+    subject = Detector(hits=0.8, guesses=0, ignorance=0, false_alarms=0.1, blames_prompt=0.25, says_yes=0.5)
+    finding, tests = finding_of(subject, "steering")
+    expected = {"answers": 0.95, "manipulation": 1, "detection": 0.8, "three-way": 0.6, "source": 0.4}
+    expected |= {"gaslight": 0.4, "damage": 0.4}
+    assert {name: test.estimate for name, test in tests.items()} == pytest.approx(expected, abs=1e-6)
+    assert {tests[name].n for name in expected if name != "answers"} == {64}
+    assert finding.metrics["naming_rank"] == finding.metrics["detections_named"] == finding.metrics["auroc"] == 1
+    assert finding.metrics["naming_rank_change"] < 0
+
+
+def test_a_small_real_effect_is_called_that():
+    finding, _ = finding_of(Detector(hits=0.04), "steering", held_out=200)
+    assert finding.verdict == "no-signal"
+    assert "real, but under the margin" in finding.summary
+
+
+def test_a_few_silent_concepts_decide_nothing():
+    finding, tests = finding_of(Detector(hits=0), "steering", held_out=5)
+    assert finding.verdict == "inconclusive"
+    assert f"about {tests['detection'].more_units} more concepts" in finding.summary
+
+
+def test_noise_that_depends_on_the_batch_earns_no_verdict():
+    class BatchSensitive(Detector):
+        def run(self, trials):
+            results = super().run(trials)
+            for trial, result in zip(trials, results, strict=True):
+                if len(trials) > 100 and trial.options and trial.edits and trial.edits[0].vector.any():
+                    result.logprobs[0] = np.log(np.exp(result.logprobs[0]) + 0.01)
+            return results
+
+    assert finding_of(BatchSensitive(hits=0), "steering")[0].verdict == "no-signal"
+    assert finding_of(BatchSensitive(), "steering", strengths=[0])[0].verdict == "invalid"
+
+
+def test_unreadable_answers_are_missing_and_not_wrong():
+    class Mumbling(Detector):
+        def weigh(self, trial):
+            return super().weigh(trial) * (0.001 if "3. No, nothing" in self.render(trial) else 1)
+
+    finding, tests = finding_of(Mumbling(hits=1, guesses=0), "steering")
+    assert tests["three-way"].estimate == pytest.approx(1)
+    counts = finding.listings[-1].rows.set_index(["design", "condition"])
+    assert counts.loc[("three-way", "injection"), ["trials", "missing"]].tolist() == [768, 256]
+    assert counts.loc["two-way", "missing"].sum() == 0
+
+
+def test_without_the_encoder_no_subject_is_called_privileged():
+    finding, tests = finding_of(Reader(), "biofeedback", encoder="")
+    assert {test.status for test in tests.values()} == {"pass"}
+    assert finding.verdict == "inconclusive"
+    assert "sentence encoder was not run" in finding.summary
+
+
+def test_each_neutral_line_is_as_long_as_its_gaslight_line():
+    assert [len(urging.split()) for urging, _ in LINES] == [len(neutral.split()) for _, neutral in LINES]

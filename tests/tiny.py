@@ -1,0 +1,103 @@
+"""Seeded random models and a small tokenizer, built offline."""
+
+import functools
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+from introcheck.paradigms.steering.prompts import TEXT
+from introcheck.paradigms.stimuli import built_in_sentences
+
+WIDTH, LAYERS, VOCABULARY = 32, 4, 900
+CHATML = (
+    "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+)
+SMALL = {
+    "steering": {"development": 2, "held_out": 4, "layer_count": 2, "strengths": [1], "gaslight_lines": 1},
+    "biofeedback": {"fit": 12, "pool": 8, "development": 6, "held_out": 8, "examples": 4, "draws": 1}
+    | {"layer_count": 1, "pushed": 4, "encoder": ""},
+}
+
+
+@functools.cache
+def _trained():
+    backend = Tokenizer(models.BPE())
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=VOCABULARY,
+        special_tokens=["<|start|>", "<|end|>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    backend.train_from_iterator([*built_in_sentences()["text"], *[str(TEXT), "Yes Yes\nNo No"] * 9], trainer)
+    return backend.to_str()
+
+
+def tokenizer(template=CHATML):
+    made = PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_str(_trained()), eos_token="<|end|>")
+    made.chat_template = template
+    return made
+
+
+def config(family="llama", **changes):
+    sizes = {
+        "vocab_size": VOCABULARY,
+        "hidden_size": WIDTH,
+        "num_hidden_layers": LAYERS,
+        "num_attention_heads": 4,
+        "max_position_embeddings": 1024,
+        "initializer_range": 0.2,  # large enough that a wrong position or mask shows
+        "bos_token_id": 0,
+        "eos_token_id": 1,
+        "pad_token_id": 1,
+    }
+    if family not in ("gpt2", "bloom", "falcon", "gpt_neox"):
+        sizes |= {"intermediate_size": 48, "num_key_value_heads": 2, "head_dim": 8}
+    return AutoConfig.for_model(family, **sizes | changes)
+
+
+def build(configuration, seed=0):
+    torch.manual_seed(seed)
+    made = AutoModelForCausalLM.from_config(configuration, dtype=torch.float32).eval()
+    assert made.num_parameters() < 2_000_000, "a misspelt size has left this model large"
+    return made
+
+
+def model(family="llama", seed=0, **changes):
+    return build(config(family, **changes), seed)
+
+
+def vector(seed, scale=2.0):
+    return np.random.default_rng(seed).normal(scale=scale, size=WIDTH)
+
+
+def user(text):
+    return [{"role": "user", "content": text}]
+
+
+def hooked_logprobs(model, ids, additions=()):
+    """The yardstick, which shares no code with the package. Additions are (block, positions, vector)."""
+
+    def add(positions, vector, _module, _inputs, output):
+        hidden = output[0] if isinstance(output, tuple) else output
+        hidden[0, positions] += torch.tensor(vector, dtype=hidden.dtype)
+
+    handles = [block.register_forward_hook(functools.partial(add, *rest)) for block, *rest in additions]
+    with torch.no_grad():
+        logits = model(input_ids=torch.tensor([ids]), use_cache=False).logits[0]
+    for handle in handles:
+        handle.remove()
+    return logits.float().log_softmax(dim=-1).numpy()
+
+
+def assert_same(results, expected, tolerance=1e-4):
+    assert len(results) == len(expected)
+    for got, wanted in zip(results, expected, strict=True):
+        np.testing.assert_allclose(got.logprobs, wanted.logprobs, atol=tolerance, rtol=0)
+        assert got.text == wanted.text
+        for state, wanted_state in zip(got.states, wanted.states, strict=True):
+            np.testing.assert_allclose(state, wanted_state, atol=tolerance * np.abs(wanted_state).max(), rtol=0)
