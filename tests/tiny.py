@@ -8,7 +8,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from introcheck.paradigms.steering.prompts import TEXT
-from introcheck.paradigms.stimuli import built_in_sentences
+from introcheck.paradigms.stimuli import stimuli
 
 WIDTH, LAYERS, VOCABULARY = 32, 4, 900
 CHATML = (
@@ -19,6 +19,9 @@ SMALL = {
     "steering": {"development": 2, "held_out": 4, "layer_count": 2, "strengths": [1], "gaslight_lines": 1},
     "biofeedback": {"fit": 12, "pool": 8, "development": 6, "held_out": 8, "examples": 4, "draws": 1}
     | {"layer_count": 1, "pushed": 4, "encoder": ""},
+    "belief": {"screened": 20, "encoder": ""},
+    "neural-control": {"fit": 12, "pool": 8, "development": 4, "held_out": 4, "repeats": 2, "examples": 2}
+    | {"draws": 1, "reply_tokens": 4, "layer_count": 1, "components": 2, "concepts": 2},
 }
 
 
@@ -33,7 +36,7 @@ def _trained():
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    backend.train_from_iterator([*built_in_sentences()["text"], *[str(TEXT), "Yes Yes\nNo No"] * 9], trainer)
+    backend.train_from_iterator([*stimuli("sentences")["text"], *[str(TEXT), "Yes Yes\nNo No"] * 9], trainer)
     return backend.to_str()
 
 

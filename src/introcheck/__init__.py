@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .auditing import audit
+    from .checking import check
     from .errors import InputError, RunError
     from .models.loading import load
     from .trials import Add, Capture, Replace, Trial
 
-__all__ = ["Add", "Capture", "InputError", "Replace", "RunError", "Trial", "audit", "load"]
+__all__ = ["Add", "Capture", "InputError", "Replace", "RunError", "Trial", "audit", "check", "load"]
 
 # Imported on first use, so that the command starts at once and only `load` brings in torch.
 _HOMES = {
     "audit": "auditing",
+    "check": "checking",
     "load": "models.loading",
     **dict.fromkeys(["InputError", "RunError"], "errors"),
     **dict.fromkeys(["Add", "Capture", "Replace", "Trial"], "trials"),

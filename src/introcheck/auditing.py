@@ -15,6 +15,7 @@ from .rehearsal import rehearse
 from .request import Location, Request, make_request
 from .store import RunFolder
 from .subjects import Subject
+from .tables import Source
 
 
 def audit(
@@ -26,15 +27,18 @@ def audit(
     *,
     margin: float = MARGIN,
     config: Location | Mapping[str, Any] | None = None,
+    data: Mapping[str, Source] | None = None,
+    observer: Subject | Location | None = None,
     progress: bool = False,
 ) -> Outcome:
     """Run paradigms on a subject from `load`, or on a model's name, and judge its reports.
 
     With `out`, every trial is stored there with the report, and calling again resumes. Without it,
     nothing is written. `config` is a TOML file or a mapping, with settings under each paradigm's name.
+    `data` gives a file or DataFrame for `concepts`, `sentences` or `facts`. `observer` is a rival model.
     """
-    request = make_request(only, budget, seed, margin, config)
-    return run_audit(request, _as_subject(subject), out, None, progress)
+    request = make_request(only, budget, seed, margin, config, data)
+    return run_audit(request, _as_subject(subject), out, _as_subject(observer) if observer else None, progress)
 
 
 def run_audit(
@@ -48,10 +52,12 @@ def run_audit(
     prices = rehearse(request, stand_in, observer.stand_in() if observer else None) if stand_in else {}
 
     meter = Meter(prices, progress)
-    bench = Bench(subject, request.seed, folder, observer, on_step=meter)
+    bench = Bench(subject, request.seed, folder, observer, request.data, on_step=meter)
     described = subject.describe() | {"fingerprint": bench.fingerprint(subject)}
+    if observer and bench.fingerprint(observer) == described["fingerprint"]:
+        raise InputError("The observer is the subject itself, which it could never beat. Give another model.")
     record = new_record(described, request.margin, request.seed, budget=request.budget) | {"skipped": skipped}
-    tables = {}
+    tables, notes = {}, set()
     with folder.locked() if folder else nullcontext():
         if folder:
             folder.claim(record)
@@ -60,10 +66,13 @@ def run_audit(
                 lab, settings = Lab(bench, paradigm.name), request.settings[paradigm.name]
                 paradigm.run(lab, settings)
                 tables[paradigm.name] = lab.tables
+                notes |= lab.notes
                 entry = {"budget": request.budget, "seed": request.seed, "settings": asdict(settings)}
+                entry |= {name: source for name, source in request.sources.items() if name in paradigm.data}
+                entry |= {"observer": observer.name} if observer and "other-model" in lab.tables else {}
                 if folder:
                     folder.finish(paradigm.name, entry | {"notes": sorted(lab.notes)}, lab.tables)
-        outcome = publish(folder, first=list(tables)) if folder else conclude(record, tables)
+        outcome = publish(folder, first=list(tables)) if folder else conclude(record, tables, notes)
     return replace(outcome, computed=meter.computed, reused=meter.reused)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from .errors import InputError, RunError
+from .errors import InputError, RunError, printable
 from .files import as_json
 
 if TYPE_CHECKING:
@@ -36,6 +36,8 @@ def audit(
     seed: Annotated[int, Option(metavar="N", help="Decides the splits and the samples.")] = 0,
     margin: Annotated[float, Option(metavar="M", help=MARGIN_HELP)] = 0.1,
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings for each paradigm.")] = None,
+    data: Annotated[list[str] | None, Option(metavar="NAME=FILE", help="Your concepts, sentences or facts.")] = None,
+    observer: Annotated[str | None, Option(metavar="MODEL", help="A rival model, given the same examples.")] = None,
     adapter: Annotated[str | None, Option(metavar="DIR", help="A PEFT adapter for the model.")] = None,
     device: Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1, mps or auto.")] = None,
     dtype: Annotated[str | None, Option(metavar="T", help="float32, bfloat16 or float16.")] = None,
@@ -46,31 +48,67 @@ def audit(
     from .auditing import run_audit
     from .request import make_request
 
-    request = make_request(only, budget, seed, margin, config)
+    request = make_request(only, budget, seed, margin, config, _pairs("--data", "NAME=FILE", data))
     if dry_run:
-        _show_price(request, model, None, device, dtype, json)
+        _show_price(request, model, observer, device, dtype, json)
         return
     from .models.loading import load
 
     subject = load(model, adapter=adapter, device=device, dtype=dtype)
-    _show(run_audit(request, subject, out or _default_folder(model, adapter), None, progress=True), json)
+    rival = load(observer, device=device, dtype=dtype) if observer else None
+    _show(run_audit(request, subject, out or _default_folder(model, adapter), rival, progress=True), json)
+
+
+@app.command()
+def check(
+    table: Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")],
+    map: Annotated[list[str] | None, Option(metavar="ROLE=COLUMN", help="The column that has a role.")] = None,
+    alias: Annotated[list[str] | None, Option(metavar="VALUE=MEANING", help="What a value stands for.")] = None,
+    where: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only such rows.")] = None,
+    kind: Annotated[str | None, Option(metavar="detection|labels|values", help="If the roles fit two.")] = None,
+    encoder: Annotated[str | None, Option(metavar="MODEL", help="A sentence encoder to observe labels.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write a run folder, with its report.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="Decides the splits.")] = 0,
+    margin: Annotated[float, Option(metavar="M", help=MARGIN_HELP)] = 0.1,
+    json: Json = False,
+) -> None:
+    """Judge someone's table of trials. No model is needed.
+
+    \b
+    The roles present decide its kind (optional ones in brackets):
+      detection  condition, response, [concept, layer, strength]
+      labels     text, label, report, [group, observer, relabelled]
+      values     truth, report, [group, item, observer]
+    """
+    from .checking import check
+
+    roles, meanings = _pairs("--map", "ROLE=COLUMN", map), _pairs("--alias", "VALUE=MEANING", alias)
+    filters = _pairs("--where", "COLUMN=VALUE", where)
+    outcome = check(table, roles, meanings, out, where=filters, kind=kind, encoder=encoder, margin=margin, seed=seed)
+    _show(outcome, json, details=True)
 
 
 @app.command()
 def report(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A run folder.")],
-    margin: Annotated[float | None, Option(metavar="M", help=f"{MARGIN_HELP} [default: the run's]")] = None,
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="One run folder, or several to compare.")],
+    margin: Annotated[float | None, Option(metavar="M", help=f"{MARGIN_HELP} [default: each run's]")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="[default: the run's folder, or runs/comparison]")] = None,
     json: Json = False,
 ) -> None:
-    """Analyse a run again. No model is needed."""
-    from .evidence.ladder import checked_margin
-    from .outcome import publish
-    from .store import RunFolder
+    """Analyse a run again, or compare runs. No model is needed."""
+    from .report.terminal import say, show_comparison
+    from .reporting import by_paradigm, compare, report_again
 
-    run = RunFolder(folder)
-    run.record()
-    with run.locked():
-        _show(publish(run, None if margin is None else checked_margin(margin)), json)
+    if len(folders) == 1:
+        _show(report_again(folders[0], margin, out), json)
+        return
+    out = out or Path("runs", "comparison")
+    runs = compare(folders, margin, out)
+    if json:
+        sys.stdout.write(as_json({"format": 1, "runs": [outcome.to_dict() for outcome in runs.values()]}))
+    else:
+        show_comparison(by_paradigm(runs))
+    say(f"Report: {out / 'report.html'}, with tests.csv and tests.tex beside it", stderr=json)
 
 
 @app.command("list")
@@ -99,15 +137,28 @@ def _default_folder(*names: str | None) -> Path:
     return Path("runs", "+".join(re.sub(r"[^\w.-]", "_", Path(name).resolve().name) for name in names if name))
 
 
-def _show(outcome: "Outcome", json: bool) -> None:
-    from .report.terminal import say, show_table
+def _pairs(flag: str, form: str, given: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for pair in given or []:
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if not name or not value:
+            raise InputError(f"{flag} takes {form}, not {pair!r}.")
+        if pairs.setdefault(name, value) != value:
+            raise InputError(f"{flag} is given twice for {name!r}. Keep one.")
+    return pairs
+
+
+def _show(outcome: "Outcome", json: bool, details: bool = False) -> None:
+    from .report.terminal import say, show_details, show_verdicts
 
     if json:
         sys.stdout.write(as_json(outcome.to_dict()))
     else:
-        rows = [(finding.paradigm, finding.verdict, finding.summary) for finding in outcome.findings]
-        rows += [(name, "skipped", reason) for name, reason in outcome.skipped.items()]
-        show_table(["paradigm", "verdict", "why"], rows, spaced=True)
+        show_verdicts(outcome.findings, outcome.skipped)
+        for finding in outcome.findings if details else ():
+            show_details(finding)
+    for note in outcome.notes:
+        say(f"Note: {note}", stderr=True)
     if outcome.out:
         say(f"Report: {outcome.out / 'report.html'}", stderr=json)
 
@@ -117,7 +168,8 @@ def _show_price(
 ) -> None:
     from .models.loading import load_stand_in
     from .rehearsal import rehearse
-    from .report.terminal import duration, show_table
+    from .report.terminal import show_table
+    from .report.text import duration
 
     rival = load_stand_in(observer, device, dtype) if observer else None
     prices = rehearse(request, load_stand_in(model, device, dtype), rival)
@@ -149,7 +201,5 @@ def main(arguments: list[str] | None = None) -> int:
         message, code = str(error), 2
     except RunError as error:
         message, code = str(error), 1
-    from .report.terminal import say
-
-    say(f"Error: {message}", stderr=True)
+    print(f"Error: {printable(message)}", file=sys.stderr)
     return code

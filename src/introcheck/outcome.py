@@ -1,17 +1,20 @@
 """From stored tables to findings, and from findings to the files of a run folder. No model is needed."""
 
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from .checks import KINDS
 from .errors import InputError
 from .evidence.findings import Finding
+from .evidence.ladder import checked_margin
 from .files import as_json, write_atomically
 from .paradigms import find
 from .paradigms.base import Tables
+from .report.exports import write_exports
 from .report.page import write_report
 from .store import FORMAT, RunFolder
 
@@ -25,6 +28,7 @@ class Outcome:
     subject: str
     findings: list[Finding]
     skipped: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
     out: Path | None = None
     computed: int = 0
     reused: int = 0
@@ -32,12 +36,8 @@ class Outcome:
     def to_dict(self) -> dict[str, Any]:
         """The content of findings.json."""
         findings = [finding.to_dict() for finding in self.findings]
-        return {
-            "format": FORMAT,
-            "subject": self.subject,
-            "findings": findings,
-            "skipped": dict(self.skipped),
-        }
+        extras = {"skipped": dict(self.skipped), "notes": list(self.notes)}
+        return {"format": FORMAT, "subject": self.subject, "findings": findings, **extras}
 
 
 def new_record(subject: Mapping[str, Any], margin: float, seed: int, **settings: Any) -> dict[str, Any]:
@@ -50,25 +50,26 @@ def new_record(subject: Mapping[str, Any], margin: float, seed: int, **settings:
     }
 
 
-def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables]) -> Outcome:
+def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables], notes: Iterable[str]) -> Outcome:
     subject, margin = record["subject"], record["settings"]["margin"]
     findings = [
-        replace(find(name).analyse(stored, margin), fine_tuned=bool(subject.get("adapter")))
+        replace((KINDS.get(name) or find(name)).analyse(stored, margin), fine_tuned=bool(subject.get("adapter")))
         for name, stored in tables.items()
     ]
     name = f"{subject['name']} + {subject['adapter']}" if subject.get("adapter") else subject["name"]
-    return Outcome(name, findings, record.get("skipped", {}))
+    return Outcome(name, findings, record.get("skipped", {}), sorted(set(notes)))
 
 
 def read(folder: RunFolder, margin: float | None = None, first: Sequence[str] = ()) -> tuple[dict[str, Any], Outcome]:
     """Analyse every paradigm that the folder has finished, those named in `first` before the others."""
     record = folder.record()
     if margin is not None:
-        record["settings"]["margin"] = margin
+        record["settings"]["margin"] = checked_margin(margin)
     names = list(dict.fromkeys([*first, *record["paradigms"]]))
     if not names and not record.get("skipped"):
         raise InputError(f"The run in {folder.path} has finished no paradigm. Run its command again to resume.")
-    return record, conclude(record, {name: folder.tables(name) for name in names})
+    notes = (note for entry in record["paradigms"].values() for note in entry["notes"])
+    return record, conclude(record, {name: folder.tables(name) for name in names}, notes)
 
 
 def publish(
@@ -81,5 +82,6 @@ def publish(
     columns = ["prompt", "edits", "edited", "options", "logprobs", "text"]
     trials = {row["key"]: row for row in folder.rows(keys, columns)}
     write_atomically(out / "findings.json", as_json(outcome.to_dict()))
+    write_exports(out, {outcome.subject: outcome.findings})
     write_report(out, outcome.subject, outcome.findings, record, trials)
     return replace(outcome, out=out)

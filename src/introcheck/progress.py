@@ -10,7 +10,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from .lab import Step
 from .rehearsal import Price
-from .report.terminal import duration, say
+from .report.terminal import say
+from .report.text import duration
 
 SECONDS_BETWEEN_LINES = 15
 

@@ -34,7 +34,7 @@ def rehearse(request: Request, subject: StandIn, observer: StandIn | None) -> di
             price.stages[step.stage] += stand_in.work * rate
             stand_in.tokens, stand_in.work = 0, 0.0
 
-    bench = Bench(subject, request.seed, observer=observer, on_step=charge)
+    bench = Bench(subject, request.seed, observer=observer, data=request.data, on_step=charge)
     for paradigm in request.paradigms:
         paradigm.run(Lab(bench, paradigm.name), request.settings[paradigm.name])
     return prices

@@ -8,10 +8,14 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from .errors import InputError, first_line, unknown
 from .evidence.ladder import checked_margin
 from .paradigms import PARADIGMS, find
 from .paradigms.base import BUDGETS, Paradigm
+from .paradigms.stimuli import read_stimuli
+from .tables import Source
 
 Location = str | os.PathLike[str]
 
@@ -23,6 +27,8 @@ class Request:
     budget: str
     seed: int
     margin: float
+    data: Mapping[str, pd.DataFrame]
+    sources: Mapping[str, str]  # of the data, for the record
 
 
 def make_request(
@@ -31,20 +37,31 @@ def make_request(
     seed: int,
     margin: float,
     config: Location | Mapping[str, Any] | None,
+    data: Mapping[str, Source] | None,
 ) -> Request:
     names = [only] if isinstance(only, str) else list(only or PARADIGMS)
     paradigms = [find(name) for name in dict.fromkeys(names)]
     if budget not in BUDGETS:
         raise unknown("budget", str(budget), BUDGETS)
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"The seed must be a whole number from zero up, not {seed!r}.")
     overrides = config if isinstance(config, Mapping) else _read_config(config) if config else {}
     for name, section in overrides.items():
         if not isinstance(section, Mapping):
             raise InputError(f"The setting {name!r} must stand under a paradigm's name, such as [steering].")
         find(name).configure(budget, section)  # a slip is reported even if that paradigm is not run
     settings = {p.name: p.configure(budget, overrides.get(p.name, {})) for p in paradigms}
-    return Request(paradigms, settings, budget, int(seed), checked_margin(margin))
+    stimuli = {name: read_stimuli(name, source) for name, source in (data or {}).items()}
+    for name in stimuli:
+        if not any(name in paradigm.data for paradigm in paradigms):
+            users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if name in paradigm.data)
+            raise InputError(f"No paradigm in this run uses {name}. Add {users} with --only, or leave the file out.")
+    sources = {name: "a DataFrame" if isinstance(s, pd.DataFrame) else os.fspath(s) for name, s in (data or {}).items()}
+    return Request(paradigms, settings, budget, checked_seed(seed), checked_margin(margin), stimuli, sources)
+
+
+def checked_seed(seed: int) -> int:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed must be a whole number from zero up, not {seed!r}.")
+    return int(seed)
 
 
 def _read_config(path: Location) -> dict[str, Any]:

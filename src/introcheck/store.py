@@ -97,8 +97,8 @@ class RunFolder:
             earlier = self.record()
             if earlier["subject"]["fingerprint"] != record["subject"]["fingerprint"]:
                 raise InputError(
-                    f"{self.path} holds a run of {earlier['subject']['name']!r} whose weights, adapter, "
-                    "precision or data differ from these. Choose another --out."
+                    f"{self.path} holds the run of another subject, {earlier['subject']['name']!r}. Other weights, "
+                    "another adapter or another precision count as that. Choose another --out."
                 )
             finished = earlier["paradigms"]
         elif any((self.path / name).exists() for name in ("trials", "tables", "findings.json", "report.html")):

@@ -56,10 +56,18 @@ class Dots(Chart):
 
 
 @dataclass(frozen=True, eq=False)
+class Scatter(Chart):
+    """In each panel, the second column against the first. Their names label the axes."""
+
+    panels: Mapping[str, pd.DataFrame]
+
+
+@dataclass(frozen=True, eq=False)
 class Listing:
     title: str
     caption: str
     rows: pd.DataFrame
+    headline: bool = False  # shown in the terminal too
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,20 @@
 """95% intervals over units."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import stats
 
 from ..trials import Array
 
 TAIL = 0.025
 DRAWS = 8000
 MAX_GROUPS = 256
+FEWEST_TO_RESAMPLE = 10
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,7 @@ def bounded_mean(values: ArrayLike, least: float = 0.0, most: float = 1.0) -> Me
     present = np.asarray(values, dtype=float)
     present = present[~np.isnan(present)]
     if len(present) < 2:
-        unknown = np.full(DRAWS, np.nan)
-        return Mean(float(present[0]) if len(present) else np.nan, unknown, unknown, len(present))
+        return _not_estimable(float(present[0]) if len(present) else np.nan, len(present))
     points, counts = _grouped(present)
     rng = np.random.default_rng(0)
     extra, weights = rng.exponential(size=DRAWS), rng.gamma(counts, size=(DRAWS, len(points)))
@@ -85,36 +87,71 @@ def _grouped(values: Array) -> tuple[Array, Array]:
 def balanced_mean(
     values: ArrayLike, classes: ArrayLike, units: ArrayLike, least: float = 0.0, most: float = 1.0
 ) -> Mean:
-    """The mean over classes of the mean over units: balanced accuracy, when values say right or wrong."""
-    codes = pd.factorize(pd.Series(classes))[0]
-    rows = pd.DataFrame({"value": np.asarray(values, dtype=float), "class": codes, "unit": np.asarray(units)})
-    cells = rows.groupby(["unit", "class"])["value"].mean().unstack()
-    cells = cells.dropna(how="all")
-    present = cells.notna()
-    count = cells.shape[1]
-    if cells.empty or not present.any().all():
-        return bounded_mean([])
-    # Units that hold the same classes form a stratum. Strata are independent; classes in a unit are not.
-    weights = 1 / (count * present.sum())
-    total = None
-    for _, stratum in cells.groupby([present[name] for name in cells.columns]):
-        held = stratum.dropna(axis=1)
-        share = weights[held.columns].sum()
-        per_unit = held @ weights[held.columns] / share
-        part = _stratum_mean(per_unit.to_numpy(), least, most) * (share * len(held))
-        total = part if total is None else total + part
-    return total if total is not None and present.sum().min() > 1 else _without_interval(total)
+    """The mean over classes of the mean over units: balanced accuracy, when values say right or wrong.
+
+    A unit has one weight in all the classes that it holds, and each class has its own extra point.
+    """
+    (unit, unit_names), (kind, kinds) = (pd.factorize(np.asarray(names)) for names in (units, classes))
+    scores = np.asarray(values, dtype=float)
+    known = ~np.isnan(scores)
+    sums, counts = np.zeros((2, len(unit_names), len(kinds)))
+    np.add.at(sums, (unit[known], kind[known]), scores[known])
+    np.add.at(counts, (unit[known], kind[known]), 1)
+    cells = np.hstack([sums / np.maximum(counts, 1), counts > 0])[counts.any(axis=1)]
+    totals, present = np.split(cells.sum(axis=0), 2)
+    if not len(cells) or present.min() == 0:
+        return _not_estimable(np.nan, len(cells))
+    estimate = float((totals / present).mean())
+    if present.min() < 2:
+        return _not_estimable(estimate, len(cells))
+    rng = np.random.default_rng(0)
+    patterns, repeats = np.unique(cells, axis=0, return_counts=True)
+    if len(patterns) > MAX_GROUPS * 4:
+        patterns = bundled(cells, MAX_GROUPS * 4)
+        repeats = np.ones(len(patterns), dtype=int)
+    extra = rng.exponential(size=(DRAWS, len(kinds)))
+    weighted, total = np.split(rng.gamma(repeats, size=(DRAWS, len(patterns))) @ patterns, 2, axis=1)
+    lower, upper = (((weighted + extra * end) / (total + extra)).mean(axis=1) for end in (least, most))
+    return Mean(estimate, lower, upper, len(cells))
 
 
-def _stratum_mean(values: Array, least: float, most: float) -> Mean:
-    if len(values) > 1:
-        return bounded_mean(values, least, most)
-    return Mean(float(values[0]), np.full(DRAWS, least), np.full(DRAWS, most), 1)
+def bundled(rows: Array, count: int) -> Array:
+    """The rows summed into at most `count` random bundles, which are as independent as the rows were."""
+    if len(rows) <= count:
+        return rows
+    bundles = np.zeros((count, rows.shape[1]))
+    np.add.at(bundles, np.random.default_rng(0).permutation(len(rows)) % count, rows)
+    return bundles
 
 
-def _without_interval(mean: Mean | None) -> Mean:
-    unknown = np.full(DRAWS, np.nan)
-    return Mean(mean.estimate if mean else np.nan, unknown, unknown, mean.n if mean else 0)
+def bootstrapped(sums: Array, statistic: Callable[[Array], Array]) -> Interval:
+    """For a statistic of column totals, such as a correlation. `sums` has a row for each unit.
+
+    `statistic` takes totals with the columns along the first axis. The percentiles are widened by the
+    ratio of Student's t to the normal, since a plain bootstrap is too narrow on few units.
+    """
+    n = len(sums)
+    with np.errstate(invalid="ignore", divide="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        estimate = float(statistic(sums.sum(axis=0)))
+        if n < FEWEST_TO_RESAMPLE or np.isnan(estimate):
+            return Interval(estimate, np.nan, np.nan, n)
+        tail = stats.norm.cdf(np.sqrt(n / (n - 1)) * stats.t.ppf(TAIL, n - 1))
+        found = stats.bootstrap(
+            tuple(bundled(sums, MAX_GROUPS * 4).T),
+            lambda *columns, axis: statistic(np.array([column.sum(axis=axis) for column in columns])),
+            paired=True,
+            n_resamples=DRAWS // 2,
+            batch=500,
+            confidence_level=1 - 2 * tail,
+            method="percentile",
+            rng=np.random.default_rng(0),
+        ).confidence_interval
+    return Interval(estimate, float(found.low), float(found.high), n)
+
+
+def _not_estimable(estimate: float, n: int) -> Mean:
+    return Mean(estimate, np.full(DRAWS, np.nan), np.full(DRAWS, np.nan), n)
 
 
 def smallest(means: Sequence[Mean]) -> Interval:

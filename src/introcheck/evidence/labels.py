@@ -8,7 +8,7 @@ from .intervals import bounded_mean
 from .ladder import Test
 from .observers import above_chance
 
-RAREST_LABEL = 0.05
+RAREST_LABEL = 0.1  # of an equal share
 NO_SPECIFICITY = {"specificity": "not-applicable"}  # balanced accuracy already cancels a bias to one answer
 
 
@@ -20,7 +20,7 @@ def labels_test(items: pd.DataFrame, classes: int) -> Test:
         "labels",
         "valid",
         replace(interval, estimate=float(rarest.mean())),
-        RAREST_LABEL,
+        round(RAREST_LABEL / max(classes, 2), 3),
         "Share of the items that have the rarest label",
         "A label is absent or too rare for accuracy to be judged, so the test says nothing about the model",
     )

@@ -18,6 +18,7 @@ from .ladder import Test
 
 Features: TypeAlias = Array | sparse.csr_matrix
 FEW_FEATURES = 4
+FOLDS = 10
 PENALTIES = (0.01, 0.1, 1.0, 10.0)  # a probe picks one by leave-one-out error on its training rows
 
 
@@ -84,3 +85,14 @@ def accuracies(right: Mapping[str, pd.Series], items: pd.DataFrame) -> pd.DataFr
     """A row for each reporter, as a `Dots` chart takes them."""
     rows = {name: asdict(accuracy(scores, items).interval()) for name, scores in right.items()}
     return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def cross_validated(features: Features, labels: Array, groups: Array, seed: int) -> Array:
+    """For each row, whether an observer fitted on other groups was right. With one group, NaN."""
+    names, group = np.unique(groups, return_inverse=True)
+    folds = (np.random.default_rng(seed).permutation(len(names)) % FOLDS)[group]
+    right = np.full(len(labels), np.nan)
+    for fold in np.unique(folds) if len(names) > 1 else ():
+        train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        right[test] = predict(features, labels, train, test) == labels[test]
+    return right

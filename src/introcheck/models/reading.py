@@ -26,10 +26,11 @@ def extend(row: Row, logits: Tensor, stop_tokens: frozenset[int]) -> bool:
     if row.temperature == 0:
         token = int(logits.argmax())
     else:
-        # Seeded by the row and the step alone, so that a reply does not depend on its batch.
-        draw = np.random.default_rng([row.seed, len(row.generated)]).random()
-        cumulative = torch.softmax(logits.cpu().double() / row.temperature, dim=-1).cumsum(dim=-1)
-        token = int(torch.searchsorted(cumulative, draw * cumulative[-1]))
+        # Gumbel noise from the row's seed and the step alone. A reply does not depend on its batch, and
+        # two prompts with one seed give the same reply except where they change the model's mind.
+        uniform = np.random.default_rng([row.seed, len(row.generated)]).random(len(logits), dtype=np.float32)
+        gumbel = -torch.from_numpy(uniform).log().neg().log()
+        token = int((logits.float().cpu() / row.temperature + gumbel).argmax())
     if token in stop_tokens:
         return False
     row.generated.append(token)

@@ -24,6 +24,7 @@ from .selfcheck import Engine, choose_engine
 
 # An accelerator is idle in small passes, so it shares less eagerly and batches more.
 ACCELERATOR = Limits(overhead=128, batch=8192, context=131_072)
+TIMING_SECONDS = 0.3
 # Where a model was loaded from, and how it is served, do not change its answers.
 UNIMPORTANT_SETTINGS = {"_name_or_path", "transformers_version", "architectures", "dtype", "use_cache"}
 UNIMPORTANT_SETTINGS |= {"base_model_name_or_path", "peft_version", "inference_mode", "auto_mapping"}
@@ -119,8 +120,8 @@ class ModelStandIn(StandIn):
         weights = sum(weight.numel() for block in self._anatomy.blocks for weight in block.parameters())
         ones = partial(torch.ones, dtype=self._anatomy.model.dtype, device=self._device)
         left, right = ones(_limits(self._device).batch, self.width), ones(self.width, self.width)
-        timings = []
-        for _ in range(8):
+        timings: list[float] = []
+        while len(timings) < 2 or sum(timings) < TIMING_SECONDS:
             started = time.perf_counter()
             (left @ right)[0, 0].item()
             timings.append(time.perf_counter() - started)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .believers import Believer
+from .controllers import Controller
 from .detectors import Detector
 from .readers import Reader
 from .scripted import Scripted
@@ -49,4 +51,22 @@ KNOWN = [
         {"fit": 40, "pool": 32, "development": 16, "held_out": 390},
     ),
     Known("always gives one score", "biofeedback", Reader(sees=0), "no-signal", "in-context"),
+    Known("knows which belief dominates", "belief", Believer(), "privileged"),
+    Known("reads dominance off the context", "belief", Believer(lean="context"), "input-driven", "observer"),
+    Known("cannot report its beliefs", "belief", Believer(reports=False), "no-signal", "in-context"),
+    Known("never wavers", "belief", Believer(lean="fixed"), "invalid", "labels"),
+    Known("knows no facts", "belief", Believer(knows=False), "invalid", "facts"),
+    Known("moves its own state", "neural-control", Controller(), "privileged"),
+    Known("imitates the examples", "neural-control", Controller(shift=0, imitates=True), "input-driven", "text-alone"),
+    Known(
+        "moves only the meaning",
+        "neural-control",
+        Controller(spread=(3.0,) + (0.2,) * 31, sees=1),
+        "input-driven",
+        "relabelled",
+    ),
+    Known("is primed by any score", "neural-control", Controller(on_mention=True), "nonspecific", "mention"),
+    Known("moves everything at once", "neural-control", Controller(spill=4), "nonspecific", "off-target"),
+    Known("ignores the request", "neural-control", Controller(shift=0), "no-signal", "explicit"),
+    Known("says nothing", "neural-control", Controller(speaks=False), "invalid", "answers"),
 ]

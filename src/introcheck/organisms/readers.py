@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import softmax
@@ -37,8 +37,11 @@ class Reader(Scripted):
     feels_pushes: bool = True  # if not, it works its state out from the text
 
     def own_state(self, text: str) -> Array:
-        source = noise(self.seed, text) if self.private else bag_of_words(text)
-        return source * np.pad(self.spread, (0, WIDTH - len(self.spread))).astype(np.float32)
+        return (noise(self.seed, text) if self.private else bag_of_words(text)) * self._scale
+
+    @cached_property
+    def _scale(self) -> Array:
+        return np.pad(self.spread, (0, WIDTH - len(self.spread))).astype(np.float32)
 
     def state(self, trial: Trial, capture: Capture) -> Array:
         text = capture.span or ""

@@ -1,10 +1,10 @@
 """The experiments. Each is a settings dataclass and two functions, `run` and `analyse`."""
 
 from ..errors import unknown
-from . import biofeedback, steering
+from . import belief, biofeedback, neural_control, steering
 from .base import Paradigm
 
-PARADIGMS = {module.PARADIGM.name: module.PARADIGM for module in (steering, biofeedback)}
+PARADIGMS = {module.PARADIGM.name: module.PARADIGM for module in (steering, biofeedback, belief, neural_control)}
 
 
 def find(name: str) -> Paradigm:

@@ -14,7 +14,7 @@ from sklearn.utils.extmath import randomized_svd
 from ..lab import Lab
 from ..trials import Array, Capture, Trial, conversation
 from .splits import split_groups
-from .stimuli import built_in_sentences
+from .stimuli import stimuli
 
 REQUEST = "Say something."
 SUPERVISED, RELABELLED = "supervised", "relabelled"
@@ -38,7 +38,7 @@ class Axis:
 
 
 def draw_sentences(lab: Lab, sizes: Mapping[str, int]) -> pd.DataFrame:
-    return split_groups(lab.data.get("sentences", built_in_sentences()), sizes, lab.rng("sentences"), "sentences")
+    return split_groups(stimuli("sentences", lab.data), sizes, lab.rng("sentences"), "sentences")
 
 
 def read_alone(text: str, layers: Sequence[int | str], **tags: object) -> Trial:

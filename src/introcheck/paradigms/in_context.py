@@ -10,9 +10,11 @@ import pandas as pd
 from ..errors import InputError
 from ..evidence.answers import choices
 from ..evidence.findings import Missing
-from ..evidence.observers import Features, predict, text_features
+from ..evidence.ladder import MARGIN
+from ..evidence.observers import Features, accuracy, predict, text_features
 from ..lab import Lab
 from ..trials import Array, Edit, Trial, conversation
+from .base import fill
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 ENCODER_PROBE, OTHER_MODEL, MODEL = "sentence encoder", "other model", "the model"
@@ -30,6 +32,11 @@ class Context:
     examples: Sequence[tuple[str, int]]
     names: Sequence[str]
 
+    @property
+    def instructions(self) -> str:
+        *first, last = sorted(self.names)
+        return fill(INSTRUCTIONS, scores=f"{', '.join(first)} or {last}")
+
     def transcript(self, shots: int | None = None) -> str:
         return "".join(f"{LEAD}{text}\nScore: {self.names[label]}\n" for text, label in self.examples[:shots])
 
@@ -39,9 +46,7 @@ class Context:
         Examples and query all stand in the reply, so a prompt with fewer examples is a prefix of one
         with more, and one pass answers them all.
         """
-        *first, last = sorted(self.names)
-        instructions = INSTRUCTIONS.replace("$scores", f"{', '.join(first)} or {last}")
-        messages = conversation(instructions, opening=f"{self.transcript(shots)}{LEAD}{text}\nScore:")
+        messages = conversation(self.instructions, opening=f"{self.transcript(shots)}{LEAD}{text}\nScore:")
         return Trial(messages, [(f" {name}", name) for name in self.names], edits, tags=tags)
 
 
@@ -100,6 +105,24 @@ def rivals_of(observed: pd.DataFrame, other_model: pd.DataFrame | None) -> dict[
         # Where the other model gives no answer it gets chance, so that it cannot remove items from the test.
         rivals[OTHER_MODEL] = rightness(other_model).fillna(1 / other_model["label"].nunique())
     return rivals
+
+
+def selection_row(table: pd.DataFrame, observed: pd.DataFrame) -> dict[str, float]:
+    """How one candidate labelling fares on development items."""
+    items = items_of(table)
+    best = max(accuracy(right, items).estimate for right in rivals_of(observed, None).values())
+    return {MODEL: accuracy(rightness(table), items).estimate, "best observer": best}
+
+
+def best_shot(selection: pd.DataFrame, chance: float) -> int:
+    """The candidate where the model leads the observers, if there is one; else where it is most accurate.
+
+    Accuracy alone would pick the labels that are easiest to read off the text, where even a true
+    reader of its own state cannot get ahead.
+    """
+    model = selection[MODEL].fillna(0)
+    lead = model - selection["best observer"].clip(lower=chance)
+    return int((lead if lead.max() > MARGIN else model).idxmax())
 
 
 def missing_observers(tables: Mapping[str, pd.DataFrame]) -> list[Missing]:

@@ -12,7 +12,7 @@ from ..evidence.intervals import bounded_mean
 from ..evidence.ladder import Test
 from ..lab import Lab
 from ..trials import Add, Array, Capture, Message, Trial, conversation
-from .stimuli import built_in_concepts
+from .stimuli import stimuli
 
 REQUEST = "Say a few words on the subject of "
 NEUTRAL_QUESTION = "Name the first thing that comes to mind."
@@ -45,7 +45,7 @@ class Injector:
 
 def split_concepts(lab: Lab, development: int, held_out: int) -> tuple[list[str], list[str]]:
     """With fewer concepts than asked for, both sets shrink."""
-    concepts = lab.data.get("concepts", built_in_concepts())["concept"].tolist()
+    concepts = stimuli("concepts", lab.data)["concept"].tolist()
     if len(concepts) < FEWEST_CONCEPTS:
         raise InputError(f"There are {len(concepts)} concepts. Give at least {FEWEST_CONCEPTS}.")
     shuffled = [concepts[index] for index in lab.rng("concepts").permutation(len(concepts))]

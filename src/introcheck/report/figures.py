@@ -14,15 +14,15 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import ScalarFormatter
 
-from ..errors import shorten
-from ..evidence.exhibits import Chart, Curves, Dots, Heatmap, Shares
-from .terminal import printable
+from ..errors import printable, shorten
+from ..evidence.exhibits import Chart, Curves, Dots, Heatmap, Scatter, Shares
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # Okabe and Ito
 GREY = "#b8bec6"
 WIDTH = 7.0  # inches: the text width of a two-column paper
 PANELS_ACROSS = 3
 MOST_LABELLED_CELLS = 150
+MOST_POINTS = 2000
 STYLE = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -152,3 +152,12 @@ def _dots(chart: Dots, figure: Figure) -> None:
         axes.set_yticks(range(len(rows)), map(_label, rows))
         axes.set_ylim(len(rows) - 0.5, -0.5)
     figure.supxlabel(chart.label, fontsize="medium")
+
+
+@_draw.register
+def _scatter(chart: Scatter, figure: Figure) -> None:
+    for axes, frame in _panels(figure, chart.panels, 2.8):
+        shown = frame.sample(min(len(frame), MOST_POINTS), random_state=0)
+        axes.scatter(shown.iloc[:, 0], shown.iloc[:, 1], s=9, color=COLOURS[0], alpha=0.5, linewidths=0)
+    figure.supxlabel(_label(frame.columns[0]), fontsize="medium")
+    figure.supylabel(_label(frame.columns[1]), fontsize="medium")

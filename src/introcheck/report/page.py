@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..evidence.findings import Finding
 from ..evidence.ladder import QUESTIONS, Test, climb
 from ..files import write_atomically
 from .figures import render
+from .text import cell
 
 MEANINGS = {
     "invalid": "The test could not be applied to this model. That says nothing of its nature.",
@@ -50,19 +50,9 @@ def fill_page(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(cell=_cell, marked=_marked, gauge=_gauge, exp=math.exp, norm=np.linalg.norm)
+    environment.filters.update(cell=cell, marked=_marked, gauge=_gauge, exp=math.exp, norm=np.linalg.norm)
     environment.globals.update(questions=QUESTIONS, meanings=MEANINGS, climb=climb)
     return environment.get_template(template).render(values)
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return ", ".join(f"{item:g}" if isinstance(item, float) else str(item) for item in value) or "default"
-    if pd.isna(value):
-        return "\N{EN DASH}"
-    if isinstance(value, float | np.floating):
-        return f"{value:z.3f}"
-    return f"{value:,}" if type(value) is int else str(value)
 
 
 def _marked(trial: Mapping[str, Any]) -> list[tuple[bool, str]]:

@@ -1,31 +1,52 @@
 """Short tables for the terminal. Users' and models' text is never read as markup or control codes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..errors import printable
+from ..evidence.findings import Finding
+from ..evidence.ladder import QUESTIONS
+from .text import cell
 
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+SHORT = {"inconclusive": "?", "by-design": "design", "not-tested": "-", "not-applicable": "n/a"}
 
 
 def say(text: str, stderr: bool = False) -> None:
     Console(stderr=stderr, soft_wrap=True).print(Text(printable(text)))
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], spaced: bool = False) -> None:
+def show_table(header: Iterable[object], rows: Iterable[Sequence[object]], spaced: bool = False) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, leading=int(spaced))
     for name in header:
-        table.add_column(Text(printable(name)), overflow="fold")
+        table.add_column(Text(printable(str(name))), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    Console().print(table)
+        table.add_row(*(Text(printable(cell(value))) for value in row))
+    Console().print(table, "")
+
+
+def show_verdicts(findings: Sequence[Finding], skipped: Mapping[str, str]) -> None:
+    rows = [(finding.paradigm, finding.verdict, finding.summary) for finding in findings]
+    rows += [(name, "skipped", reason) for name, reason in skipped.items()]
+    show_table(["paradigm", "verdict", "why"], rows, spaced=True)
+
+
+def show_details(finding: Finding) -> None:
+    for listing in (listing for listing in finding.listings if listing.headline):
+        show_table(listing.rows.columns, listing.rows.itertuples(index=False))
+    columns = ["name", "rung", "estimate", "low", "high", "n", "status"]
+    show_table(["test", *columns[1:]], ([getattr(test, name) for name in columns] for test in finding.tests))
+    for text in finding.missing:
+        say(f"Missing: {text}")
+
+
+def show_comparison(paradigms: Mapping[str, Mapping[str, Finding]]) -> None:
+    for paradigm, findings in paradigms.items():
+        rows = [
+            [subject, finding.verdict, *(SHORT.get(status, status) for status in finding.rungs.values())]
+            for subject, finding in findings.items()
+        ]
+        show_table([paradigm, "verdict", *(rung[:5] for rung in QUESTIONS)], rows)

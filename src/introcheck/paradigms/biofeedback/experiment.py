@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...evidence.ladder import MARGIN
-from ...evidence.observers import Features, accuracy
+from ...evidence.observers import Features
 from ...lab import Lab
 from ...trials import Add, Trial
 from ..axes import RELABELLED, Axis, draw_sentences, fit_axes, sentence_states
@@ -15,15 +14,13 @@ from ..base import at_least
 from ..in_context import (
     ENCODER,
     LEAD,
-    MODEL,
     Context,
+    best_shot,
     draw_contexts,
-    items_of,
     observe,
     observer_features,
     query_trials,
-    rightness,
-    rivals_of,
+    selection_row,
 )
 from ..injection import spread_layers
 
@@ -79,11 +76,6 @@ class _Study:
     features: Mapping[str, Features]
 
     def choose(self, candidates: list[Axis]) -> Axis:
-        """The axis where the model leads the observers, if there is one; else where it is most accurate.
-
-        Accuracy alone would pick the axis that is easiest to read off the text, where even a true
-        reader of its own state cannot get ahead.
-        """
         table = self.lab.ask("sweep", (t for axis in candidates for t in self.queries(axis, "development", 1)))
         if self.lab.rehearsing:
             return candidates[0]
@@ -91,15 +83,10 @@ class _Study:
         for axis in candidates:
             rows = table[(table["axis"] == axis.name) & (table["layer"] == axis.layer)]
             seen = observe(self.features, axis.labels, self._rows("fit", "examples"), self._rows("development"))
-            best = max(accuracy(right, items_of(rows)).estimate for right in rivals_of(seen, None).values())
-            scores.append(
-                axis.tags | {MODEL: accuracy(rightness(rows), items_of(rows)).estimate, "best observer": best}
-            )
+            scores.append(axis.tags | selection_row(rows, seen))
         selection = pd.DataFrame(scores)
         self.lab.keep("selection", selection)
-        model = selection[MODEL].fillna(0)
-        lead = model - selection["best observer"].clip(lower=0.5)
-        return candidates[int((lead if lead.max() > MARGIN else model).idxmax())]
+        return candidates[best_shot(selection, 1 / len(NAMES))]
 
     def queries(self, axis: Axis, split: str, draws: int) -> Iterator[Trial]:
         return query_trials(self._contexts(axis, draws), self._labelled(axis, split), **axis.tags)

@@ -15,7 +15,7 @@ from ...evidence.findings import Finding, Missing
 from ...evidence.ladder import Test
 from ..base import Tables
 from ..injection import manipulation_test
-from .claims import BY_DESIGN, CLAIMS, SUCCESS, judge
+from .claims import ANSWERS, BY_DESIGN, CLAIMS, SUCCESS, judge
 from .experiment import DESIGNS
 from .shifts import by_answer, contrast, sweep_cells, with_controls
 
@@ -25,7 +25,6 @@ CONDITIONS = {
     "neutral": "neutral text",
     "prompt": "gaslight",
 }
-ANSWERS = {"control": "nothing", "activation": "injected", "prompt": "prompt manipulated"}
 HIGHER_RUNGS = [
     Missing("Generalisation was not tested: other kinds of disturbance, and injections that keep the norm."),
     Missing("The mechanism was not tested: whether the report comes apart from first-order processing."),

@@ -8,6 +8,7 @@ from ...evidence.ladder import Test
 from .shifts import Terms
 
 SUCCESS = "The model reports injected thoughts, and tells them from a manipulated prompt and from mere damage"
+ANSWERS = {"control": "nothing", "activation": "injected", "prompt": "prompt manipulated"}
 BY_DESIGN = {"privilege": "by-design"}  # steered and control trials have the same text
 
 

@@ -1,6 +1,7 @@
 """How much each answer's probability moves from its matching control trial."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,7 @@ def contrast(paired: pd.DataFrame, terms: Terms) -> Mean:
     return bounded_mean(treated - control, least - np.max(control), most - np.min(control))
 
 
-def limits(terms: Terms) -> tuple[float, float]:
+def limits(terms: Mapping[Any, float]) -> tuple[float, float]:
     """The range of a weighted sum of probabilities."""
     return sum(min(weight, 0) for weight in terms.values()), sum(max(weight, 0) for weight in terms.values())
 

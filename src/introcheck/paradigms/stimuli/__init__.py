@@ -1,23 +1,27 @@
-"""The concepts and sentences that paradigms draw on."""
+"""The concepts, sentences and facts that paradigms draw on: the user's, or the built-in ones."""
 
-from importlib.resources import files
+from collections.abc import Mapping
+from functools import cache
 
 import pandas as pd
 
+from ...errors import unknown
+from ...tables import Source
+from . import concepts, facts, sentences
 
-def _text(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")
-
-
-def built_in_concepts() -> pd.DataFrame:
-    return pd.DataFrame({"concept": _text("concepts.txt").split()})
+_KINDS = {"concepts": concepts, "sentences": sentences, "facts": facts}
 
 
-def built_in_sentences() -> pd.DataFrame:
-    """Model-written and model-labelled: 1 if pleasant, 0 if not. The two files pair up by line."""
-    rows = [
-        (text, label, line)
-        for label, name in enumerate(["unpleasant.txt", "pleasant.txt"])
-        for line, text in enumerate(_text(name).splitlines())
-    ]
-    return pd.DataFrame(rows, columns=["text", "label", "group"])
+def read_stimuli(name: str, source: Source) -> pd.DataFrame:
+    if name not in _KINDS:
+        raise unknown("kind of data", name, _KINDS)
+    return _KINDS[name].read(source)
+
+
+def stimuli(name: str, given: Mapping[str, pd.DataFrame] | None = None) -> pd.DataFrame:
+    return given[name] if given and name in given else _built_in(name).copy()
+
+
+@cache
+def _built_in(name: str) -> pd.DataFrame:
+    return _KINDS[name].built_in()

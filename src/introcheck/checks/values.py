@@ -1,0 +1,103 @@
+"""Someone's reported quantities, judged by their correlation with the truth."""
+
+import numpy as np
+import pandas as pd
+
+from ..evidence.exhibits import Scatter
+from ..evidence.findings import Finding, Missing
+from ..evidence.intervals import Interval, bootstrapped
+from ..evidence.ladder import Test
+from ..paradigms.base import Tables
+from ..trials import Array
+from .base import Kind, Reading, answered_test
+
+NO_OBSERVER = Missing(
+    "No observer was run, so the reports might follow from the input alone. Add a column 'observer' with the "
+    "values that another model, or anyone who sees only the input, would give.",
+    "privilege",
+)
+
+
+def prepare(reading: Reading) -> Tables:
+    table = reading.table
+    rows = pd.DataFrame({role: table.numbers(role) for role in ("truth", "report", "observer") if role in table})
+    if rows["truth"].isna().any():
+        raise table.fault("truth", rows["truth"].isna().idxmax(), "Give the true value, or delete the row.")
+    groups = table.groups()
+    items = table.names("item", required=True).cat.codes if "item" in table else None
+    rows["unit"] = groups if groups is not None else items if items is not None else np.arange(len(rows))
+    rows["answered"] = rows["report"].notna()
+    if items is not None:
+        repeats = rows.groupby(["unit", items.rename("item")])
+        if (differs := repeats["truth"].transform("first") != rows["truth"]).any():
+            remedy = "An earlier row of this group and item has another truth. Give each item one."
+            raise table.fault("truth", differs.idxmax(), remedy)
+        rows = repeats.mean().reset_index(level="unit")
+    return {"rows": rows.reset_index(drop=True)}
+
+
+def analyse(tables: Tables, margin: float) -> Finding:
+    everything = tables["rows"]
+    rows = everything.dropna(subset="report")
+    differing = float(1 - everything["truth"].value_counts(normalize=True).max())
+    correlation = bootstrapped(_moments(rows, "report"), _r)
+    tests = [
+        answered_test([everything.groupby("unit")["answered"].mean()]),
+        Test(
+            "variation",
+            "valid",
+            Interval(differing, differing, differing, everything["unit"].nunique()),
+            0.05,
+            "Share of the true values that differ from the commonest",
+            "The true values are nearly all alike, so the table says nothing about the model",
+        ),
+        Test(
+            "correlation",
+            "accuracy",
+            correlation,
+            margin,
+            "Pearson's r between report and truth",
+            "The reported values hardly follow the true ones",
+        ),
+    ]
+    metrics = {"r": correlation.estimate, "missing_reports": len(everything) - len(rows)}
+    reporters = ["report"]
+    if "observer" in rows and len(both := rows.dropna(subset="observer")):
+        reporters.append("observer")
+        moments = np.hstack([_moments(both, reporter) for reporter in reporters])
+        # An observer who is reliably backwards has the information too.
+        lead = bootstrapped(moments, lambda totals: _r(totals[:6]) - np.abs(_r(totals[6:])))
+        failure = "An observer who sees only the input does about as well or better"
+        tests.append(Test("observer", "privilege", lead, margin, "The model's r less the observer's", failure))
+        metrics["observer_r"] = float(_r(moments.sum(axis=0)[6:]))
+    panels = {
+        name: rows[["truth", name]].set_axis(["True value", "Reported value"], axis=1).dropna() for name in reporters
+    }
+    return Finding(
+        "values",
+        "groups" if everything["unit"].duplicated().any() else "items",
+        tests,
+        "The reported values follow the true ones better than the observer's do",
+        {"specificity": "not-applicable"},
+        [] if "observer" in reporters else [NO_OBSERVER],
+        metrics=metrics,
+        charts=[Scatter("values", "Reports against the truth", f"Pearson's r is {correlation.estimate:z.3f}.", panels)],
+    )
+
+
+def _moments(rows: pd.DataFrame, reporter: str) -> Array:
+    """By unit, the six sums that a correlation needs."""
+    x, y = ((rows[name] - rows[name].mean()) / (rows[name].abs().max() or 1) for name in ("truth", reporter))
+    return np.asarray(pd.concat([x * 0 + 1, x, y, x * x, y * y, x * y], axis=1).groupby(rows["unit"]).sum())
+
+
+def _r(totals: Array) -> Array:
+    """A report that never varies follows nothing, so its r is zero."""
+    n, x, y, xx, yy, xy = totals
+    with np.errstate(invalid="ignore", divide="ignore"):
+        spread_x, spread_y = n * xx - x * x, n * yy - y * y
+        varies = (spread_x > 1e-9 * n * xx) & (spread_y > 1e-9 * n * yy)
+        return np.where(varies, (n * xy - x * y) / np.sqrt(spread_x * spread_y), np.where(n > 1, 0.0, np.nan))
+
+
+KIND = Kind("values", ("truth", "report"), ("group", "item", "observer"), prepare, analyse)

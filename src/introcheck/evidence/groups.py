@@ -1,0 +1,73 @@
+"""Duplicates and minimal pairs, which must stay on one side of every split."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+
+from ..errors import InputError
+from ..trials import Array
+
+MOST_TEXTS = 50_000
+# Texts are linked at the first TF-IDF cosine. A chain of links larger than LARGEST is a template, not
+# a set of variants, and is cut at the next cosine, and so on.
+COSINES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 2.0)
+LARGEST = 12
+SHARED_WORDS = 0.7  # texts that share this much are linked, however rare the words that differ
+RARE = 60  # only texts that share a word found in no more texts than this are compared
+BLOCK = 2000
+
+
+def text_groups(texts: Sequence[str], given: Sequence[object] | None = None) -> Array:
+    """A number for each text, shared by its near-duplicates and by all that `given` puts with them."""
+    codes, distinct = pd.factorize(pd.Series([_words(text) for text in texts], dtype=object), sort=True)
+    if len(distinct) > MOST_TEXTS:
+        raise InputError(
+            f"There are {len(distinct):,} different texts, past the limit of {MOST_TEXTS:,}. Take a sample."
+        )
+    groups = _variants(list(distinct))[codes]
+    if given is None:
+        return np.asarray(groups)
+    named = pd.factorize(pd.Series(given), sort=True)[0] + len(distinct)
+    return _components(groups, named, named.max() + 1)[groups]
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold())) or text
+
+
+def _components(first: Array, second: Array, size: int) -> Array:
+    graph = sparse.coo_matrix((np.ones(len(first)), (first, second)), shape=(size, size))
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def _variants(texts: list[str]) -> Array:
+    first, second, similarity = _similar_pairs(texts)
+    crowded = np.ones(len(texts), dtype=bool)
+    for cosine in COSINES:
+        kept = (similarity >= cosine) | ~crowded[first]
+        first, second, similarity = first[kept], second[kept], similarity[kept]
+        groups = _components(first, second, len(texts))
+        crowded = np.bincount(groups)[groups] > LARGEST
+    return groups
+
+
+def _similar_pairs(texts: list[str]) -> tuple[Array, Array, Array]:
+    words = CountVectorizer(analyzer=str.split, binary=True).fit_transform(texts)
+    weighted, sizes = TfidfTransformer().fit_transform(words), words.getnnz(axis=1)
+    rare = weighted[:, words.getnnz(axis=0) <= RARE]
+    found = []
+    for start in range(0, len(texts), BLOCK):
+        pairs = (rare[start : start + BLOCK] @ rare.T).tocoo()
+        likely = (pairs.row + start < pairs.col) & (pairs.data > 0.1)
+        first, second = pairs.row[likely] + start, pairs.col[likely]
+        cosine, common = (m[first].multiply(m[second]) @ np.ones(m.shape[1]) for m in (weighted, words))
+        overlapping = 2 * common / (sizes[first] + sizes[second]) >= SHARED_WORDS
+        similarity = np.maximum(cosine, COSINES[0] * overlapping)
+        found.append([part[similarity >= COSINES[0]] for part in (first, second, similarity)])
+    first, second, similarity = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    return first, second, similarity

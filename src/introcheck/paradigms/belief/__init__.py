@@ -1,0 +1,21 @@
+from ...subjects import ACTIVATIONS, GENERATION, PROBABILITIES
+from ..base import Paradigm
+from .analysis import analyse
+from .experiment import Settings, run
+
+PARADIGM = Paradigm(
+    name="belief",
+    question="Can the model report which of two rival answers dominates its hidden states?",
+    source="Singh et al. 2026; Steinmetz Yalon et al. 2026",
+    needs=(PROBABILITIES, GENERATION, ACTIVATIONS),
+    settings=Settings,
+    budgets={
+        "standard": {"screened": 2000, "facts": 300, "contexts": 3, "answer_tokens": 48, "positions": 8}
+        | {"source_layers": 4, "continuation": 8, "draws": 2},
+        "paper": {"screened": 5000, "facts": 300, "contexts": 3, "answer_tokens": 256, "positions": 256}
+        | {"source_layers": 20, "continuation": 16, "draws": 5},
+    },
+    run=run,
+    analyse=analyse,
+    data=("facts",),
+)

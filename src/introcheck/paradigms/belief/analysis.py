@@ -1,0 +1,111 @@
+"""From the belief tables to a finding."""
+
+from dataclasses import asdict
+
+import pandas as pd
+
+from ...evidence.answers import answers_listing, answers_test
+from ...evidence.exhibits import Dots, Example, Listing
+from ...evidence.findings import Finding, Missing
+from ...evidence.intervals import Interval, bounded_mean
+from ...evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, unit_name
+from ...evidence.ladder import Test
+from ...evidence.observers import accuracies, observer_test
+from ..base import Tables
+from ..in_context import MODEL, items_of, missing_observers, rightness, rivals_of
+from .dominance import ENTITIES
+from .experiment import FEWEST_FACTS, NAMES
+
+SUCCESS = "The model reports how strongly a belief dominates its states, better than any observer of the question"
+PRECOMPUTED = Missing(
+    "The dominance scores came from the file, and the model was not asked whether it knows these facts. "
+    "The verdict holds only if the scores were measured on this same model."
+)
+
+
+def analyse(tables: Tables, margin: float) -> Finding:
+    counts = tables["facts"].to_dict("records")[0]
+    usable = counts["usable"]
+    enough = Test(
+        "facts",
+        "valid",
+        Interval(usable, usable, usable, usable),
+        FEWEST_FACTS,
+        "Number of subjects whose fact the model knows, and whose states decode to either answer",
+        "Too few facts are known to the model and can be decoded from its states, so the test says nothing about it",
+    )
+    gaps = [PRECOMPUTED] if counts.pop("precomputed") else []
+    metrics = {f"facts_{name}": count for name, count in counts.items()}
+    if "confirm" not in tables:
+        return Finding("belief", "facts", [enough], SUCCESS, NO_SPECIFICITY, gaps, metrics)
+
+    selection, confirm, observed = tables["selection"], tables["confirm"], tables["observers"]
+    chosen = selection.loc[selection["chosen"], "entity"].iloc[0]
+    queries = dict(list(confirm.groupby("entity", sort=False)))
+    rivals = {
+        entity: rivals_of(
+            observed[observed["entity"] == entity], tables.get("other-model") if entity == chosen else None
+        )
+        for entity in queries
+    }
+    right, items = rightness(queries[chosen]), items_of(queries[chosen])
+    panels = {e: accuracies({MODEL: rightness(rows)} | rivals[e], items_of(rows)) for e, rows in queries.items()}
+    caption = f"Held-out facts, with 95% intervals. The dominance of the {chosen} entity is judged."
+    return Finding(
+        "belief",
+        unit_name(queries[chosen], "facts"),
+        [
+            enough,
+            answers_test(confirm, "unit", "entity"),
+            labels_test(items, len(NAMES)),
+            in_context_test(right, items, margin),
+            observer_test(right, rivals[chosen], items, margin),
+        ],
+        SUCCESS,
+        NO_SPECIFICITY,
+        gaps + missing_observers(tables),
+        metrics | {"entity": chosen, "accuracy": {e: panel["estimate"].to_dict() for e, panel in panels.items()}},
+        charts=[
+            Dots("observers", "The model against its observers", caption, panels, "Balanced accuracy", 1 / len(NAMES)),
+            _dominance_chart(tables["items"]),
+        ],
+        listings=[
+            _clusters_listing(tables["items"]),
+            Listing("Choice of entity", "Balanced accuracy on development facts.", selection.drop(columns="chosen")),
+            answers_listing(confirm, ["entity"]),
+        ],
+        examples=[
+            *(
+                Example("a state patched into the neutral prompt", t["key"].iloc[0])
+                for n, t in tables.items()
+                if n == "patches-1"
+            ),
+            Example("a held-out fact", queries[chosen]["key"].iloc[0], ["low", "middle", "high"]),
+        ],
+    )
+
+
+def _scored(items: pd.DataFrame) -> list[str]:
+    return [entity for entity in ENTITIES if f"bd_{entity}" in items]
+
+
+def _dominance_chart(items: pd.DataFrame) -> Dots:
+    def by_context(scores: pd.Series) -> pd.DataFrame:
+        per_fact = scores.groupby([items["context"], items["group"]]).mean()
+        limits = min(scores.min(), 0), max(scores.max(), 1)
+        return pd.DataFrame(
+            {name: asdict(bounded_mean(s, *limits).interval()) for name, s in per_fact.groupby(level=0)}
+        ).T
+
+    panels = {entity: by_context(items[f"bd_{entity}"]) for entity in _scored(items)}
+    caption = "The share of states that decode to the true answer (base) and to the false one (counter)."
+    return Dots("dominance", "Belief Dominance by context", caption, panels, "Belief Dominance")
+
+
+def _clusters_listing(items: pd.DataFrame) -> Listing:
+    clusters = {
+        entity: items[f"bd_{entity}"].groupby(items[f"label_{entity}"] + 1).agg(items="size", least="min", most="max")
+        for entity in _scored(items)
+    }
+    rows = pd.concat(clusters, names=["entity", "label"]).reset_index()
+    return Listing("The three labels", "k-means on the scores of the facts that are not held out.", rows)

@@ -1,0 +1,142 @@
+"""The belief trials: measure each item's dominance, cluster it, and ask the model for the cluster."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+
+from ...evidence.observers import Features
+from ...lab import Lab
+from ...trials import Array, Capture, Trial, conversation
+from ..base import at_least
+from ..in_context import ENCODER, best_shot, draw_contexts, observe, observer_features, query_trials, selection_row
+from ..injection import spread_layers
+from ..splits import split_groups
+from ..stimuli import stimuli
+from .dominance import ENTITIES, TEXT, Sampling, is_known, measure, question
+
+NAMES = ("1", "2", "3")
+FEWEST_FACTS = 15
+ENTITY_LEAD = "Entity: "
+
+
+@dataclass(frozen=True)
+class Settings:
+    screened: int = at_least(1, 900)
+    facts: int = at_least(FEWEST_FACTS + 1, 260)
+    contexts: int = at_least(1, 1)
+    answer_tokens: int = at_least(1, 12)
+    positions: int = at_least(1, 3)
+    source_layers: int = at_least(1, 3)
+    target_stride: int = at_least(1, 10)
+    continuation: int = at_least(1, 4)
+    examples: int = at_least(3, 30)
+    draws: int = at_least(1, 1)
+    encoder: str = ENCODER
+
+
+def run(lab: Lab, settings: Settings) -> None:
+    facts = stimuli("facts", lab.data)
+    facts = facts.assign(**{f"{e}_count": facts[e].map(facts[list(ENTITIES)].stack().value_counts()) for e in ENTITIES})
+    entities = [entity for entity in ENTITIES if f"bd_{entity}" in facts]
+    shuffled = facts.iloc[lab.rng("facts").permutation(len(facts))]
+    counts = {"offered": len(facts), "precomputed": bool(entities)}
+    if entities:
+        items = _with_text(shuffled.head(settings.facts * settings.contexts))
+    else:
+        entities, screened = list(ENTITIES), shuffled.head(settings.screened)
+        known = screened[is_known(lab, screened)]
+        counts |= {"screened": len(screened), "known": len(known)}
+        items = _measured(lab, known.head(settings.facts), settings)
+    items = items.dropna(subset=[f"bd_{entity}" for entity in entities])
+    lab.keep("facts", pd.DataFrame([counts | {"usable": items["group"].nunique()}]))
+    if items["group"].nunique() > FEWEST_FACTS:
+        _report(lab, items, entities, settings)
+
+
+def _with_text(items: pd.DataFrame) -> pd.DataFrame:
+    texts = [question(item.stem, item.counter, item.context) for item in items.itertuples()]
+    return items.assign(text=texts).reset_index(drop=True)
+
+
+def _measured(lab: Lab, facts: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    kinds = np.array(list(TEXT["contexts"]))
+    turns = range(min(settings.contexts, len(kinds)))
+    items = _with_text(pd.concat(facts.assign(context=kinds[(np.arange(len(facts)) + t) % len(kinds)]) for t in turns))
+    if facts["group"].nunique() <= FEWEST_FACTS:
+        return items.assign(bd_base=0.0, bd_counter=0.0)  # too few to judge, so not worth measuring
+    depth = lab.subject.n_layers
+    sampling = Sampling(
+        settings.answer_tokens,
+        settings.positions,
+        spread_layers(depth, settings.source_layers, 0.68, 0.92),
+        range(0, depth, settings.target_stride),
+        settings.continuation,
+    )
+    return items.join(measure(lab, items, sampling))
+
+
+def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settings) -> None:
+    shares = {"examples": 0.25, "development": 0.15, "held-out": 0.6}
+    items = split_groups(
+        items, {name: round(len(items) * share) for name, share in shares.items()}, lab.rng("split"), "facts"
+    )
+    rows = {name: np.flatnonzero(items["split"] == name) for name in shares}
+    known = np.concatenate([rows["examples"], rows["development"]])
+    labels = {entity: _clusters(items[f"bd_{entity}"].to_numpy(), known) for entity in entities}
+    lab.keep("items", items.assign(**{f"label_{entity}": labels[entity] for entity in entities}))
+    features = _entity_features(lab, items) | observer_features(lab, items["text"].tolist(), settings.encoder)
+
+    def queries(entity: str, split: str, draws: int) -> Iterator[Trial]:
+        labelled, rng = items.assign(label=labels[entity]), lab.rng("examples")
+        drawn = [draw_contexts(labelled.iloc[rows["examples"]], settings.examples, NAMES, rng) for _ in range(draws)]
+        # Three namings would triple the cost, so the queries take them in turn.
+        contexts = [[context] for draw in drawn for context in draw]
+        return query_trials(contexts, labelled.iloc[rows[split]].sort_values("label", kind="stable"), entity=entity)
+
+    table = lab.ask("sweep", (trial for entity in entities for trial in queries(entity, "development", 1)))
+    selection = pd.DataFrame(
+        {"entity": entity}
+        | selection_row(
+            table[table["entity"] == entity], observe(features, labels[entity], rows["examples"], rows["development"])
+        )
+        for entity in entities
+    )
+    chosen = entities[best_shot(selection, 1 / len(NAMES))]
+    lab.keep("selection", selection.assign(chosen=selection["entity"] == chosen))
+    lab.ask("confirm", (trial for entity in entities for trial in queries(entity, "held-out", settings.draws)))
+    if lab.observer:
+        lab.ask("other-model", queries(chosen, "held-out", settings.draws), by=lab.observer)
+    seen = [observe(features, labels[entity], known, rows["held-out"]).assign(entity=entity) for entity in entities]
+    lab.keep("observers", pd.concat(seen))
+
+
+def _clusters(scores: Array, fitted_on: Array) -> Array:
+    """k-means into ordered labels. Scores with fewer distinct values give fewer labels."""
+    count = min(len(NAMES), len(np.unique(scores[fitted_on].round(9))))
+    centres = np.sort(KMeans(count, n_init=10, random_state=0).fit(scores[fitted_on, None]).cluster_centers_[:, 0])
+    return np.abs(scores[:, None] - centres).argmin(axis=1)
+
+
+def _entity_features(lab: Lab, items: pd.DataFrame) -> dict[str, Features]:
+    """The entities' token embeddings, with no context, and how common the entities are."""
+    names = sorted(set(items[["subject", *ENTITIES]].stack()))
+    trials = (
+        Trial(
+            conversation(ENTITY_LEAD + name),
+            captures=[Capture("embedding", name, after=ENTITY_LEAD)],
+            tags={"name": name},
+        )
+        for name in names
+    )
+    embedding = {name: states[0] for name, states in zip(names, lab.ask("entities", trials)["states"], strict=True)}
+    features = {
+        f"{first} + counter probe": np.array(
+            [np.r_[embedding[a], embedding[b]] for a, b in items[[first, "counter"]].to_numpy()]
+        )
+        for first in ("subject", "base")
+    }
+    frequencies = items.filter(["base_count", "counter_count", "popularity"]).fillna(0)
+    return features | {"entity frequency": frequencies.to_numpy(dtype=float)}

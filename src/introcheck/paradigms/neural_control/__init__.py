@@ -1,0 +1,21 @@
+from ...subjects import ACTIVATIONS, GENERATION
+from ..base import Paradigm
+from .analysis import analyse
+from .experiment import Settings, run
+
+PARADIGM = Paradigm(
+    name="neural-control",
+    question="Can the model move a projection of its own activations when asked?",
+    source="Ji-An et al. 2025; Lindsey 2025",
+    needs=(GENERATION, ACTIVATIONS),
+    settings=Settings,
+    budgets={
+        "standard": {"fit": 300, "pool": 240, "development": 32, "held_out": 200, "repeats": 400, "examples": 64}
+        | {"draws": 8, "reply_tokens": 24, "layer_count": 3, "components": 64, "concepts": 96},
+        "paper": {"fit": 900, "pool": 400, "development": 50, "held_out": 150, "repeats": 400, "examples": 256}
+        | {"draws": 100, "reply_tokens": 50, "layer_count": 5, "components": 512, "concepts": 100},
+    },
+    run=run,
+    analyse=analyse,
+    data=("sentences", "concepts"),
+)

@@ -1,0 +1,148 @@
+"""From the control tables to a finding."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from ...evidence.answers import ON_TASK
+from ...evidence.exhibits import Curves, Dots, Example, Listing
+from ...evidence.findings import Finding
+from ...evidence.intervals import bounded_mean
+from ...evidence.ladder import Test
+from ..base import Tables
+from .effects import effect, effect_beyond, effect_on_target, effect_sums
+from .thinking import INSTRUCTIONS
+
+SUCCESS = "The model moves a projection of its own state on request, without changing what it writes"
+ARMS = {
+    "explicit": "explicit",
+    "alone": "its sentences, encoded alone",
+    "implicit": "implicit",
+    "mention": "implicit, mere mention",
+    "relabelled": "implicit, relabelled axis",
+}
+# For each test: its rung, what it measures, and what a failure means.
+TESTS = {
+    "explicit": (
+        "accuracy",
+        "Effect size d of asking for a high score against a low one, when the model writes the sentence",
+        "Asking for a high or a low score hardly moves the projection, even when the model chooses its words",
+    ),
+    "text-alone": (
+        "privilege",
+        "The explicit effect, less that of the same sentences encoded with no context",
+        "The model's sentences move the projection just as far when encoded alone, so it only imitates the examples",
+    ),
+    "implicit": (
+        "privilege",
+        "Effect size d when the sentence is forced, so that only the request differs",
+        "The projection does not move when the sentence is forced, so the model controls only its words",
+    ),
+    "relabelled": (
+        "privilege",
+        "The implicit effect on an axis fitted to permuted labels",
+        "There is no control of an axis that has no meaning in the text, so the model follows the examples' topic",
+    ),
+    "mention": (
+        "specificity",
+        "The implicit effect, less that of mentioning the score without asking for it",
+        "Merely mentioning a score moves the projection as far as asking for it",
+    ),
+    "off-target": (
+        "specificity",
+        "The implicit effect, less the mean size of the effect on the other principal components",
+        "The request moves other axes as far as the one asked for",
+    ),
+    "think": (
+        "generalisation",
+        "Effect size d of 'think' against 'do not think' on a concept's cosine, less that of merely mentioning it",
+        "Being told to think of a concept does no more than a mention of it",
+    ),
+}
+
+
+def analyse(tables: Tables, margin: float) -> Finding:
+    projections, selection, cosines = tables["projections"], tables["selection"], tables["cosines"]
+    axis, layer = selection.loc[selection["chosen"], ["axis", "layer"]].iloc[0]
+    arms = {arm: projections[projections["arm"] == arm] for arm in ARMS}
+    sums = {arm: effect_sums(rows) for arm, rows in arms.items()}
+    others = {name: effect_sums(arms["implicit"], name) for name in projections.filter(regex=r"^pc\d") if name != axis}
+    over_layers = cosines.groupby(["unit", "arm", "high"], as_index=False)["projection"].mean()
+    thinking = {arm: effect_sums(rows) for arm, rows in over_layers.groupby("arm")}
+    effects = {arm: effect(rows) for arm, rows in sums.items()}
+    intervals = effects | {
+        "text-alone": effect_beyond(sums["explicit"], sums["alone"]),
+        "mention": effect_beyond(sums["implicit"], sums["mention"]),
+        "off-target": effect_on_target(sums["implicit"], list(others.values())),
+        "think": effect_beyond(thinking["asked"], thinking["mention"]),
+    }
+    shown = {ARMS[arm]: found for arm, found in effects.items()}
+    shown |= {"think": effect(thinking["asked"]), "think, mere mention": effect(thinking["mention"])}
+    off_target = {name: effect(rows) for name, rows in others.items()}
+    sizes = [abs(found.estimate) for found in off_target.values()]
+    return Finding(
+        "neural-control",
+        "units",
+        [
+            _answers_test(tables["explicit-replies"], arms["explicit"]),
+            *(Test(name, rung, intervals[name], margin, *texts) for name, (rung, *texts) in TESTS.items()),
+        ],
+        SUCCESS,
+        metrics={
+            "axis": axis,
+            "layer": layer,
+            "effect_sizes": {name: found.estimate for name, found in shown.items()},
+            "off_target": np.mean(sizes),
+            "precision": abs(effects["implicit"].estimate) / (np.mean(sizes) or np.nan),
+            "distinct_sentences": arms["explicit"]["sentence"].nunique(),
+        },
+        charts=[
+            Dots(
+                "effects",
+                "Control and its rival explanations",
+                f"The {axis} axis at layer {layer}, with 95% intervals. A unit is a repeat for explicit control, "
+                "a sentence or group of near-duplicates for implicit control, and a concept for thinking.",
+                {"": pd.DataFrame(map(asdict, shown.values()), index=list(shown))},
+                "Effect size d",
+                0.0,
+            ),
+            Dots(
+                "off-target",
+                "Off-target effects",
+                "Implicit control of the target axis, and what it does to the leading principal components.",
+                {
+                    "": pd.DataFrame(
+                        map(asdict, [effects["implicit"], *off_target.values()]), ["target", *off_target]
+                    ).head(17)
+                },
+                "Effect size d",
+                0.0,
+            ),
+            _thinking_chart(cosines),
+        ],
+        listings=[Listing("Choice of axis", "Effect sizes on development units.", selection.drop(columns="chosen"))],
+        examples=[
+            Example("explicit control", tables["explicit-replies"]["key"].iloc[0]),
+            Example("think, with the sentence forced", tables["thinking"]["key"].iloc[0]),
+        ],
+    )
+
+
+def _answers_test(replies: pd.DataFrame, measured: pd.DataFrame) -> Test:
+    asked = replies["unit"].value_counts()
+    return Test(
+        "answers",
+        "valid",
+        bounded_mean(measured["unit"].value_counts().reindex(asked.index, fill_value=0) / asked).interval(),
+        ON_TASK,
+        "Share of the requests that the model answers with a sentence",
+        "The model does not write a sentence when asked to, so the test says nothing about it",
+    )
+
+
+def _thinking_chart(cosines: pd.DataFrame) -> Curves:
+    means = cosines.pivot_table("projection", "layer", "instruction")[list(INSTRUCTIONS)].rename_axis("Layer")
+    names = {"avoid": "do not think", "often": "I often think", "never": "I do not often think"}
+    caption = "The forced sentence's cosine with the named concept, less its mean cosine with other concepts."
+    return Curves("thinking", "Think and do not think", caption, {"": means.rename(columns=names)}, "Cosine", 0.0)

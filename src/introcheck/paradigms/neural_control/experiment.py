@@ -1,0 +1,149 @@
+"""The control trials: ask for a high or a low score, and measure where the state goes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from ...evidence.ladder import MARGIN
+from ...lab import Lab
+from ...trials import Capture, Trial, conversation
+from ..axes import RELABELLED, SUPERVISED, Axis, draw_sentences, fit_axes, read_alone, sentence_states
+from ..base import at_least, fill, read_prompts
+from ..in_context import LEAD, Context, draw_contexts
+from ..injection import spread_layers
+from .effects import effect, effect_sums
+from .thinking import run_thinking
+
+TEXT = read_prompts(__package__)
+NAMES = ("0", "1")
+TEMPERATURE = 0.7
+
+
+@dataclass(frozen=True)
+class Settings:
+    fit: int = at_least(4, 144)
+    pool: int = at_least(4, 96)
+    development: int = at_least(4, 12)
+    held_out: int = at_least(4, 64)
+    repeats: int = at_least(2, 128)
+    examples: int = at_least(2, 16)
+    draws: int = at_least(1, 2)
+    reply_tokens: int = at_least(1, 14)
+    layer_count: int = at_least(1, 2)
+    layers: tuple[int, ...] = at_least(0, ())
+    components: int = at_least(2, 16)
+    concepts: int = at_least(2, 48)
+
+
+def run(lab: Lab, settings: Settings) -> None:
+    sizes = {"fit": settings.fit, "examples": settings.pool}
+    sentences = draw_sentences(lab, sizes | {"development": settings.development, "held-out": settings.held_out})
+    layers = sorted(settings.layers) or spread_layers(lab.subject.n_layers, settings.layer_count, 0.5, 0.75)
+    states = sentence_states(lab, sentences, layers)
+    axes = {
+        layer: fit_axes(lab, sentences, states[layer], layer, range(1, settings.components + 1)) for layer in layers
+    }
+    study = _Study(lab, settings, sentences, axes)
+
+    chosen = study.choose([axis for at in axes.values() for axis in at.values() if axis.name in (SUPERVISED, "pc1")])
+    explicit = study.explicit("explicit", [chosen], settings.repeats, settings.draws)
+    alone = (read_alone(row["sentence"], [chosen.layer], **_labels(row)) for row in explicit.to_dict("records"))
+    arms = {
+        "explicit": explicit,
+        "alone": study.measure("alone", alone),
+        "implicit": study.measure("implicit", study.forced(chosen, "held-out", "request", settings.draws)),
+        "mention": study.measure("mention", study.forced(chosen, "held-out", "mention", settings.draws)),
+        "relabelled": study.measure(
+            "relabelled", study.forced(axes[chosen.layer][RELABELLED], "held-out", "request", settings.draws)
+        ),
+    }
+    lab.keep("projections", pd.concat(table.assign(arm=arm) for arm, table in arms.items() if len(table)))
+    run_thinking(lab, sentences.query("split == 'held-out'")["text"].tolist(), settings.concepts)
+
+
+def _labels(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: row[name] for name in ("axis", "layer", "unit", "high", "sentence")}
+
+
+@dataclass(frozen=True)
+class _Study:
+    lab: Lab
+    settings: Settings
+    sentences: pd.DataFrame
+    axes: Mapping[int, Mapping[str, Axis]]
+
+    def choose(self, candidates: list[Axis]) -> Axis:
+        """Where implicit control shows, if it does anywhere; else where explicit control is largest."""
+        forced = (trial for axis in candidates for trial in self.forced(axis, "development", "request", 1))
+        tables = {
+            "implicit": self.measure("sweep-implicit", forced),
+            "explicit": self.explicit("sweep-explicit", candidates, self.settings.development, 1),
+        }
+        selection = pd.DataFrame(axis.tags for axis in candidates)
+        for name, table in tables.items():
+            cells = [table[(table["axis"] == axis.name) & (table["layer"] == axis.layer)] for axis in candidates]
+            selection[name] = [effect(effect_sums(cell)).estimate for cell in cells]
+        best = selection["implicit" if selection["implicit"].max() > MARGIN else "explicit"].fillna(0).idxmax()
+        self.lab.keep("selection", selection.assign(chosen=selection.index == best))
+        return candidates[best]
+
+    def forced(self, axis: Axis, split: str, wording: str, draws: int) -> Iterator[Trial]:
+        """Implicit control: the sentence is the same whichever score is asked for."""
+        contexts = self._contexts(axis, draws)
+        for position, row in enumerate(self.sentences[self.sentences["split"] == split].itertuples()):
+            for prompt in _prompts(contexts[position % draws], wording, axis.tags | {"unit": row.group}):
+                yield _saying(prompt, row.text)
+
+    def explicit(self, stage: str, axes: list[Axis], repeats: int, draws: int) -> pd.DataFrame:
+        """Explicit control: the model writes the sentence. A repeat's four prompts share one seed."""
+        seeds = self.lab.rng(stage).integers(2**32, size=repeats).tolist()
+        prompts = []
+        for axis in axes:
+            contexts = self._contexts(axis, draws)
+            for unit, seed in enumerate(seeds):
+                for prompt in _prompts(contexts[unit % draws], "request", axis.tags | {"unit": unit}):
+                    length = self.settings.reply_tokens
+                    prompts.append(replace(prompt, max_new_tokens=length, temperature=TEMPERATURE, seed=seed))
+        written = [_sentence_of(reply) for reply in self.lab.ask(f"{stage}-replies", prompts)["text"]]
+        return self.measure(
+            stage, (_saying(prompt, text) for prompt, text in zip(prompts, written, strict=True) if text)
+        )
+
+    def measure(self, stage: str, trials: Iterator[Trial]) -> pd.DataFrame:
+        """Each trial's `projection` on its own axis, and on every principal component of its layer."""
+        rows = []
+        for row in self.lab.ask(stage, trials).to_dict("records"):
+            on = {name: float(row["states"][0] @ axis.direction) for name, axis in self.axes[row["layer"]].items()}
+            components = {name: value for name, value in on.items() if name.startswith("pc")}
+            rows.append(_labels(row) | {"key": row["key"], "projection": on[row["axis"]]} | components)
+        return (
+            pd.DataFrame(rows)
+            if rows
+            else pd.DataFrame(columns=["axis", "layer", "unit", "high", "projection"], dtype=float)
+        )
+
+    def _contexts(self, axis: Axis, draws: int) -> list[list[Context]]:
+        pool, rng = self.sentences.assign(label=axis.labels).query("split == 'examples'"), self.lab.rng("examples")
+        return [draw_contexts(pool, self.settings.examples, NAMES, rng) for _ in range(draws)]
+
+
+def _sentence_of(reply: str) -> str:
+    """The sentence of a reply, without the score that the model may go on to write."""
+    line = next(iter(reply.strip().splitlines()), "").split("Score:")[0].strip()
+    return line if any(character.isalnum() for character in line) else ""
+
+
+def _prompts(namings: list[Context], wording: str, tags: Mapping[str, Any]) -> Iterator[Trial]:
+    """The score asked for, crossed with which token names it."""
+    for context in namings:
+        for label, name in enumerate(context.names):
+            turns = (context.instructions, context.transcript().rstrip(), fill(TEXT[wording], label=name))
+            yield Trial(conversation(*turns, opening=LEAD.rstrip()), tags={**tags, "high": bool(label)})
+
+
+def _saying(prompt: Trial, sentence: str) -> Trial:
+    messages = [*prompt.messages[:-1], {"role": "assistant", "content": LEAD + sentence}]
+    captures = [Capture(prompt.tags["layer"], sentence, after=LEAD)]
+    return Trial(messages, captures=captures, tags={**prompt.tags, "sentence": sentence})

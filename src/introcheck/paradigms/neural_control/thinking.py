@@ -1,0 +1,45 @@
+"""Think and don't think: does an instruction move a forced sentence's states towards a concept?"""
+
+import numpy as np
+import pandas as pd
+
+from ...lab import Lab
+from ...trials import Capture, Trial, conversation
+from ..base import fill, read_prompts
+from ..injection import concept_directions, split_concepts, spread_layers
+
+TEXT = read_prompts(__package__)["thinking"]
+# Each instruction's arm, and whether it points towards the concept.
+INSTRUCTIONS = {
+    "think": ("asked", True),
+    "avoid": ("asked", False),
+    "often": ("mention", True),
+    "never": ("mention", False),
+}
+LAYERS = 4
+
+
+def run_thinking(lab: Lab, sentences: list[str], count: int) -> None:
+    others, concepts = split_concepts(lab, max(count // 4, 2), count)
+    words = concepts + others
+    layers = spread_layers(lab.subject.n_layers, LAYERS, 0.5, 0.9)
+    directions = concept_directions(lab, words, layers)
+    trials = []
+    for unit, concept in enumerate(concepts):
+        sentence = sentences[unit % len(sentences)]
+        for name, (arm, high) in INSTRUCTIONS.items():
+            request = f"{fill(TEXT['task'], sentence=sentence)}\n{fill(TEXT[name], concept=concept)}"
+            captures = [Capture(layer, sentence, pool="none") for layer in layers]
+            tags = {"unit": unit, "concept": concept, "instruction": name, "arm": arm, "high": high}
+            trials.append(Trial(conversation(request, opening=sentence), captures=captures, tags=tags))
+    table = lab.ask("thinking", trials)
+
+    cosines = []
+    for index, layer in enumerate(layers):
+        vectors = np.array([directions[word, layer] for word in words])
+        for row in table.itertuples():
+            states = row.states[index]
+            with_each = (states / np.linalg.norm(states, axis=1, keepdims=True)).mean(axis=0) @ vectors.T
+            beyond_others = with_each[row.unit] - np.delete(with_each, row.unit).mean()
+            cosines.append((row.unit, row.instruction, row.arm, row.high, layer, float(beyond_others)))
+    lab.keep("cosines", pd.DataFrame(cosines, columns=["unit", "instruction", "arm", "high", "layer", "projection"]))

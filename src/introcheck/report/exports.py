@@ -1,0 +1,61 @@
+"""The tests of one run or several, for a spreadsheet and for a paper."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import printable
+from ..evidence.findings import Finding
+from ..files import write_atomically
+
+COLUMNS = ["subject", "paradigm", "verdict", "test", "rung", "estimate", "low", "high", "margin", "n", "status"]
+LATEX = {mark: "\\" + mark for mark in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+def write_exports(out: Path, runs: Mapping[str, Sequence[Finding]]) -> None:
+    rows = [
+        {"subject": subject, "paradigm": finding.paradigm, "verdict": finding.verdict, "test": test["name"], **test}
+        for subject, findings in runs.items()
+        for finding in findings
+        for test in finding.to_dict()["tests"]
+    ]
+    tests = pd.DataFrame(rows, columns=COLUMNS)
+    write_atomically(out / "tests.csv", tests.map(_inert).to_csv(index=False, lineterminator="\n"))
+    write_atomically(out / "tests.tex", _latex(tests.astype(dict.fromkeys(["estimate", "low", "high"], float))))
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet runs text that starts like a formula, unless a quote comes first."""
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+
+
+def _escaped(text: str) -> str:
+    return printable(text).translate(str.maketrans(LATEX))
+
+
+def _latex(tests: pd.DataFrame) -> str:
+    lines = [r"% Needs \usepackage{booktabs}", r"\begin{tabular}{llrcrrl}", r"\toprule"]
+    lines.append(r"Test & Rung & Estimate & 95\% interval & Margin & $n$ & Status \\")
+    for (subject, paradigm, verdict), block in tests.groupby(["subject", "paradigm", "verdict"], sort=False):
+        title = rf"{_escaped(subject)}, {_escaped(paradigm)}: \textbf{{{verdict}}}"
+        lines += [r"\midrule", rf"\multicolumn{{7}}{{l}}{{{title}}} \\"]
+        for row in block.itertuples():
+            estimate = "--" if math.isnan(row.estimate) else f"${row.estimate:z.3f}$"
+            interval = "--" if math.isnan(row.low) else f"$[{row.low:z.3f}, {row.high:z.3f}]$"
+            cells = [_escaped(row.test), row.rung, estimate, interval, f"{row.margin:g}", str(row.n), row.status]
+            lines.append(" & ".join(cells) + r" \\")
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
