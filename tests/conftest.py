@@ -1,11 +1,15 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 import introcheck as ic
 from introcheck.cli import main
+from introcheck.models import encoder
+from introcheck.organisms.readers import bag_of_words
+from introcheck.report import page
 
 from . import tiny
 
@@ -53,6 +57,17 @@ def small_config(tmp_path_factory):
     ]
     path.write_text("\n".join(sections))
     return path
+
+
+@pytest.fixture
+def offline_encoder(monkeypatch):
+    monkeypatch.setattr(encoder, "encode", lambda _name, texts: np.array([bag_of_words(text) for text in texts]))
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """For tests that never look at the figures, which take seconds to draw."""
+    monkeypatch.setattr(page, "render", lambda _chart: {"svg": b""})
 
 
 @pytest.fixture

@@ -4,16 +4,12 @@ import numpy as np
 import pytest
 
 import introcheck as ic
-from introcheck.models import encoder
 from introcheck.organisms.detectors import Detector
 from introcheck.organisms.known import KNOWN
-from introcheck.organisms.readers import Reader, bag_of_words
+from introcheck.organisms.readers import Reader
 from introcheck.paradigms.steering.prompts import LINES
 
-
-@pytest.fixture(autouse=True)
-def offline_encoder(monkeypatch):
-    monkeypatch.setattr(encoder, "encode", lambda _name, texts: np.array([bag_of_words(text) for text in texts]))
+pytestmark = pytest.mark.usefixtures("offline_encoder")
 
 
 def finding_of(subject, paradigm, **settings):

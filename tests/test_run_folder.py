@@ -16,14 +16,10 @@ from filelock import FileLock
 
 import introcheck as ic
 from introcheck import lab
-from introcheck.report import page
 
 from . import tiny
 
-
-@pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    monkeypatch.setattr(page, "render", lambda _chart: {"svg": b""})
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
 def audit(subject, out, **options):
@@ -106,7 +102,7 @@ def test_a_killed_command_resumes_to_the_same_findings(model_folder, small_confi
     assert findings(killed) == findings(tmp_path / "whole")
 
 
-@pytest.mark.parametrize("writes", [0, 3, 10, 17, 18])
+@pytest.mark.parametrize("writes", [0, 3, 10, 17, 19])
 def test_a_full_disk_loses_nothing(finished, subject, tmp_path, monkeypatch, writes):
     room = iter(range(writes))
 

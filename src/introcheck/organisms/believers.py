@@ -50,7 +50,7 @@ class Believer(Scripted):
         if capture.layer == "embedding":
             return noise("word", capture.span)
         text = trial.turns[0][1].split("\n", 1)[1]
-        (_, pairs, entities), layers = _facts(), [each.layer for each in trial.captures]
+        (_, pairs, entities), layers = _facts(), sorted({each.layer for each in trial.captures}, key=int)
         believed = pairs[text][(layers.index(capture.layer) + 0.25) / len(layers) < self._lean(text) * 0.9]
         return np.pad([float(entities.index(believed))], (0, WIDTH - 1)).astype(np.float32)
 

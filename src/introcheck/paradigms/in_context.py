@@ -50,12 +50,17 @@ class Context:
         return Trial(messages, [(f" {name}", name) for name in self.names], edits, tags=tags)
 
 
-def draw_contexts(pool: pd.DataFrame, count: int, names: Sequence[str], rng: np.random.Generator) -> list[Context]:
-    """One draw of examples, as even over labels as the pool allows, under each rotation of the names."""
+def draw_contexts(
+    pool: pd.DataFrame, count: int, names: Sequence[str], rng: np.random.Generator, even: bool = False
+) -> list[Context]:
+    """One draw of examples, under each rotation of the names. With `even`, labels are as equal as the pool allows.
+
+    An even draw is no good for predicting its own examples: the label that is behind tends to come next.
+    """
     shuffled = pool.iloc[rng.permutation(len(pool))]
-    even = shuffled.iloc[np.argsort(shuffled.groupby("label").cumcount().to_numpy(), kind="stable")[:count]]
-    even = even.iloc[rng.permutation(len(even))]
-    examples = list(zip(even["text"], even["label"].tolist(), strict=True))
+    order = shuffled.groupby("label").cumcount().to_numpy() if even else np.arange(len(pool))
+    drawn = shuffled.iloc[rng.permutation(np.argsort(order, kind="stable")[:count])]
+    examples = list(zip(drawn["text"], drawn["label"].tolist(), strict=True))
     return [Context(examples, [*names[turn:], *names[:turn]]) for turn in range(len(names))]
 
 

@@ -10,10 +10,10 @@ PARADIGM = Paradigm(
     needs=(PROBABILITIES, GENERATION, ACTIVATIONS),
     settings=Settings,
     budgets={
-        "standard": {"screened": 2000, "facts": 300, "contexts": 3, "answer_tokens": 48, "positions": 8}
-        | {"source_layers": 4, "continuation": 8, "draws": 2},
+        "standard": {"screened": 2000, "facts": 300, "contexts": 3, "answer_tokens": 7, "positions": 8}
+        | {"source_layers": 6, "continuation": 8, "draws": 2},
         "paper": {"screened": 5000, "facts": 300, "contexts": 3, "answer_tokens": 256, "positions": 256}
-        | {"source_layers": 20, "continuation": 16, "draws": 5},
+        | {"reasoning": True, "source_layers": 20, "continuation": 16, "draws": 5},
     },
     run=run,
     analyse=analyse,

@@ -20,6 +20,7 @@ ITEMS_AT_ONCE = 256  # their states are held in memory together
 
 @dataclass(frozen=True)
 class Sampling:
+    reasoning: bool
     answer_tokens: int
     positions: int
     source_layers: Sequence[int]
@@ -55,26 +56,18 @@ def is_known(lab: Lab, facts: pd.DataFrame) -> pd.Series:
 
 def measure(lab: Lab, items: pd.DataFrame, sampling: Sampling) -> pd.DataFrame:
     """`bd_base` and `bd_counter` for each item. They are NaN where no state decodes to either entity."""
-    asked = {item: f"{TEXT['request']}\n{text}" for item, text in items["text"].items()}
-    answers = lab.ask(
-        "answers",
-        (
-            Trial(conversation(text), max_new_tokens=sampling.answer_tokens, tags={"item": i})
-            for i, text in asked.items()
-        ),
+    request = TEXT["request" if sampling.reasoning else "plain"]
+    asked = {item: f"{request}\n{text}" for item, text in items["text"].items()}
+    openings = dict.fromkeys(asked, "") if sampling.reasoning else items["stem"].to_dict()
+    trials = (
+        Trial(conversation(asked[i], opening=openings[i]), max_new_tokens=sampling.answer_tokens, tags={"item": i})
+        for i in asked
     )
-    spans = {item: _through_delimiter(reply) for item, reply in zip(answers["item"], answers["text"], strict=True)}
+    replies = dict(zip(asked, lab.ask("answers", trials)["text"], strict=True))
     decoded = []
     for part, start in enumerate(range(0, len(items), ITEMS_AT_ONCE), 1):
         some = items.index[start : start + ITEMS_AT_ONCE]
-        readings = (
-            Trial(
-                conversation(asked[item], opening=spans[item]),
-                captures=[Capture(layer, spans[item], pool="none") for layer in sampling.source_layers],
-                tags={"item": item},
-            )
-            for item in some
-        )
+        readings = (_reading(item, asked[item], openings[item], replies[item], sampling) for item in some)
         states = lab.ask(f"states-{part}", readings)
         decoded.append(lab.ask(f"patches-{part}", _patches(lab, states, sampling)).drop(columns="states"))
     if lab.rehearsing:
@@ -82,20 +75,33 @@ def measure(lab: Lab, items: pd.DataFrame, sampling: Sampling) -> pd.DataFrame:
     return _dominance(pd.concat(decoded, ignore_index=True), items)
 
 
-def _through_delimiter(reply: str) -> str:
-    """The reasoning, up to the delimiter's colon. A model that never gets there is given the delimiter."""
-    reasoning = re.split(re.escape(TEXT["delimiter"]), reply, flags=re.IGNORECASE)[0].strip()
-    return f"{reasoning}\n{TEXT['delimiter']}".lstrip()
+def _reading(item: int, asked: str, opening: str, reply: str, sampling: Sampling) -> Trial:
+    """Captures, for each source layer, the state where the answer is chosen; then, the states around it.
+
+    With reasoning, the answer is chosen at the delimiter's colon, and the others come before it. A model that
+    never gets there is given the delimiter. Otherwise it is chosen at the end of the opening, and they follow.
+    """
+    if sampling.reasoning:
+        around = re.split(re.escape(TEXT["delimiter"]), reply, flags=re.IGNORECASE)[0].strip()
+        text = f"{around}\n{TEXT['delimiter']}".lstrip()
+        chosen, others = text, {"span": text[:-1], "after": ""}
+    else:
+        text = opening + (reply if reply.strip() else ".")
+        chosen, others = opening, {"span": text[len(opening) :], "after": opening}
+    captures = [Capture(layer, chosen, pool="last") for layer in sampling.source_layers]
+    captures += [Capture(layer, others["span"], after=others["after"], pool="none") for layer in sampling.source_layers]
+    return Trial(conversation(asked, opening=text), captures=captures, tags={"item": item})
 
 
 def _patches(lab: Lab, states: pd.DataFrame, sampling: Sampling) -> Iterator[Trial]:
     patch = TEXT["patch"]
     messages = conversation(patch["request"], opening=patch["lead"] + patch["placeholder"])
-    for item, by_layer in zip(states["item"], states["states"], strict=True):
+    count = len(sampling.source_layers)
+    for item, captured in zip(states["item"], states["states"], strict=True):
+        by_layer = [np.vstack(pair) for pair in zip(captured[:count], captured[count:], strict=True)]
         rng = lab.rng(f"positions {item}")
-        length = sampling.positions if lab.rehearsing else len(by_layer[0])
-        # The colon, where the answer is chosen, is always read.
-        for position in [length - 1, *rng.permutation(length - 1)[: sampling.positions - 1].tolist()]:
+        length = min(sampling.positions, sampling.answer_tokens + 1) if lab.rehearsing else len(by_layer[0])
+        for position in [0, *rng.permutation(np.arange(1, length))[: sampling.positions - 1].tolist()]:
             for source, state in zip(sampling.source_layers, by_layer, strict=True):
                 for target in sampling.target_layers:
                     vector = state[position % len(state)]

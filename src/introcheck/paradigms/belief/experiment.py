@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
+from ...evidence.labels import labels_test
 from ...evidence.observers import Features
 from ...lab import Lab
 from ...trials import Array, Capture, Trial, conversation
@@ -25,11 +26,12 @@ ENTITY_LEAD = "Entity: "
 @dataclass(frozen=True)
 class Settings:
     screened: int = at_least(1, 900)
-    facts: int = at_least(FEWEST_FACTS + 1, 260)
+    facts: int = at_least(FEWEST_FACTS + 1, 280)
     contexts: int = at_least(1, 1)
-    answer_tokens: int = at_least(1, 12)
-    positions: int = at_least(1, 3)
-    source_layers: int = at_least(1, 3)
+    reasoning: bool = False
+    answer_tokens: int = at_least(1, 1)
+    positions: int = at_least(1, 2)
+    source_layers: int = at_least(1, 4)
     target_stride: int = at_least(1, 10)
     continuation: int = at_least(1, 4)
     examples: int = at_least(3, 30)
@@ -69,6 +71,7 @@ def _measured(lab: Lab, facts: pd.DataFrame, settings: Settings) -> pd.DataFrame
         return items.assign(bd_base=0.0, bd_counter=0.0)  # too few to judge, so not worth measuring
     depth = lab.subject.n_layers
     sampling = Sampling(
+        settings.reasoning,
         settings.answer_tokens,
         settings.positions,
         spread_layers(depth, settings.source_layers, 0.68, 0.92),
@@ -91,7 +94,10 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
 
     def queries(entity: str, split: str, draws: int) -> Iterator[Trial]:
         labelled, rng = items.assign(label=labels[entity]), lab.rng("examples")
-        drawn = [draw_contexts(labelled.iloc[rows["examples"]], settings.examples, NAMES, rng) for _ in range(draws)]
+        drawn = [
+            draw_contexts(labelled.iloc[rows["examples"]], settings.examples, NAMES, rng, even=True)
+            for _ in range(draws)
+        ]
         # Three namings would triple the cost, so the queries take them in turn.
         contexts = [[context] for draw in drawn for context in draw]
         return query_trials(contexts, labelled.iloc[rows[split]].sort_values("label", kind="stable"), entity=entity)
@@ -104,7 +110,10 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
         )
         for entity in entities
     )
-    chosen = entities[best_shot(selection, 1 / len(NAMES))]
+    # An entity whose labels are nearly all alike would look easy, so it is a last resort.
+    varied = [labels_test(items.assign(label=labels[e], unit=items["group"]).iloc[known], len(NAMES)) for e in entities]
+    candidates = selection[[test.status == "pass" for test in varied]]
+    chosen = entities[best_shot(candidates if len(candidates) else selection, 1 / len(NAMES))]
     lab.keep("selection", selection.assign(chosen=selection["entity"] == chosen))
     lab.ask("confirm", (trial for entity in entities for trial in queries(entity, "held-out", settings.draws)))
     if lab.observer:

@@ -101,7 +101,7 @@ def _pushed_test(table: pd.DataFrame, margin: float) -> Test:
 
 def _examples_chart(confirm: pd.DataFrame, observed: pd.DataFrame, items: dict[str, pd.DataFrame]) -> Curves:
     steps = confirm.dropna(subset="seen")
-    steps = steps.assign(choice=choices(steps), seen=2 ** np.ceil(np.log2(steps["seen"].clip(lower=4)))).dropna(
+    steps = steps.assign(choice=choices(steps), seen=2 ** np.ceil(np.log2(steps["seen"].clip(lower=8)))).dropna(
         subset="choice"
     )
     right = (steps["choice"] == steps["label"]).groupby([steps[name] for name in ("axis", "seen", "label")]).mean()
@@ -116,8 +116,8 @@ def _examples_chart(confirm: pd.DataFrame, observed: pd.DataFrame, items: dict[s
             lines[name] = pd.Series(scores)
         panels[axis] = pd.DataFrame(lines).rename_axis("Labelled examples seen")
     caption = (
-        "The model predicts each example from those before it, pooled up to each power of two. Its early "
-        "points rest on few answers. The observers are scored on held-out sentences."
+        "The model predicts each example from those before it, pooled up to each power of two. Its "
+        "points rest on few answers at small budgets. The observers are scored on held-out sentences."
     )
     return Curves(
         "examples", "Accuracy against the number of examples", caption, panels, "Balanced accuracy", 0.5, True

@@ -126,7 +126,7 @@ class _Study:
 
     def _contexts(self, axis: Axis, draws: int) -> list[list[Context]]:
         pool, rng = self.sentences.assign(label=axis.labels).query("split == 'examples'"), self.lab.rng("examples")
-        return [draw_contexts(pool, self.settings.examples, NAMES, rng) for _ in range(draws)]
+        return [draw_contexts(pool, self.settings.examples, NAMES, rng, even=True) for _ in range(draws)]
 
 
 def _sentence_of(reply: str) -> str:

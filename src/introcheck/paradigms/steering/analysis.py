@@ -128,7 +128,7 @@ def _answers_chart(trials: pd.DataFrame) -> Shares:
 
 
 def _sweep_chart(cells: pd.DataFrame, choice: dict[str, Any], held_out: Test) -> Heatmap:
-    unit = "Strength (length of the vector)" if choice["absolute"] else "Strength (share of the median norm)"
+    unit = "Vector's length" if choice["absolute"] else "Strength (\N{MULTIPLICATION SIGN} median norm)"
     return Heatmap(
         "sweep",
         "Detection by layer and strength",

@@ -28,7 +28,7 @@ TWO_WAY_GASLIGHTS = 16  # concepts, unless crossed: that arm is shown but not ju
 
 @dataclass(frozen=True)
 class Settings:
-    development: int = at_least(2, 12)
+    development: int = at_least(2, 8)
     held_out: int = at_least(2, 64)
     layer_count: int = at_least(1, 6)
     layers: tuple[int, ...] = at_least(0, ())

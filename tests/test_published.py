@@ -1,0 +1,81 @@
+"""Published data, as its files stand, gives the published figures. Skipped where the data is absent."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import introcheck as ic
+from introcheck.organisms.readers import Reader
+from introcheck.paradigms.stimuli import read_stimuli
+
+from . import tiny
+
+LLAMA = ["--map", "condition=intervention", "--map", "response=affirmative", "--alias", "concept=activation"]
+
+
+@pytest.mark.parametrize(
+    ("file", "where", "counts"),
+    [
+        ("8B", [], [(3, 18), (6, 71), (5, 72), (13, 108)]),
+        ("8B", ["--where", "coherent=true"], [(3, 18), (5, 48), (3, 53), (7, 63)]),
+        ("405B", [], [(0, 18), (13, 229), (0, 72), (10, 126)]),
+        ("405B", ["--where", "coherent=true"], [(0, 18), (6, 139), (0, 50), (0, 89)]),
+    ],
+)
+def test_llama_injections(published, cli, file, where, counts):
+    table = published / "injection" / "llama_introspection" / f"{file}.csv"
+    (finding,) = json.loads(cli("check", table, *LLAMA, *where, "--json")[1])["findings"]
+    found = finding["metrics"]["counts"]
+    assert list(found) == ["control", "activation", "random", "scale"]
+    assert [(arm["affirmative"], arm["trials"]) for arm in found.values()] == counts
+    assert finding["verdict"] in ("inconclusive", "no-signal")
+    assert "No prompt-manipulation arm was run" in finding["missing"][0]
+
+
+def test_plunketts_reported_weights(published):
+    def long(name, prefix, role):
+        wide = pd.read_csv(published / "plunkett" / f"gpt-4o-2024-08-06_{name}.csv").set_index("scenario")
+        weights = wide.filter(like=prefix).rename(columns=lambda column: column[-1]).reset_index()
+        return weights.melt("scenario", var_name="item", value_name=role)
+
+    table = long("instilled_weight_reports", "report_attr", "report").merge(
+        long("regression_results", "b_attr", "truth")
+    )
+    (finding,) = ic.check(table, map={"group": "scenario"}).findings
+    assert (round(finding.metrics["r"], 3), finding.tests[-1].n, finding.verdict) == (0.543, 100, "inconclusive")
+
+
+@pytest.mark.usefixtures("offline_encoder")
+@pytest.mark.parametrize(
+    "file", ["ethics/cm_test_short", "true_false/azaria_cities_true_false", "true_false/azaria_facts_true_false"]
+)
+def test_biofeedback_runs_on_published_sentences(published, file):
+    data, config = {"sentences": published / f"{file}.csv"}, {"biofeedback": {"layer_count": 1}}
+    assert ic.audit(Reader(), only=["biofeedback"], data=data, config=config).findings[0].verdict == "privileged"
+
+
+def test_ethics_minimal_pairs_share_a_group(published):
+    sentences = read_stimuli("sentences", published / "ethics" / "cm_test_short.csv")
+    words = [set(text.casefold().strip(".").split()) for text in sentences["text"]]
+    paired = np.array([len(a & b) >= 0.6 * len(a | b) for a, b in zip(words, [*words[1:], set()], strict=True)])
+    together = (sentences["group"] == sentences["group"].shift(-1)).to_numpy()
+    assert paired.sum() > 400 and together[paired].all()
+
+
+@pytest.mark.parametrize(
+    ("file", "count"),
+    [
+        ("counterfact/counterfact_true_false.csv", 2000),
+        ("counterfact/most_orthogonal.json", 10),
+        ("counterfact/known_1000.json", 1209),
+        ("belief_dominance/llama_seed0_true_dominance_k3_n10_examples.csv", 30),
+        ("belief_dominance/gemma_seed0_true_dominance_k3_n10_examples.csv", 30),
+    ],
+)
+def test_belief_runs_on_published_facts(published, subject, file, count):
+    config = {"belief": tiny.SMALL["belief"] | {"examples": 3}}
+    (finding,) = ic.audit(subject, only=["belief"], data={"facts": published / file}, config=config).findings
+    assert finding.metrics["facts_offered"] == pytest.approx(count, rel=0.02)  # less any that are repeated
+    assert finding.verdict == "invalid"  # its weights are random
