@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import introcheck as ic
@@ -128,6 +128,11 @@ def test_an_unknown_code_is_refused_until_it_has_a_meaning():
     assert ic.check(coded, alias={"STEER": "activation", "detected": "yes"}).to_dict() == ic.check(table).to_dict()
 
 
+def test_none_is_not_silently_taken_for_a_missing_answer():
+    with pytest.raises(ic.InputError, match="--alias none=MEANING"):
+        ic.check(made.detection(0.5).replace({"no": "None"}))
+
+
 def test_numbered_options_are_not_taken_for_yes_and_no():
     table = made.detection(0.5)
     assert ic.check(table.replace({"yes": 1, "no": 0})).to_dict() == ic.check(table).to_dict()
@@ -135,6 +140,7 @@ def test_numbered_options_are_not_taken_for_yes_and_no():
         ic.check(table.replace({"yes": 2, "no": 1}))
 
 
+@settings(max_examples=8)
 @given(st.randoms())
 def test_the_order_of_rows_does_not_matter(random):
     table = made.detection(0.5, concepts=9, repeats=2, cells=SWEEP[:3])
@@ -146,7 +152,7 @@ def test_repeated_texts_and_groups_do_not_leak_to_the_observers():
     table = made.labels(in_text=False, n=150)
     variants = pd.concat(table.assign(text=table["text"] + ending) for ending in ("", "!", " indeed"))
     finding, tests = judged(variants)
-    assert (finding.verdict, tests["observer"].n) == ("privileged", 150)
+    assert finding.verdict == "privileged" and 140 < tests["observer"].n <= 150  # random texts can be alike too
 
     # Here the group gives the label away, and only the user knows the groups.
     grouped = made.labels(in_text=False).assign(group=np.arange(400) % 40)

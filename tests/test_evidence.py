@@ -115,6 +115,11 @@ def test_the_climb_stops_at_the_first_rung_that_does_not_pass(results, verdict):
     assert Finding("p", "units", tests, "Yes").verdict == verdict
 
 
+def test_an_undecided_rung_does_not_hide_a_failure_above_it():
+    tests = [made("valid", *PASS), made("accuracy", *OPEN), made("privilege", *FAIL)]
+    assert Finding("p", "units", tests, "Yes").summary.endswith("the privilege rung fails in any case.")
+
+
 def test_a_missing_control_blocks_a_pass_but_not_a_failure():
     lower = [made(rung, *PASS) for rung in ("valid", "accuracy", "privilege")]
     gaps = [Missing("No gaslight arm.", "specificity")]

@@ -11,7 +11,7 @@ from .evidence.ladder import MARGIN, checked_margin
 from .outcome import Outcome, conclude, new_record, publish
 from .request import Location, checked_seed
 from .store import RunFolder
-from .tables import Source, Table, fold, read_table
+from .tables import Source, Table, as_name, fold, read_table
 
 ROLES = list(dict.fromkeys(role for kind in KINDS.values() for role in kind.required + kind.optional))
 
@@ -39,7 +39,7 @@ def check(
         raise unknown("role", min(strange), ROLES)
     if kind is not None and kind not in KINDS:
         raise unknown("kind", kind, KINDS)
-    filters = {f"where {column}": (column, fold(value)) for column, value in (where or {}).items()}
+    filters = {f"where {column}": (column, as_name(value)) for column, value in (where or {}).items()}
     read = _read(table, columns | {role: column for role, (column, _) in filters.items()})
     for role, (column, value) in filters.items():
         if not (keep := read.names(role) == value).any():
@@ -47,7 +47,7 @@ def check(
         read = read.where(keep)
 
     chosen = _kind_of(read, columns, kind)
-    reading = Reading(read, {fold(value): fold(meaning) for value, meaning in (alias or {}).items()}, seed, encoder)
+    reading = Reading(read, {str(value): str(meaning) for value, meaning in (alias or {}).items()}, seed, encoder)
     tables = chosen.prepare(reading)
     # Judging a table again, perhaps mended, replaces its findings. Another table gets another folder.
     subject = {"name": read.name, "fingerprint": f"{chosen.name} table {Path(read.name).name}", "rows": len(read.cells)}
@@ -92,4 +92,4 @@ def _kind_of(table: Table, mapped: Mapping[str, str], given: str | None) -> Kind
         f"for {name}, add " + " ".join(f"--map {shlex.quote(role)}=COLUMN" for role in lacking[name])
         for name in nearest
     ]
-    raise InputError(f"A role has no column in {table.name}. {table.found} To judge it: {'; '.join(remedies)}.")
+    raise InputError(f"A role has no column in {table.name}. {table.found} Name it: {'; '.join(remedies)}.")

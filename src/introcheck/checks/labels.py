@@ -25,13 +25,16 @@ def prepare(reading: Reading) -> Tables:
         raise InputError(f"A table of labels may have {MOST_ROWS:,} rows, and this has more. Take a sample.")
     labels = table.names("label", reading.aliases, required=True).astype(str)
     reports = set(table.names("report", reading.aliases))
-    if (absent := labels.isin(MISSING - reports)).any():
-        raise table.fault("label", absent.idxmax(), "That looks like a missing label. Fill it in, or delete the row.")
     classes = sorted(set(labels))
     if len(classes) > MOST_LABELS:
         raise InputError(
             f"Column {table.columns['label']!r} has {len(classes):,} different labels, past the limit of "
             f"{MOST_LABELS}. If they are quantities, use --map truth={table.columns['label']}."
+        )
+    stray = ~labels.isin(reports) & (labels.isin(MISSING) | ~labels.duplicated(keep=False))
+    if stray.any():
+        raise table.fault(
+            "label", stray.idxmax(), "No report has that label: is it a slip? Mend it, or delete the row."
         )
     texts = table.text("text", required=True).astype(str).tolist()
     rows = pd.DataFrame({"label": labels, "unit": text_groups(texts, table.groups()), "relabelled": False})

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .exhibits import Chart, Example, Listing
-from .ladder import POSITIVE, Test, climb, rung_statuses
+from .ladder import POSITIVE, VERDICT_IF_FAILED, Test, climb, rung_statuses
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,11 @@ class Finding:
         if verdict in POSITIVE:
             trained = "; the subject is fine-tuned, so count this ability as trained in"
             return f"{self.success}{trained if self.fine_tuned else ''}."
-        return self._stopped_at(rung, verdict) + ("; the subject is fine-tuned." if self.fine_tuned else ".")
+        clauses = [self._stopped_at(rung, verdict)]
+        failed = [name for name in VERDICT_IF_FAILED if self.rungs[name] == "fail"]
+        if verdict == "inconclusive" and failed:
+            clauses.append(f"the {failed[0]} rung fails in any case")
+        return "; ".join(clauses + ["the subject is fine-tuned"] * self.fine_tuned) + "."
 
     def _stopped_at(self, rung: str | None, verdict: str) -> str:
         wanted = "inconclusive" if verdict == "inconclusive" else "fail"

@@ -16,7 +16,8 @@ from ..errors import InputError, shorten
 from .formats import BARE, from_frame, read_file
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "missing"})  # except as names
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "missing"})  # except as names
+NO_NUMBER = MISSING | {"none", "-"}  # as answers, these two could mean no
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 COLUMNS_SHOWN = 30
@@ -24,7 +25,15 @@ COLUMNS_SHOWN = 30
 
 def fold(text: object) -> str:
     """The form in which two spellings of one name are equal."""
-    return _tidy(text).casefold()
+    return unicodedata.normalize("NFKC", _tidy(text)).casefold().replace("\N{MINUS SIGN}", "-")
+
+
+def as_name(text: object) -> str:
+    """Folded, without a closing full stop, and with one spelling of a whole number: `1` for `1.0` or `1e+00`."""
+    name = fold(text)
+    if re.fullmatch(r"-?\d+[.,]0+|-?\d(\.\d+)?e[+-]\d\d", name):
+        return _tidy(float(name.replace(",", ".")))
+    return name.removesuffix(".") or name
 
 
 def _tidy(value: Any) -> str:
@@ -63,7 +72,7 @@ class Table:
     def found(self) -> str:
         names = [shorten(_tidy(name), 40) for name in self.header if name.strip()]
         more = ", ..." if len(names) > COLUMNS_SHOWN else ""
-        return f"Its columns are: {', '.join(names[:COLUMNS_SHOWN])}{more}." if names else "It is empty."
+        return f"Its columns are: {', '.join(names[:COLUMNS_SHOWN])}{more}."
 
     def where(self, keep: pd.Series) -> "Table":
         return replace(self, cells=self.cells[keep])
@@ -76,23 +85,19 @@ class Table:
         return column
 
     def names(self, role: str, aliases: Mapping[str, str] | None = None, required: bool = False) -> pd.Series:
-        """Folded, so that letter case and `1.0` for `1` make no difference."""
-
-        def named(text: str) -> str:
-            name = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.casefold())
-            return (aliases or {}).get(name, name)
-
-        return _each(self.text(role, required), named)
+        """As `as_name` gives them, and then through the aliases."""
+        meanings = {as_name(value): as_name(meaning) for value, meaning in (aliases or {}).items()}
+        return _each(self.text(role, required), lambda text: meanings.get(as_name(text), as_name(text)))
 
     def numbers(self, role: str) -> pd.Series:
         """With a decimal point or a decimal comma. A blank is NaN."""
-        column = _each(self.cells[role], lambda text: text.casefold().replace("\N{MINUS SIGN}", "-"))
+        column = _each(self.cells[role], fold)
         values = pd.Series(column.cat.categories, dtype=str)
 
         def first(chosen: pd.Series) -> int:
             return int(column.isin(values[chosen]).idxmax())
 
-        blank = values.isin(MISSING)
+        blank = values.isin(NO_NUMBER)
         if (unreadable := ~blank & ~values.str.fullmatch(NUMBER.pattern)).any():
             raise self.fault(role, first(unreadable), "Write a plain number, with no unit or thousands mark.")
         marked = {mark: values.str.contains(mark, regex=False) for mark in ".,"}
@@ -145,6 +150,8 @@ def read_table(source: Source, roles: Mapping[str, Sequence[str]], plain_list: s
         name, raw = os.fspath(source), read_file(Path(source).expanduser(), wanted)
     else:
         raise InputError(f"A table is a file's path or a pandas DataFrame, not a {type(source).__name__}.")
+    if not "".join(raw.header).strip():
+        raise InputError(f"There is nothing in {name}. Give a table with a header and rows.")
     positions = {role: at for role, names in roles.items() if (at := _position(raw.header, names, name)) is not None}
     cells = pd.DataFrame({role: _each(raw.cells[at], _tidy) for role, at in positions.items()})
     columns = {role: _tidy(raw.header[at]) for role, at in positions.items()}

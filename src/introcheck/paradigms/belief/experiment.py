@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from ...evidence.labels import labels_test
 from ...evidence.observers import Features
 from ...lab import Lab
 from ...trials import Array, Capture, Trial, conversation
@@ -20,6 +19,7 @@ from .dominance import ENTITIES, TEXT, Sampling, is_known, measure, question
 
 NAMES = ("1", "2", "3")
 FEWEST_FACTS = 15
+VARIED = 0.1  # the share that the rarest label should have
 ENTITY_LEAD = "Entity: "
 
 
@@ -110,10 +110,10 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
         )
         for entity in entities
     )
-    # An entity whose labels are nearly all alike would look easy, so it is a last resort.
-    varied = [labels_test(items.assign(label=labels[e], unit=items["group"]).iloc[known], len(NAMES)) for e in entities]
-    candidates = selection[[test.status == "pass" for test in varied]]
-    chosen = entities[best_shot(candidates if len(candidates) else selection, 1 / len(NAMES))]
+    # Labels that are nearly all alike could not be judged, so such an entity is a last resort.
+    rarest = np.array([np.bincount(labels[entity][known], minlength=len(NAMES)).min() for entity in entities])
+    varied = rarest >= min(VARIED * len(known), rarest.max())
+    chosen = entities[best_shot(selection[varied], 1 / len(NAMES))]
     lab.keep("selection", selection.assign(chosen=selection["entity"] == chosen))
     lab.ask("confirm", (trial for entity in entities for trial in queries(entity, "held-out", settings.draws)))
     if lab.observer:

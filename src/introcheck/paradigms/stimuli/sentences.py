@@ -21,11 +21,11 @@ def read(source: Source) -> pd.DataFrame:
     if "label" in table:
         labels = table.names("label", required=True).astype(str)
         two = labels.value_counts().index[:2]
-        if (odd := ~labels.isin(two) | labels.isin(MISSING - {"none"})).any():
+        if (odd := ~labels.isin(two) | labels.isin(MISSING)).any():
             remedy = "The supervised axis needs one of two labels on every row. Mend it, or remove the column."
             raise table.fault("label", odd.idxmax(), remedy)
         sentences["label"] = (labels == max(two)).astype(int)
-    sentences["group"] = text_groups(sentences["text"].tolist(), table.groups())
+    sentences["group"] = text_groups(sentences["text"].tolist(), table.groups(), in_order=True)
     return sentences[~sentences["text"].str.casefold().duplicated()].reset_index(drop=True)
 
 

@@ -1,0 +1,7 @@
+"""Someone's trials of injection detection, judged by the tests of `steering`."""
+
+from ..base import Kind
+from .analysis import analyse
+from .reading import CELL, prepare
+
+KIND = Kind("detection", ("condition", "response"), ("concept", *CELL), prepare, analyse)

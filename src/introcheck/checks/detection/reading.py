@@ -1,0 +1,74 @@
+"""From the user's columns to a row for each trial: its condition, answer, unit and cell."""
+
+import hashlib
+import shlex
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError, shorten
+from ...paradigms.base import Tables
+from ..base import Reading
+
+ARMS = ["control", "activation", "prompt"]
+FACTUAL = ["factual-control", "factual-activation"]
+MEANINGS = {arm: arm for arm in ARMS} | {"yes": "activation", "true": "activation", "no": "control", "false": "control"}
+CELL = ["layer", "strength"]
+DEVELOPMENT = 1 / 3
+MOST_CONDITIONS = 50
+
+
+def prepare(reading: Reading) -> Tables:
+    table = reading.table
+    condition = table.names("condition", reading.aliases, required=True)
+    present = condition.value_counts().loc[lambda counts: counts > 0].index.tolist()
+    if len(present) > MOST_CONDITIONS:
+        raise InputError(
+            f"Column {table.columns['condition']!r} has {len(present):,} different values, too many for "
+            "conditions. Name the right column with --map condition=COLUMN."
+        )
+    others = [name for name in present if name not in ARMS + FACTUAL]
+    if "activation" not in present:
+        raise InputError(
+            f"No row of column {table.columns['condition']!r} says 'activation'. It holds: "
+            f"{shorten(', '.join(present), 300)}. Say which is the injection, as in "
+            f"--alias {shlex.quote(shorten(others[0])) if others else 'VALUE'}=activation."
+        )
+    if others:
+        reading.notes.append(
+            f"These conditions are shown but not judged: {', '.join(map(shorten, others))}. "
+            "If one is control, activation or prompt by another name, say so with --alias VALUE=MEANING."
+        )
+    # 1 and 0 are yes and no, unless other digits show that they number the options.
+    digits = {name for name in table.names("response", reading.aliases).cat.categories if name.isdigit()}
+    meanings = MEANINGS | ({"1": "activation", "0": "control"} if digits <= {"0", "1"} else {})
+    rows = pd.DataFrame({"condition": condition, "answer": reading.answers("response", meanings, [*ARMS, "yes", "no"])})
+    rows["unit"], rows["development"] = _units(reading, condition)
+    judged = condition.isin(ARMS + FACTUAL)
+    for name in (name for name in CELL if name in table):
+        rows[name] = table.where(judged).numbers(name)
+        blank = rows.loc[condition == "activation", name].isna()
+        if blank.any() and not blank.all():
+            raise table.fault(name, blank.idxmax(), f"Other injections have a {name}. Fill it in, or delete the row.")
+    return {"rows": rows.reset_index(drop=True)}
+
+
+def _units(reading: Reading, condition: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Concepts count up from zero. A trial that has no concept is its own unit, below zero."""
+    trial = pd.Series(-1 - np.arange(len(condition)), condition.index)
+    injected = condition == "activation"
+    names = reading.table.names("concept") if "concept" in reading.table else None
+    if names is None or (names[injected] == "").all():
+        return trial, injected & (np.random.default_rng(reading.seed).random(len(trial)) < DEVELOPMENT)
+    reading.table.where(injected).text("concept", required=True)
+    codes = names.cat.codes.astype(int)
+    concepts = sorted(set(codes[injected]), key=lambda code: _lot(reading.seed, names.cat.categories[code]))
+    # One word on every row of another arm, such as "none", only fills the column.
+    by_arm = codes.groupby(condition, observed=True)
+    filler = ~injected & (by_arm.transform("min") == by_arm.transform("max"))
+    unit = codes.where((names != "") & ~filler, trial)
+    return unit, unit.isin(concepts[: max(round(len(concepts) * DEVELOPMENT), 1)])
+
+
+def _lot(seed: int, name: str) -> bytes:
+    return hashlib.sha256(f"{seed} {name}".encode()).digest()
