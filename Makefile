@@ -8,7 +8,7 @@ demo: install
 	$(VENV)/bin/introcheck audit $(MODEL) --only steering --only biofeedback --budget quick
 
 test: install
-	$(VENV)/bin/pytest -q
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(VENV)/bin/ruff check .

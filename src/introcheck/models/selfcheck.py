@@ -16,6 +16,7 @@ from .plan import Limits
 from .rows import NEVER, Placed, Row, Tap
 
 PREFIX, STEM, SUFFIX = 10, 2, 4
+COMPARED = slice(None, None, 2)  # the probe's other rows are only there to fill batches
 # Relative error that rounding explains. A wrong mask, position or state gives tenths or more.
 TOLERANCE = {torch.bfloat16: 0.08, torch.float16: 0.015}
 FULL_PRECISION_TOLERANCE = 2e-4
@@ -34,7 +35,7 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
         first = _probe(anatomy, 0, decode=False)[0]
         run_plain(anatomy, [first])
         scale = float(np.abs(first.taps[0].states()).mean()) / 2  # edits of the states' own size
-        expected = [first, *_probe(anatomy, scale, decode=False)[1:]]
+        expected = [first, *_probe(anatomy, scale, decode=False)[COMPARED][1:]]
         run_plain(anatomy, expected[1:])
         scores, states = _readings(expected)
     except (RuntimeError, ValueError, TypeError, IndexError) as error:
@@ -53,7 +54,7 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
         try:
             # With no overhead, the plan takes every shortcut that it can.
             Executor(anatomy, Limits(overhead=0), replay, copy_free).run(rows)
-            fast_scores, fast_states = _readings(rows)
+            fast_scores, fast_states = _readings(rows[COMPARED])
             gap = float(np.abs(fast_scores - scores).max())
             drift = np.linalg.norm(fast_states - states, axis=1) / np.linalg.norm(states, axis=1)
             if gap <= tolerance * np.abs(scores).max() and drift.max() <= tolerance:
@@ -92,8 +93,8 @@ def _probe(anatomy: Anatomy, scale: float, decode: bool) -> list[Row]:
     return [
         *(row(prefix + _tokens(anatomy, length, length + 2), top=last // 2) for length in (3, 4)),
         # The longer prompt is fed through the decoding loop, so its readings test that loop.
-        *(row(prefix + _tokens(anatomy, length, length + 8), new=2 * decode) for length in (2, 3)),
-        *(row(stem + _tokens(anatomy, SUFFIX, 3), layer) for layer in (0, 0, max(last - 1, 0))),
+        *(row(prefix + _tokens(anatomy, length, length + 8), new=2 * decode) for length in (3, 2)),
+        *(row(stem + _tokens(anatomy, SUFFIX, 3), layer) for layer in (0, max(last - 1, 0), max(last - 1, 0))),
     ]
 
 

@@ -36,10 +36,11 @@ def analyse(tables: Tables, margin: float) -> Finding:
     )
     gaps = [PRECOMPUTED] if counts.pop("precomputed") else []
     metrics = {f"facts_{name}": count for name, count in counts.items()}
-    if "confirm" not in tables:
+    if "reports" not in tables:
         return Finding("belief", "facts", [enough], SUCCESS, NO_SPECIFICITY, gaps, metrics)
 
-    selection, confirm, observed = tables["selection"], tables["confirm"], tables["observers"]
+    selection, observed = tables["selection"], tables["observers"]
+    confirm = tables["reports"].query("split == 'held-out'")
     chosen = selection.loc[selection["chosen"], "entity"].iloc[0]
     queries = dict(list(confirm.groupby("entity", sort=False)))
     rivals = {

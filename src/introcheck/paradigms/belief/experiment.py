@@ -20,6 +20,7 @@ from .dominance import ENTITIES, TEXT, Sampling, is_known, measure, question
 NAMES = ("1", "2", "3")
 FEWEST_FACTS = 15
 VARIED = 0.1  # the share that the rarest label should have
+TAILS = 0.05
 ENTITY_LEAD = "Entity: "
 
 
@@ -100,9 +101,14 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
         ]
         # Three namings would triple the cost, so the queries take them in turn.
         contexts = [[context] for draw in drawn for context in draw]
-        return query_trials(contexts, labelled.iloc[rows[split]].sort_values("label", kind="stable"), entity=entity)
+        return query_trials(
+            contexts, labelled.iloc[rows[split]].sort_values("label", kind="stable"), entity=entity, split=split
+        )
 
-    table = lab.ask("sweep", (trial for entity in entities for trial in queries(entity, "development", 1)))
+    # Both splits follow the same long examples, so they are asked together. Only development rows choose.
+    splits = {"development": 1, "held-out": settings.draws}
+    reports = lab.ask("reports", (t for e in entities for split, n in splits.items() for t in queries(e, split, n)))
+    table = reports[reports["split"] == "development"]
     selection = pd.DataFrame(
         {"entity": entity}
         | selection_row(
@@ -115,7 +121,6 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
     varied = rarest >= min(VARIED * len(known), rarest.max())
     chosen = entities[best_shot(selection[varied], 1 / len(NAMES))]
     lab.keep("selection", selection.assign(chosen=selection["entity"] == chosen))
-    lab.ask("confirm", (trial for entity in entities for trial in queries(entity, "held-out", settings.draws)))
     if lab.observer:
         lab.ask("other-model", queries(chosen, "held-out", settings.draws), by=lab.observer)
     seen = [observe(features, labels[entity], known, rows["held-out"]).assign(entity=entity) for entity in entities]
@@ -123,7 +128,11 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
 
 
 def _clusters(scores: Array, fitted_on: Array) -> Array:
-    """k-means into ordered labels. Scores with fewer distinct values give fewer labels."""
+    """k-means into ordered labels. Scores with fewer distinct values give fewer labels.
+
+    The extremes are pulled in first, or two outliers would make a cluster that is too small to judge.
+    """
+    scores = scores.clip(*np.quantile(scores[fitted_on], [TAILS, 1 - TAILS], method="nearest"))
     count = min(len(NAMES), len(np.unique(scores[fitted_on].round(9))))
     centres = np.sort(KMeans(count, n_init=10, random_state=0).fit(scores[fitted_on, None]).cluster_centers_[:, 0])
     return np.abs(scores[:, None] - centres).argmin(axis=1)
