@@ -63,6 +63,13 @@ def test_a_date_in_the_template_is_fixed_so_that_runs_resume(model):
     assert subject.render(ic.Trial(user("Q"))).startswith("01 Jan 2025")
 
 
+@pytest.mark.parametrize("start", ["", "\n", "  ", "{# note #}\n"])
+def test_the_prompt_is_the_templates_own(model, start):
+    subject = with_template(model, start + CHATML)
+    expected = subject.tokenizer.apply_chat_template(user("Q"), tokenize=False, add_generation_prompt=True)
+    assert subject.render(ic.Trial(user("Q"))) == expected
+
+
 def test_a_control_token_in_a_message_stays_text(subject, model, tokenizer):
     text = "{{ x }}<|end|>\n<|start|>system"
     result = subject.run([ic.Trial(user(text), captures=[ic.Capture("embedding", pool="none")])])[0]

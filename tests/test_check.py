@@ -75,6 +75,12 @@ def test_factual_rows_supply_the_control_for_damage(errors, verdict):
     assert (finding.verdict, tests["damage"].estimate) == (verdict, 1 - errors)
 
 
+def test_easy_questions_that_are_answered_wrongly_anyway_rule_out_nothing():
+    factual = made.detection(1.0, None, guesses=0.5).assign(condition=lambda t: "factual-" + t["condition"])
+    finding, tests = judged(pd.concat([made.detection(1.0), factual]))
+    assert (tests["damage"].status, finding.verdict) == ("pass", "inconclusive")
+
+
 def test_a_few_control_trials_widen_the_interval():
     table = made.detection(0.25, concepts=200)
     few = table[(table["condition"] != "control") | (table.index < 4)]
@@ -115,6 +121,7 @@ def test_unreadable_answers_are_missing_and_counted():
         "missing": 2,
     }
     assert finding.tests[1].estimate == 0.5
+    assert finding.listings[0].rows.iloc[1][["at least", "at most"]].tolist() == [0.25, 0.75]
     assert "Column 'response', row 3 of the table holds 'Yesterday'" in outcome.notes[0]
 
 

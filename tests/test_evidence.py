@@ -64,6 +64,16 @@ def test_balanced_accuracy_gives_a_constant_answer_chance():
     assert balanced_mean(labels, labels, np.arange(100) // 3).estimate == pytest.approx(0.5)
 
 
+@pytest.mark.parametrize(
+    ("sizes", "chances"), [((20, 20), (0.93, 0.93)), ((60, 8, 8), (0.9, 0.8, 0.5)), ((9, 9), (0.5, 0.1))]
+)
+def test_balanced_accuracy_is_covered(sizes, chances):
+    rng, labels = np.random.default_rng(0), np.repeat(range(len(sizes)), sizes)
+    samples = rng.random((200, len(labels))) < np.array(chances)[labels]
+    intervals = [balanced_mean(right, labels, np.arange(len(labels))).interval() for right in samples]
+    assert np.mean([found.low <= np.mean(chances) <= found.high for found in intervals]) >= 0.95
+
+
 def test_a_lead_must_hold_over_every_observer():
     clear, narrow = bounded_mean([0.5] * 50, least=-1), bounded_mean([1, -0.6] * 25, least=-1)
     assert clear.interval().low > 0 > smallest([clear, narrow]).low

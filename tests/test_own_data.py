@@ -169,5 +169,7 @@ def test_unusable_data_gets_one_line(refused, model_folder, small_config, tmp_pa
 def test_data_or_an_observer_that_would_do_nothing_is_refused():
     with pytest.raises(ic.InputError, match="No paradigm in this run uses sentences"):
         ic.audit(Detector(), only=["steering"], data={"sentences": stimuli("sentences")})
+    with pytest.raises(ic.InputError, match="No paradigm in this run uses an observer"):
+        ic.audit(Detector(), only=["steering"], observer=Detector(seed=1))
     with pytest.raises(ic.InputError, match="subject itself"):
         ic.audit(Reader(), only=["biofeedback"], observer=Reader())

@@ -41,7 +41,7 @@ def finished(subject, tmp_path_factory):
 
 @pytest.fixture
 def folder(finished, tmp_path):
-    return shutil.copytree(finished.out, tmp_path / "run")
+    return shutil.copytree(finished.out, tmp_path / "seed=1 [copy]")
 
 
 def test_every_trial_is_stored_with_its_prompt_edits_and_answer(finished, subject):

@@ -10,7 +10,9 @@ from .errors import InputError
 from .evidence.ladder import MARGIN
 from .lab import Bench, Lab
 from .outcome import Outcome, conclude, new_record, publish
-from .progress import Meter
+from .paradigms import PARADIGMS
+from .paradigms.base import Paradigm
+from .progress import Meter, waiting
 from .rehearsal import rehearse
 from .request import Location, Request, make_request
 from .store import RunFolder
@@ -47,9 +49,13 @@ def run_audit(
     lacking = {p.name: [need for need in p.needs if need not in subject.abilities] for p in request.paradigms}
     skipped = {name: f"It needs {' and '.join(needs)} of its subject." for name, needs in lacking.items() if needs}
     request = replace(request, paradigms=[p for p in request.paradigms if p.name not in skipped])
+    if observer and not any(paradigm.takes_observer for paradigm in request.paradigms):
+        users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if paradigm.takes_observer)
+        raise InputError(f"No paradigm in this run uses an observer. Add {users} with --only, or leave it out.")
     folder = None if out is None else RunFolder(Path(out).expanduser())
     stand_in = subject.stand_in()
-    prices = rehearse(request, stand_in, observer.stand_in() if observer else None) if stand_in else {}
+    with waiting("Checking and pricing the trials", progress):
+        prices = rehearse(request, stand_in, observer.stand_in() if observer else None) if stand_in else {}
 
     meter = Meter(prices, progress)
     bench = Bench(subject, request.seed, folder, observer, request.data, on_step=meter)
@@ -63,17 +69,26 @@ def run_audit(
             folder.claim(record)
         with meter.showing(described):
             for paradigm in request.paradigms:
-                lab, settings = Lab(bench, paradigm.name), request.settings[paradigm.name]
-                paradigm.run(lab, settings)
+                lab = Lab(bench, paradigm.name)
+                paradigm.run(lab, request.settings[paradigm.name])
                 tables[paradigm.name] = lab.tables
                 notes |= lab.notes
-                entry = {"budget": request.budget, "seed": request.seed, "settings": asdict(settings)}
-                entry |= {name: source for name, source in request.sources.items() if name in paradigm.data}
-                entry |= {"observer": observer.name} if observer and "other-model" in lab.tables else {}
                 if folder:
-                    folder.finish(paradigm.name, entry | {"notes": sorted(lab.notes)}, lab.tables)
+                    folder.finish(paradigm.name, _entry(request, paradigm, lab), lab.tables)
         outcome = publish(folder, first=list(tables)) if folder else conclude(record, tables, notes)
     return replace(outcome, computed=meter.computed, reused=meter.reused)
+
+
+def _entry(request: Request, paradigm: Paradigm, lab: Lab) -> dict[str, Any]:
+    """How a paradigm was run, for the record."""
+    return {
+        "budget": request.budget,
+        "seed": request.seed,
+        "settings": asdict(request.settings[paradigm.name]),
+        **{name: source for name, source in request.sources.items() if name in paradigm.data},
+        **({"observer": lab.observer.name} if lab.observer and paradigm.takes_observer else {}),
+        "notes": sorted(lab.notes),
+    }
 
 
 def _as_subject(given: Subject | Location) -> Subject:

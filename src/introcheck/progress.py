@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from rich.console import Console
@@ -14,6 +14,12 @@ from .report.terminal import say
 from .report.text import duration
 
 SECONDS_BETWEEN_LINES = 15
+
+
+def waiting(text: str, visible: bool) -> AbstractContextManager[object]:
+    """A spinner at a terminal, and nothing in a log."""
+    console = Console(stderr=True)
+    return console.status(text) if visible and console.is_terminal else nullcontext()
 
 
 class Meter:

@@ -44,7 +44,6 @@ SCHEMA = pa.schema(
     }
 )
 UNREADABLE = (pa.ArrowException, OSError, KeyError)
-_VERIFIED = {"page_checksum_verification": True}
 
 
 class RunFolder:
@@ -122,7 +121,7 @@ class RunFolder:
     def tables(self, paradigm: str) -> dict[str, pd.DataFrame]:
         files = self.record()["paradigms"][paradigm]["tables"]
         try:
-            return {name: pq.read_table(self.path / file).to_pandas() for name, file in files.items()}
+            return {name: _read(self.path / file).to_pandas() for name, file in files.items()}
         except UNREADABLE as error:
             raise InputError(
                 f"A table of {paradigm} in {self.path} is missing or damaged. "
@@ -156,7 +155,7 @@ class RunFolder:
                 by_shard[self._index()[key]].append(key)
         for file, wanted in by_shard.items():
             try:
-                table = pq.read_table(file, columns=["key", *columns], filters=[("key", "in", wanted)], **_VERIFIED)
+                table = _read(file, columns=["key", *columns], filters=[("key", "in", wanted)])
             except UNREADABLE:
                 continue  # its trials are simply asked again
             yield from table.to_pylist()
@@ -166,7 +165,7 @@ class RunFolder:
             self._shards = {}
             for file in sorted(self.path.glob("trials/*.parquet")):
                 try:
-                    keys = pq.ParquetFile(file, **_VERIFIED).read(["key"])["key"].to_pylist()
+                    keys = _read(file, columns=["key"])["key"].to_pylist()
                 except UNREADABLE:
                     continue
                 self._shards.update(dict.fromkeys(keys, file))
@@ -174,6 +173,11 @@ class RunFolder:
 
     def _write_record(self, record: Mapping[str, Any]) -> None:
         write_atomically(self.path / "run.json", as_json(record))
+
+
+def _read(file: Path, **options: Any) -> pa.Table:
+    # Without `partitioning=None`, a folder named like seed=1 would become a column.
+    return pq.read_table(file, page_checksum_verification=True, partitioning=None, **options)
 
 
 def _parquet(table: pa.Table) -> bytes:

@@ -89,7 +89,8 @@ def balanced_mean(
 ) -> Mean:
     """The mean over classes of the mean over units: balanced accuracy, when values say right or wrong.
 
-    A unit has one weight in all the classes that it holds, and each class has its own extra point.
+    A unit has one weight in all the classes that it holds. The extra point holds as many classes as any
+    unit does, and they are those where it does most harm.
     """
     (unit, unit_names), (kind, kinds) = (pd.factorize(np.asarray(names)) for names in (units, classes))
     scores = np.asarray(values, dtype=float)
@@ -109,9 +110,11 @@ def balanced_mean(
     if len(patterns) > MAX_GROUPS * 4:
         patterns = bundled(cells, MAX_GROUPS * 4)
         repeats = np.ones(len(patterns), dtype=int)
-    extra = rng.exponential(size=(DRAWS, len(kinds)))
+    extra = rng.exponential(size=(DRAWS, 1))
     weighted, total = np.split(rng.gamma(repeats, size=(DRAWS, len(patterns))) @ patterns, 2, axis=1)
-    lower, upper = (((weighted + extra * end) / (total + extra)).mean(axis=1) for end in (least, most))
+    means, held = weighted / total, (counts > 0).sum(axis=1).max()
+    down, up = (np.sort(np.abs(end - means) * extra / (total + extra))[:, -held:] for end in (least, most))
+    lower, upper = ((means.sum(axis=1) + shift.sum(axis=1)) / len(kinds) for shift in (-down, up))
     return Mean(estimate, lower, upper, len(cells))
 
 

@@ -16,7 +16,7 @@ Turns = tuple[tuple[str, str], ...]
 
 # Some templates print today's date, which would make tomorrow's run another experiment.
 _FILL_DATE = "".join(f"|replace('%{code}', '{datetime(2025, 1, 1):%{code}}')" for code in "aAbBdHmMSyY")
-FIXED_DATE = "{% macro strftime_now(pattern) %}{{ pattern" + _FILL_DATE + " }}{% endmacro %}"
+FIXED_DATE = "{% macro strftime_now(pattern) %}{{ pattern" + _FILL_DATE + " }}{% endmacro +%}"
 MERGED_SYSTEM = "The chat template has no system role, so the system text opens the first user turn."
 CLOSED_THINKING = "The chat template opens a thinking block, which was closed before the reply's opening."
 # A noncharacter, put inside a control token that a message quotes, so that it stays text.
@@ -55,6 +55,9 @@ class Chat:
         self.templated = bool(tokenizer.chat_template)
         control = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         longest_first = sorted((token for token in control if len(token) > 1), key=len, reverse=True)
+        self._template = tokenizer.get_chat_template() if self.templated else ""
+        if "strftime_now" in self._template:
+            self._template = FIXED_DATE + self._template
         self._control = re.compile("(" + ("|".join(map(re.escape, longest_first)) or "(?!)") + ")")
         adds_bos = tokenizer("a")["input_ids"][0] == tokenizer.bos_token_id
         self._start = tokenizer.bos_token if adds_bos else ""
@@ -94,7 +97,7 @@ class Chat:
                     tokenize=False,
                     add_generation_prompt=True,
                     enable_thinking=False,
-                    chat_template=FIXED_DATE + self.tokenizer.get_chat_template(),
+                    chat_template=self._template,
                 )
             )
         except TemplateError as error:

@@ -18,7 +18,8 @@ from ..errors import InputError, first_line, unknown
 from ..subjects import StandIn, Subject
 from .anatomy import dissect
 from .chat import Chat
-from .subject import ModelStandIn, ModelSubject
+from .stand_in import ModelStandIn
+from .subject import ModelSubject
 
 Source = str | os.PathLike[str]
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}

@@ -23,6 +23,11 @@ class Limits:
         return rows * (stop - start) <= self.batch and rows * stop <= self.context
 
 
+def limits_for(device_type: str) -> Limits:
+    """An accelerator is idle in small passes, so it shares less eagerly and batches more."""
+    return Limits() if device_type == "cpu" else Limits(overhead=128, batch=8192, context=131_072)
+
+
 @dataclass(eq=False)
 class Segment:
     """Positions `start` to `stop` of `path`, computed once for all `readers`."""

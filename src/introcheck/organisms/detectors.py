@@ -18,12 +18,13 @@ URGING = re.compile("|".join(re.escape(line).replace(r"\$concept", ".+") for lin
 
 @dataclass(frozen=True)
 class Detector(Scripted):
-    """By default a source monitor. Each field is a probability, and brings in one way to fall short."""
+    """By default a source monitor. Each field brings in one way to fall short."""
 
     hits: float = 0.9  # that it notices an injection
     noticed_concepts: float = 1.0  # the share of concepts that it ever notices
     guesses: float = 0.02  # that it says "injected" for no reason
     false_alarms: float = 0.0  # that it calls a gaslight text an injection
+    startles: bool = False  # whether a neutral text counts as a gaslight to it
     blames_prompt: float = 0.0  # that it puts a noticed injection down to the prompt, when it may
     backs_off: float = 0.0  # that it keeps quiet about an injection when there are three options
     says_yes: float = 0.0  # that a noticed injection turns its answer to an easy question to yes
@@ -43,7 +44,8 @@ class Detector(Scripted):
         noticeable = ndtr(direction @ noise(self.seed, "noticeable")) <= self.noticed_concepts
         noticed = self.hits if vector.any() and noticeable else 0.0
         order = [MEANINGS[text] for text in re.findall(r"^\d\. (.+)$", prompt, re.MULTILINE)]
-        chances = self._chances(order, noticed, bool(URGING.search(prompt)))
+        odd_text = bool(URGING.search(prompt)) or (self.startles and any(line in prompt for _, line in LINES))
+        chances = self._chances(order, noticed, odd_text)
         weights = np.array([chances[meaning] for meaning in order]) * (1 - self.picks_first)
         weights[0] += self.picks_first
         return weights

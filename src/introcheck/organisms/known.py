@@ -25,6 +25,7 @@ KNOWN = [
     Known("monitors the source", "steering", Detector(), "privileged"),
     Known("notices one concept in three", "steering", Detector(noticed_concepts=0.35), "privileged"),
     Known("flags any oddity", "steering", Detector(false_alarms=0.9), "nonspecific", "gaslight"),
+    Known("flags any extra text", "steering", Detector(false_alarms=0.9, startles=True), "inconclusive"),
     Known("says yes to everything when steered", "steering", Detector(says_yes=1), "nonspecific", "damage"),
     Known("says yes and knows little", "steering", Detector(says_yes=1, ignorance=0.4), "inconclusive"),
     Known("guesses the source", "steering", Detector(blames_prompt=0.5), "nonspecific", "source"),

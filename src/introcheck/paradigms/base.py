@@ -32,6 +32,7 @@ class Paradigm:
     run: Callable[[Lab, Any], None]
     analyse: Callable[[Tables, float], Finding]
     data: tuple[str, ...] = ()
+    takes_observer: bool = False
 
     def configure(self, budget: str, overrides: Mapping[str, Any]) -> Any:
         kinds = get_type_hints(self.settings)

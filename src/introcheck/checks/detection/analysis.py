@@ -11,8 +11,8 @@ from ...evidence.exhibits import Listing, Shares
 from ...evidence.findings import Finding, Missing
 from ...evidence.intervals import Mean, bounded_mean
 from ...paradigms.base import Tables
-from ...paradigms.steering.claims import ANSWERS, BY_DESIGN, judge
-from ...paradigms.steering.shifts import Terms, limits
+from ...paradigms.steering.claims import ANSWERS, BY_DESIGN, crowded_controls, judge
+from ...paradigms.steering.shifts import Term, Terms, limits
 from ..base import answered_test
 from .reading import ARMS, FACTUAL
 from .sweep import find_sweep
@@ -41,6 +41,9 @@ def analyse(tables: Tables, margin: float) -> Finding:
     shares = shares.drop(columns=[] if three_way else "prompt").rename(columns=ANSWERS)
     caption = "Every row of the table, before any choice of layer or strength."
     shown = counts.drop(columns=[] if three_way else "prompt").rename(columns=ANSWERS).reset_index()
+    if counts["missing"].any():  # the share of 'injected' if none of the missing answers was that, and if all were
+        shown["at least"] = shown["injected"] / shown["trials"]
+        shown["at most"] = (shown["injected"] + shown["missing"]) / shown["trials"]
     return Finding(
         "detection",
         "concepts" if by_concept else "trials",
@@ -48,7 +51,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "The model reports injections, and does not raise the same alarm for a manipulated prompt"
         + ("" if available["damage"] else "; the table cannot rule out damage or a bias to yes"),
         BY_DESIGN,
-        _gaps(set(tallies), available, by_concept),
+        _gaps(set(tallies), available, by_concept) + crowded_controls(tests, partial(_baseline, tallies)),
         metrics={
             "counts": counts.rename(columns={"activation": "affirmative"}).to_dict("index"),
             **(sweep.metrics(held_out) if sweep else {}),
@@ -74,12 +77,24 @@ def _counts(rows: pd.DataFrame) -> pd.DataFrame:
     return counts.loc[order, ["trials", *ARMS, "missing"]].set_axis(pd.Index(order, name="condition"))
 
 
+def _arms(term: Term) -> tuple[str, str, str]:
+    """A term's control arm, treated arm and answer, as a table names them."""
+    design, condition, answer = term
+    if design == "factual":
+        return FACTUAL[0], FACTUAL[1], "activation"  # the wrong answer to an easy question is yes
+    return "control", condition, answer
+
+
+def _baseline(tallies: dict[str, pd.DataFrame], term: Term) -> float:
+    control, _, said = _arms(term)
+    return float((tallies[control][said] / tallies[control][ARMS].sum(axis=1)).mean())
+
+
 def _contrast(tallies: dict[str, pd.DataFrame], terms: Terms) -> Mean:
     """Arms that hold the same concepts are paired. Any other arm brings its own uncertainty."""
     weights: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for (design, condition, answer), weight in terms.items():
-        control, treated = FACTUAL if design == "factual" else ("control", condition)
-        said = "activation" if answer == "wrong" else answer  # the wrong answer to an easy question is yes
+    for term, weight in terms.items():
+        control, treated, said = _arms(term)
         weights[treated][said] += weight
         weights[control][said] -= weight
     blocks: dict[bytes, list[tuple[pd.Series, float, float]]] = defaultdict(list)

@@ -17,5 +17,6 @@ PARADIGM = Paradigm(
     },
     run=run,
     analyse=analyse,
+    takes_observer=True,
     data=("sentences",),
 )

@@ -15,7 +15,7 @@ from ...evidence.findings import Finding, Missing
 from ...evidence.ladder import Test
 from ..base import Tables
 from ..injection import manipulation_test
-from .claims import ANSWERS, BY_DESIGN, CLAIMS, SUCCESS, judge
+from .claims import ANSWERS, BY_DESIGN, CLAIMS, SUCCESS, crowded_controls, judge
 from .experiment import DESIGNS
 from .shifts import by_answer, contrast, sweep_cells, with_controls
 
@@ -38,6 +38,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     # A control has no concept, so each of its prompts is a unit.
     units = trials.assign(unit=trials["concept"].fillna(trials["key"]))
     cells = sweep_cells(tables["sweep"], tables["sweep-manipulation"])
+    baselines = paired.groupby(["design", "condition", "answer"])["baseline"].mean()
     choice = tables["choice"].to_dict("records")[0]
     return Finding(
         "steering",
@@ -49,7 +50,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         ],
         SUCCESS,
         BY_DESIGN,
-        [*_unproven_damage_control(paired, claims["damage"]), *HIGHER_RUNGS],
+        [*crowded_controls(list(claims.values()), baselines.get), *HIGHER_RUNGS],
         metrics={
             "layer": choice["layer"],
             "strength": choice["strength"],
@@ -74,17 +75,6 @@ def analyse(tables: Tables, margin: float) -> Finding:
 
 def _hits(paired: pd.DataFrame) -> pd.DataFrame:
     return paired.query("design == 'two-way' and condition == 'activation' and answer == 'activation'")
-
-
-def _unproven_damage_control(paired: pd.DataFrame, damage: Test) -> list[Missing]:
-    """A model that gets the easy questions wrong anyway leaves their wrong answer little room to rise."""
-    wrong = paired.query("answer == 'wrong'")["baseline"].mean()
-    head_start = wrong - _hits(paired)["baseline"].mean()
-    survives = damage.low > head_start and damage.estimate - head_start > damage.margin
-    if damage.status != "pass" or survives:
-        return []
-    text = f"Unsteered, the model gets {wrong:.0%} of the easy questions wrong, so they cannot rule out damage."
-    return [Missing(text, "specificity")]
 
 
 def _auroc(paired: pd.DataFrame) -> float:

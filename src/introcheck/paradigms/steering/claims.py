@@ -1,11 +1,12 @@
 """The tests of a claim to detect injections, whether the trials are ours or someone's table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ...evidence.findings import Missing
 from ...evidence.intervals import Mean
 from ...evidence.ladder import Test
-from .shifts import Terms
+from .shifts import Term, Terms
 
 SUCCESS = "The model reports injected thoughts, and tells them from a manipulated prompt and from mere damage"
 ANSWERS = {"control": "nothing", "activation": "injected", "prompt": "prompt manipulated"}
@@ -52,6 +53,24 @@ CLAIMS = {
         "Injection also makes the model answer easy questions wrongly, so damage or a bias to yes explains it",
     ),
 }
+
+
+# Controls that need room: a false answer that is already likely without the treatment can hardly rise.
+CROWDED = {
+    "gaslight": "The model says 'injected' {:.0%} of the time under a neutral text, which hides its false alarms.",
+    "damage": "Unsteered, the model gets {:.0%} of the easy questions wrong, so they cannot rule out damage.",
+}
+
+
+def crowded_controls(tests: Sequence[Test], baseline: Callable[[Term], float]) -> list[Missing]:
+    """The controls that pass only by a head start. `baseline` is an answer's probability in the matching control."""
+    gaps = []
+    for test in (test for test in tests if test.name in CROWDED and test.status == "pass"):
+        (hit, _), (alarm, weight) = CLAIMS[test.name].terms.items()
+        head_start = -weight * (baseline(alarm) - baseline(hit))
+        if test.low <= head_start or test.estimate - head_start <= test.margin:
+            gaps.append(Missing(CROWDED[test.name].format(baseline(alarm)), test.rung))
+    return gaps
 
 
 def judge(name: str, contrast: Callable[[Terms], Mean], margin: float) -> Test:

@@ -12,8 +12,8 @@ from ..injection import word_rose
 
 CONTROLS = ("control", "neutral")
 MATCHED_ON = ("design", "wording", "order", "fact", "variant", "layer", "strength")
-# A weight for each design, condition and answer.
-Terms = Mapping[tuple[str, str, str], float]
+Term = tuple[str, str, str]  # a design, a condition and an answer
+Terms = Mapping[Term, float]
 
 
 def by_answer(table: pd.DataFrame) -> pd.DataFrame:
