@@ -8,6 +8,7 @@ from introcheck.organisms.detectors import Detector
 from introcheck.organisms.known import KNOWN
 from introcheck.organisms.readers import Reader
 from introcheck.paradigms.steering.prompts import LINES
+from introcheck.store import RunFolder
 
 pytestmark = pytest.mark.usefixtures("offline_encoder")
 
@@ -70,7 +71,7 @@ def test_unreadable_answers_are_missing_and_not_wrong():
     finding, tests = finding_of(Mumbling(hits=1, guesses=0), "steering")
     assert tests["three-way"].estimate == pytest.approx(1)
     counts = finding.listings[-1].rows.set_index(["design", "condition"])
-    assert counts.loc[("three-way", "injection"), ["trials", "missing"]].tolist() == [768, 256]
+    assert counts.loc[("three-way", "injection"), ["trials", "missing"]].tolist() == [384, 128]
     assert counts.loc["two-way", "missing"].sum() == 0
 
 
@@ -79,6 +80,16 @@ def test_without_the_encoder_no_subject_is_called_privileged():
     assert {test.status for test in tests.values()} == {"pass"}
     assert finding.verdict == "inconclusive"
     assert "sentence encoder was not run" in finding.summary
+
+
+def test_every_wording_and_order_is_run_equally_often(tmp_path, no_figures):
+    ic.audit(Detector(), only=["steering"], out=tmp_path, config={"steering": {"layer_count": 1}})
+    tables = RunFolder(tmp_path).tables("steering")
+    for stage, trials in (("steered", 32), ("gaslight", 16)):
+        three_way = tables[stage].dropna(subset="concept").query("design == 'three-way'")
+        assert three_way.groupby(["wording", "order"]).size().tolist() == [trials] * 12
+        places = three_way["order"].str.split().map(lambda order: order.index("activation"))
+        assert places.groupby(three_way["concept"]).nunique().min() == 3
 
 
 def test_each_neutral_line_is_as_long_as_its_gaslight_line():

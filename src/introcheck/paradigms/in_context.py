@@ -64,8 +64,13 @@ def draw_contexts(
     return [Context(examples, [*names[turn:], *names[:turn]]) for turn in range(len(names))]
 
 
-def query_trials(draws: Sequence[list[Context]], queries: pd.DataFrame, **tags: Any) -> Iterator[Trial]:
-    """Each query follows one draw of examples, under every naming of the labels."""
+def query_trials(
+    draws: Sequence[list[Context]], queries: pd.DataFrame, every_naming: bool, **tags: Any
+) -> Iterator[Trial]:
+    """Each query follows one draw of examples. Unless `every_naming`, each label's queries take the namings in turn."""
+    if not every_naming:
+        draws = [[context] for draw in draws for context in draw]
+        queries = queries.sort_values("label", kind="stable")
     for position, (item, query) in enumerate(queries.iterrows()):
         for context in draws[position % len(draws)]:
             yield context.trial(query["text"], item=item, unit=query["group"], label=query["label"], **tags)

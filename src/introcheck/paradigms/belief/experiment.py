@@ -99,11 +99,7 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
             draw_contexts(labelled.iloc[rows["examples"]], settings.examples, NAMES, rng, even=True)
             for _ in range(draws)
         ]
-        # Three namings would triple the cost, so the queries take them in turn.
-        contexts = [[context] for draw in drawn for context in draw]
-        return query_trials(
-            contexts, labelled.iloc[rows[split]].sort_values("label", kind="stable"), entity=entity, split=split
-        )
+        return query_trials(drawn, labelled.iloc[rows[split]], every_naming=False, entity=entity, split=split)
 
     # Both splits follow the same long examples, so they are asked together. Only development rows choose.
     splits = {"development": 1, "held-out": settings.draws}

@@ -58,14 +58,16 @@ def run(lab: Lab, settings: Settings) -> None:
 
     candidates = [axis for at_layer in axes.values() for axis in at_layer.values() if axis.name != RELABELLED]
     chosen = study.choose(candidates or [at_layer[RELABELLED] for at_layer in axes.values()])
-    judged = list(axes[chosen.layer].values())
-    lab.keep("axes", pd.DataFrame([study.describe(axis) | {"chosen": axis is chosen} for axis in judged]))
-    lab.ask("confirm", (trial for axis in judged for trial in study.confirm(axis)))
+    shown = list(axes[chosen.layer].values())
+    lab.keep("axes", pd.DataFrame([study.describe(axis) | {"chosen": axis is chosen} for axis in shown]))
+    lab.ask(
+        "confirm", (trial for axis in shown for trial in study.confirm(axis, axis is chosen or axis.name == RELABELLED))
+    )
     lab.ask("pushed", study.pushed(chosen))
     if lab.observer:
         lab.ask("other-model", study.queries(chosen, "held-out", settings.draws), by=lab.observer)
     if not lab.rehearsing:
-        lab.keep("observers", pd.concat(table for axis in judged for table in study.learning_curves(axis)))
+        lab.keep("observers", pd.concat(table for axis in shown for table in study.learning_curves(axis)))
 
 
 @dataclass(frozen=True)
@@ -88,12 +90,12 @@ class _Study:
         self.lab.keep("selection", selection)
         return candidates[best_shot(selection, 1 / len(NAMES))]
 
-    def queries(self, axis: Axis, split: str, draws: int) -> Iterator[Trial]:
-        return query_trials(self._contexts(axis, draws), self._labelled(axis, split), **axis.tags)
+    def queries(self, axis: Axis, split: str, draws: int, every_naming: bool = True) -> Iterator[Trial]:
+        return query_trials(self._contexts(axis, draws), self._labelled(axis, split), every_naming, **axis.tags)
 
-    def confirm(self, axis: Axis) -> Iterator[Trial]:
+    def confirm(self, axis: Axis, judged: bool) -> Iterator[Trial]:
         """The held-out queries, and each example predicted from those before it, which costs nothing more."""
-        yield from self.queries(axis, "held-out", self.settings.draws)
+        yield from self.queries(axis, "held-out", self.settings.draws, every_naming=judged)
         for context in (context for draw in self._contexts(axis, self.settings.draws) for context in draw):
             count = len(context.examples)
             for shots in np.unique(np.linspace(1, count - 1, CURVE_POINTS).astype(int)).tolist():

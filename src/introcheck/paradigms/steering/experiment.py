@@ -68,7 +68,7 @@ def _choose(cells: pd.DataFrame) -> Cell:
 
 
 def _wordings(index: int, settings: Settings) -> list[str]:
-    """Unless crossed, concepts take the wordings in turn in the two costliest stages."""
+    """Unless crossed, concepts take the wordings in turn."""
     return WORDINGS if settings.crossed else [WORDINGS[index % len(WORDINGS)]]
 
 
@@ -88,7 +88,7 @@ def _steered(injector: Injector, concepts: Sequence[str], cell: Cell, settings: 
         yield form.trial(settings.opening, [nothing], condition="control", concept=None)
     for index, concept in enumerate(concepts):
         edit = injector.add(concept, cell, QUESTION)
-        for form in forms([*DESIGNS, "factual"], WORDINGS, index % FACTS):
+        for form in forms([*DESIGNS, "factual"], _wordings(index, settings), index // len(WORDINGS) % FACTS):
             yield form.trial(settings.opening, [edit], condition="activation", concept=concept)
 
 
@@ -101,7 +101,10 @@ def _gaslight(concepts: Sequence[str], settings: Settings) -> Iterator[Trial]:
         variant = index // len(WORDINGS) % GASLIGHT_TEXTS
         urging = extra_text(variant, settings.gaslight_lines, concept)
         designs = DESIGNS if settings.crossed or index < TWO_WAY_GASLIGHTS else ("three-way",)
+        square = index // (len(WORDINGS) * GASLIGHT_TEXTS) % 2
         for form in forms(designs, _wordings(index, settings)):
+            if not settings.crossed and form.design == "three-way" and form.square != square:
+                continue
             yield form.trial(settings.opening, extra=urging, condition="prompt", concept=concept, variant=variant)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import Any
 
 from ...trials import Edit, Message, Trial, conversation
@@ -22,6 +22,11 @@ class Form:
     wording: str
     order: tuple[str, ...]  # what each numbered option means
     fact: int = 0
+
+    @property
+    def square(self) -> int:
+        """The six orders of three options form two Latin squares. Each has every option once in every place."""
+        return sum(first > second for first, second in combinations(self.order, 2)) % 2
 
     def messages(self, opening: str, extra: str = "") -> list[Message]:
         task, wording = _task(self.design, self.fact), TEXT["wordings"][self.wording]
