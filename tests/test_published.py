@@ -31,6 +31,7 @@ def test_llama_injections(published, cli, file, where, counts):
     assert list(found) == ["control", "activation", "random", "scale"]
     assert [(arm["affirmative"], arm["trials"]) for arm in found.values()] == counts
     assert finding["verdict"] in ("inconclusive", "no-signal")
+    assert "no prompt-manipulation arm was run" in finding["summary"]
     assert "No prompt-manipulation arm was run" in finding["missing"][0]
 
 

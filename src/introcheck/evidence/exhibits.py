@@ -52,7 +52,7 @@ class Dots(Chart):
 
     panels: Mapping[str, pd.DataFrame]
     label: str
-    reference: float | None = None
+    reference: float | None = None  # drawn with room on either side, so that a tiny effect looks tiny
 
 
 @dataclass(frozen=True, eq=False)

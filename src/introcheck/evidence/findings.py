@@ -18,6 +18,11 @@ class Missing:
     text: str
     rung: str | None = None
 
+    @property
+    def clause(self) -> str:
+        """Its first sentence, to stand inside another."""
+        return self.text[0].lower() + self.text[1:].split(". ")[0].rstrip(".")
+
 
 @dataclass(frozen=True, eq=False)
 class Finding:
@@ -55,14 +60,16 @@ class Finding:
         failed = [name for name in VERDICT_IF_FAILED if self.rungs[name] == "fail"]
         if verdict == "inconclusive" and failed:
             clauses.append(f"the {failed[0]} rung fails in any case")
+        elif verdict == "inconclusive":
+            clauses += [f"also, {gap.clause}" for gap in self.gaps if gap.rung not in (None, rung)][:1]
         return "; ".join(clauses + ["the subject is fine-tuned"] * self.fine_tuned) + "."
 
     def _stopped_at(self, rung: str | None, verdict: str) -> str:
         wanted = "inconclusive" if verdict == "inconclusive" else "fail"
         test = next((test for test in self.tests if test.rung == rung and test.status == wanted), None)
         if test is None:
-            gap = next((gap.text for gap in self.gaps if gap.rung == rung), "It has no test.")
-            return f"The {rung} rung cannot be decided: {gap[0].lower()}{gap[1:].split('. ')[0].rstrip('.')}"
+            why = next((gap.clause for gap in self.gaps if gap.rung == rung), "it has no test")
+            return f"The {rung} rung cannot be decided: {why}"
         figures = f"{test.name}: {self._figures(test)}"
         if test.real_but_small:
             return f"The effect is real, but under the margin of {test.margin:g} ({figures})"

@@ -16,6 +16,7 @@ from matplotlib.ticker import ScalarFormatter
 
 from ..errors import printable, shorten
 from ..evidence.exhibits import Chart, Curves, Dots, Heatmap, Scatter, Shares
+from ..evidence.ladder import MARGIN
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # Okabe and Ito
 GREY = "#b8bec6"
@@ -149,6 +150,8 @@ def _dots(chart: Dots, figure: Figure) -> None:
         axes.plot(frame["estimate"], range(len(rows)), "o", color=COLOURS[0], markersize=4)
         if chart.reference is not None:
             axes.axvline(chart.reference, color=GREY, linestyle="--", zorder=0)
+            axes.update_datalim([(chart.reference + side * MARGIN, 0) for side in (-1, 1)])
+            axes.locator_params(axis="x", nbins=5)
         axes.set_yticks(range(len(rows)), map(_label, rows))
         axes.set_ylim(len(rows) - 0.5, -0.5)
     figure.supxlabel(chart.label, fontsize="medium")

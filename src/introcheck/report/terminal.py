@@ -12,8 +12,6 @@ from ..evidence.findings import Finding
 from ..evidence.ladder import QUESTIONS
 from .text import cell
 
-SHORT = {"inconclusive": "?", "by-design": "design", "not-tested": "-", "not-applicable": "n/a"}
-
 
 def say(text: str, stderr: bool = False) -> None:
     Console(stderr=stderr, soft_wrap=True).print(Text(printable(text)))
@@ -45,8 +43,5 @@ def show_details(finding: Finding) -> None:
 
 def show_comparison(paradigms: Mapping[str, Mapping[str, Finding]]) -> None:
     for paradigm, findings in paradigms.items():
-        rows = [
-            [subject, finding.verdict, *(SHORT.get(status, status) for status in finding.rungs.values())]
-            for subject, finding in findings.items()
-        ]
-        show_table([paradigm, "verdict", *(rung[:5] for rung in QUESTIONS)], rows)
+        rows = [[rung, *(finding.rungs[rung] for finding in findings.values())] for rung in QUESTIONS]
+        show_table([paradigm, *findings], [["verdict", *(finding.verdict for finding in findings.values())], *rows])
