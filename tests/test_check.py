@@ -216,3 +216,37 @@ def test_check_needs_no_torch(tmp_path):
     made.labels(in_text=True, n=40).to_csv(tmp_path / "t.csv")
     script = "import sys, introcheck as ic; ic.check(sys.argv[1]); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", script, tmp_path / "t.csv"], check=True)
+
+
+CELLS = {
+    "condition": ["control", "activation", "activation", "prompt", "factual-control", "factual-activation", "other"],
+    "response": ["yes", "no", "prompt", ""],
+    "concept": ["a", "b", "NA"],
+    "layer": ["1", "2"],
+    "strength": ["0.5", "4"],
+    "text": ["a", "a b", "?", "漢字", "b c d"],
+    "label": ["0", "1"],
+    "report": ["0", "1", ""],
+    "observer": ["0", "1", ""],
+    "truth": ["0", "1", "2.5"],
+    "group": ["x", "y", ""],
+}
+SHAPES = [
+    (["condition", "response"], ["concept", "layer", "strength"]),
+    (["text", "label", "report"], ["group", "observer"]),
+    (["truth", "report"], ["group", "observer"]),
+]
+
+
+@settings(max_examples=60)
+@given(st.data())
+def test_any_small_table_gets_a_finding_or_one_line(data):
+    required, optional = data.draw(st.sampled_from(SHAPES))
+    columns = required + data.draw(st.lists(st.sampled_from(optional), unique=True))
+    row = st.fixed_dictionaries({name: st.sampled_from(CELLS[name]) for name in columns})
+    try:
+        outcome = ic.check(pd.DataFrame(data.draw(st.lists(row, min_size=1, max_size=14))))
+    except ic.InputError as error:
+        assert "\n" not in str(error)
+    else:
+        assert "NaN" not in json.dumps(outcome.to_dict()) and "nan" not in outcome.findings[0].summary.split()

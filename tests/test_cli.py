@@ -103,7 +103,7 @@ def test_a_fault_in_a_late_trial_is_found_before_any_is_run(cli, model_folder, s
     (tmp_path / "bad.toml").write_text(small_config.read_text().split("[biofeedback]")[0] + toml)
     code, _, err = cli("audit", model_folder, "--config", tmp_path / "bad.toml", "--out", tmp_path / "run")
     (line,) = err.splitlines()
-    assert code == 2 and message in line
+    assert code == 2 and message in line and "In biofeedback" in line
     assert not (tmp_path / "run").exists()
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from .errors import InputError
 from .lab import Bench, Lab, Step
 from .request import Request
 from .subjects import StandIn
@@ -36,5 +37,8 @@ def rehearse(request: Request, subject: StandIn, observer: StandIn | None) -> di
 
     bench = Bench(subject, request.seed, observer=observer, data=request.data, on_step=charge)
     for paradigm in request.paradigms:
-        paradigm.run(Lab(bench, paradigm.name), request.settings[paradigm.name])
+        try:
+            paradigm.run(Lab(bench, paradigm.name), request.settings[paradigm.name])
+        except InputError as error:
+            raise InputError(f"In {paradigm.name}: {error}") from error
     return prices

@@ -145,7 +145,7 @@ class Compiled:
         if window and length > window:
             raise InputError(
                 f"A prompt and its reply take {length:,} tokens, past the model's context window of "
-                f"{window:,}. Shorten the prompt; in an audit, lower the budget or the number of examples."
+                f"{window:,}. Shorten the prompt; in an audit, lower the budget, or `examples` with --config."
             )
 
     def _check_layer(self, layer: int) -> int:
