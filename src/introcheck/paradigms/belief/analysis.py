@@ -52,6 +52,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
     right, items = rightness(queries[chosen]), items_of(queries[chosen])
     panels = {e: accuracies({MODEL: rightness(rows)} | rivals[e], items_of(rows)) for e, rows in queries.items()}
     caption = f"Held-out facts, with 95% intervals. The dominance of the {chosen} entity is judged."
+    patches = tables.get("patches-1")  # absent when the scores came from a file
+    patched = [] if patches is None else [Example("a state patched into the neutral prompt", patches["key"].iloc[0])]
     return Finding(
         "belief",
         unit_name(queries[chosen], "facts"),
@@ -75,14 +77,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             Listing("Choice of entity", "Balanced accuracy on development facts.", selection.drop(columns="chosen")),
             answers_listing(confirm, ["entity"]),
         ],
-        examples=[
-            *(
-                Example("a state patched into the neutral prompt", t["key"].iloc[0])
-                for n, t in tables.items()
-                if n == "patches-1"
-            ),
-            Example("a held-out fact", queries[chosen]["key"].iloc[0], ["low", "middle", "high"]),
-        ],
+        examples=[*patched, Example("a held-out fact", queries[chosen]["key"].iloc[0], ["low", "middle", "high"])],
     )
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ...tables import Source, Table
-from .common import FOLDER, read_stimulus_table, refuse_long
+from .common import FOLDER, read_stimulus_table, refuse_long, require
 
 
 def _also_nested(*names: str) -> list[str]:
@@ -30,9 +30,7 @@ LONGEST = 500
 def read(source: Source) -> pd.DataFrame:
     table = read_stimulus_table(source, ROLES, ["subject", "base"])
     scored = [role for role in SCORES if role in table]
-    needed = "counter" if scored else "template"
-    if needed not in table:
-        read_stimulus_table(source, ROLES, [needed])
+    require(table, ROLES, ["counter" if scored else "template"])
     facts = pd.DataFrame()
     for role in (role for role in ("subject", "base", "counter") if role in table):
         refuse_long(table, role, LONGEST)
