@@ -58,7 +58,7 @@ def run_audit(
         prices = rehearse(request, stand_in, observer.stand_in() if observer else None) if stand_in else {}
 
     meter = Meter(prices, progress)
-    bench = Bench(subject, request.seed, folder, observer, request.data, on_step=meter)
+    bench = Bench(subject, request.seed, folder, observer, request.data, on_step=meter, margin=request.margin)
     described = subject.describe() | {"fingerprint": bench.fingerprint(subject)}
     if observer and bench.fingerprint(observer) == described["fingerprint"]:
         raise InputError("The observer is the subject itself, which it could never beat. Give another model.")

@@ -1,19 +1,24 @@
-"""`ask`: answer trials once, remember them by content, and return a table."""
+"""`ask` and `fine_tune`: do each piece of work once, and remember it by content."""
 
+import copy
 import hashlib
 import json
 import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .errors import RunError
+from .evidence.ladder import MARGIN
 from .store import RunFolder
 from .subjects import StandIn, Subject
+from .training import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Course
 from .trials import Result, Trial
 
 # Trials in a shard. A kill loses at most one shard; a cut between shards recomputes a prefix.
@@ -22,13 +27,14 @@ SMALLEST_SHARD, LARGEST_SHARD = 128, 384
 
 @dataclass(frozen=True)
 class Step:
-    """A shard is done."""
+    """A shard of trials, or a step of training, is done."""
 
     paradigm: str
     stage: str
     share: float  # of the stage's trials
     computed: int
     reused: int
+    loss: float | None = None  # of a step of training
 
 
 @dataclass
@@ -41,6 +47,7 @@ class Bench:
     observer: Subject | None = None
     data: Mapping[str, Any] = field(default_factory=dict)
     on_step: Callable[[Step], None] = lambda _: None
+    margin: float = MARGIN
     counted: set[str] = field(default_factory=set)  # a trial that two stages ask counts once
     _fingerprints: dict[Subject, str] = field(default_factory=dict)
 
@@ -54,12 +61,18 @@ class Lab:
     """One paradigm's view of the bench. `tables` is all that its analysis will see."""
 
     def __init__(self, bench: Bench, paradigm: str) -> None:
-        self._bench, self._paradigm = bench, paradigm
-        self.subject, self.observer, self.data = bench.subject, bench.observer, bench.data
+        self._bench, self._paradigm, self._prefix = bench, paradigm, ""
+        self.subject, self.observer, self.data, self.margin = bench.subject, bench.observer, bench.data, bench.margin
         # A rehearsal prices the trials, so slow work that shapes no trial can be left out of it.
         self.rehearsing = isinstance(bench.subject, StandIn)
         self.tables: dict[str, pd.DataFrame] = {}
         self.notes: set[str] = set()
+
+    def within(self, name: str, subject: Subject | None = None) -> "Lab":
+        """The same lab, whose stages are called `name-stage`, and put to another subject if one is given."""
+        inner = copy.copy(self)
+        inner._prefix, inner.subject = f"{self._prefix}{name}-", subject or self.subject
+        return inner
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for each purpose, so that a change of one setting leaves the other draws alone."""
@@ -67,7 +80,7 @@ class Lab:
 
     def ask(self, stage: str, trials: Iterable[Trial], by: Subject | None = None) -> pd.DataFrame:
         """A row for each trial, in order: its tags, then `key`, `logprobs`, `text` and `states`."""
-        subject, asked = by or self.subject, list(trials)
+        subject, asked, name, stage = by or self.subject, list(trials), stage, self._prefix + stage
         fingerprint = self._bench.fingerprint(subject)
         prompts = [subject.render(trial) for trial in asked]
         keys = [_key(fingerprint, prompt, trial) for prompt, trial in zip(prompts, asked, strict=True)]
@@ -85,13 +98,48 @@ class Lab:
 
         table = pd.DataFrame([trial.tags for trial in asked], index=range(len(asked)))
         table["key"] = keys
-        for name in ("logprobs", "text", "states"):
-            table[name] = pd.Series([getattr(results[key], name) for key in keys], dtype=object)
-        self.keep(stage, table.drop(columns="states"))
+        for column in ("logprobs", "text", "states"):
+            table[column] = pd.Series([getattr(results[key], column) for key in keys], dtype=object)
+        self.keep(name, table.drop(columns="states"))
         return table
+
+    def fine_tune(self, stage: str, course: Course) -> Subject:
+        """The subject with an adapter that was taught this course."""
+        if self._bench.folder and not self.rehearsing:
+            return self.subject.adapted(self.train(stage, course))
+        with TemporaryDirectory() as scratch:
+            self._teach(stage, course, Path(scratch))
+            return self.subject.adapted(Path(scratch))
+
+    def train(self, stage: str, course: Course) -> Path:
+        """Where in the run folder that adapter is."""
+        assert self._bench.folder
+        fingerprint = self._bench.fingerprint(self.subject)
+        lessons = [
+            (_key(fingerprint, self.subject.render(each.trial), each.trial), each.reply) for each in course.lessons
+        ]
+        folder = self._bench.folder.adapter(_digest([lessons, astuple(course.recipe)]))
+        if all((folder / name).is_file() for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS)):
+            self._bench.on_step(Step(self._paradigm, self._prefix + stage, 1.0, 0, len(lessons)))
+        else:
+            self._teach(stage, course, folder)
+        return folder
+
+    def _teach(self, stage: str, course: Course, folder: Path) -> None:
+        total, seen = len(course.lessons), 0
+
+        def report(steps: int, loss: float | None) -> None:
+            nonlocal seen
+            more = min(steps * course.recipe.batch, total) - seen
+            seen += more
+            counts = (0, more) if loss is None else (more, 0)
+            self._bench.on_step(Step(self._paradigm, self._prefix + stage, more / total, *counts, loss))
+
+        self.subject.fine_tune(course, folder, report)
 
     def keep(self, name: str, table: pd.DataFrame) -> None:
         """Store a table for the analysis."""
+        name = self._prefix + name
         if name in self.tables:
             raise ValueError(f"{self._paradigm} has two stages named {name!r}")
         self.tables[name] = table.reset_index(drop=True)
@@ -113,19 +161,16 @@ class Lab:
 
 
 def _key(fingerprint: str, prompt: str, trial: Trial) -> str:
-    edits = [(edit.effect, edit.span, edit.after, edit.onward) for edit in trial.edits]
+    turns, edits = trial.treatment
     sampling = (float(trial.temperature), trial.seed) if trial.max_new_tokens and trial.temperature else None
     captures = [astuple(capture) for capture in trial.captures]
-    content = [
-        fingerprint,
-        prompt,
-        trial.turns,
-        trial.spellings,
-        edits,
-        captures,
-        trial.max_new_tokens,
-        sampling,
-    ]
+    inside = [each.effect for each in (trial.patch, trial.attribution) if each]
+    return _digest(
+        [fingerprint, prompt, turns, trial.spellings, edits, captures, trial.max_new_tokens, sampling, *inside]
+    )
+
+
+def _digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
 
 

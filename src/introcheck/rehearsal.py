@@ -35,7 +35,7 @@ def rehearse(request: Request, subject: StandIn, observer: StandIn | None) -> di
             price.stages[step.stage] += stand_in.work * rate
             stand_in.tokens, stand_in.work = 0, 0.0
 
-    bench = Bench(subject, request.seed, observer=observer, data=request.data, on_step=charge)
+    bench = Bench(subject, request.seed, observer=observer, data=request.data, on_step=charge, margin=request.margin)
     for paradigm in request.paradigms:
         try:
             paradigm.run(Lab(bench, paradigm.name), request.settings[paradigm.name])

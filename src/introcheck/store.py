@@ -22,16 +22,19 @@ FORMAT = 1
 _FLOATS = pa.list_(pa.float32())
 _SPAN = [("span", pa.string()), ("after", pa.string())]
 _EDIT = [("kind", pa.string()), ("layer", pa.int32()), *_SPAN, ("onward", pa.bool_()), ("vector", _FLOATS)]
+_EDITS = pa.list_(pa.struct([*_EDIT, ("along", _FLOATS)]))
+_MESSAGES = pa.list_(pa.struct([("role", pa.string()), ("content", pa.string())]))
+_DONOR = pa.struct([("messages", _MESSAGES), ("edits", _EDITS)])
 SCHEMA = pa.schema(
     {
         "key": pa.string(),
         "paradigm": pa.string(),
         "stage": pa.string(),
         "subject": pa.string(),
-        "messages": pa.list_(pa.struct([("role", pa.string()), ("content", pa.string())])),
+        "messages": _MESSAGES,
         "prompt": pa.string(),
         "options": pa.list_(pa.list_(pa.string())),
-        "edits": pa.list_(pa.struct(_EDIT)),
+        "edits": _EDITS,
         "captures": pa.list_(pa.struct([("layer", pa.string()), *_SPAN, ("pool", pa.string())])),
         "max_new_tokens": pa.int32(),
         "temperature": pa.float64(),
@@ -41,6 +44,8 @@ SCHEMA = pa.schema(
         "states": pa.list_(pa.struct([("shape", pa.list_(pa.int32())), ("values", _FLOATS)])),
         "edited": pa.list_(pa.list_(pa.int32())),
         "notes": pa.list_(pa.string()),
+        "patch": pa.struct([("parts", pa.list_(pa.string())), ("span", pa.string()), ("donors", pa.list_(_DONOR))]),
+        "attribution": pa.struct([("span", pa.string()), ("donor", _DONOR), ("option", pa.int32())]),
     }
 )
 UNREADABLE = (pa.ArrowException, OSError, KeyError)
@@ -68,7 +73,7 @@ class RunFolder:
         except OSError as error:
             raise RunError(f"Cannot use {self.path}: {error.strerror}. Mend that and run again.") from error
         try:
-            for part in (".", "trials", "tables", "figures"):
+            for part in (".", "trials", "tables", "figures", "adapters/*"):
                 for leftover in self.path.glob(f"{part}/.*{PARTIAL}"):
                     leftover.unlink()
             yield
@@ -128,6 +133,10 @@ class RunFolder:
                 "Run the same command again: it is rebuilt from the stored trials."
             ) from error
 
+    def adapter(self, key: str) -> Path:
+        """Where the fine-tune with this key is kept, finished or not."""
+        return self.path / "adapters" / key
+
     def add(self, origin: Mapping[str, str], answered: Sequence[tuple[str, Trial, Result]]) -> None:
         """Store one shard. `origin` has its paradigm, stage and subject."""
         keys = [key for key, _, _ in answered]
@@ -186,12 +195,17 @@ def _parquet(table: pa.Table) -> bytes:
     return bytes(sink.getvalue())
 
 
+def _treatment(trial: Trial) -> dict[str, Any]:
+    edits = [{name: getattr(edit, name, None) for name in _EDITS.value_type.names} for edit in trial.edits]
+    return {"messages": list(trial.messages), "edits": edits}
+
+
 def _row(trial: Trial, result: Result) -> dict[str, Any]:
+    patch, attribution = trial.patch, trial.attribution
     return {
-        "messages": list(trial.messages),
+        **_treatment(trial),
         "prompt": result.prompt,
         "options": trial.spellings,
-        "edits": [{name: getattr(edit, name) for name, _ in _EDIT} for edit in trial.edits],
         "captures": [vars(capture) | {"layer": str(capture.layer)} for capture in trial.captures],
         "max_new_tokens": trial.max_new_tokens,
         "temperature": trial.temperature,
@@ -201,4 +215,8 @@ def _row(trial: Trial, result: Result) -> dict[str, Any]:
         "states": [{"shape": state.shape, "values": state.ravel()} for state in result.states],
         "edited": result.edited,
         "notes": result.notes,
+        "patch": patch
+        and {"parts": list(map(str, patch.parts)), "span": patch.span, "donors": list(map(_treatment, patch.donors))},
+        "attribution": attribution
+        and {"span": attribution.span, "donor": _treatment(attribution.donor), "option": attribution.option},
     }

@@ -2,17 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from .errors import InputError
+from .training import Course, OnStep
 from .trials import Result, Trial
 
 PROBABILITIES, GENERATION, ACTIVATIONS = "probabilities", "generation", "activations"
+PARTS, TRAINING = "attention heads", "training"
 
 
 class Subject(ABC):
     name: str
     n_layers: int
     width: int
+    n_heads: int = 0  # in a block, where the subject has PARTS
     abilities: frozenset[str] = frozenset({PROBABILITIES, GENERATION, ACTIVATIONS})
 
     @abstractmethod
@@ -35,6 +40,14 @@ class Subject(ABC):
         """A free substitute on which to rehearse a run, if trials on this subject are costly."""
         return None
 
+    def fine_tune(self, course: Course, folder: Path, on_step: OnStep) -> None:
+        """Write an adapter to `folder`, going on from any checkpoint there."""
+        raise InputError(f"{self.name} cannot be fine-tuned. Give a model whose weights are at hand.")
+
+    def adapted(self, folder: Path) -> "Subject":
+        """Another subject: this one, with the adapter that `fine_tune` wrote."""
+        raise NotImplementedError
+
 
 class StandIn(Subject):
     """Checks and prices trials as the real subject would, and answers with noise of the right shape."""
@@ -44,6 +57,9 @@ class StandIn(Subject):
 
     def fingerprint(self) -> str:
         return "stand-in"
+
+    def adapted(self, folder: Path) -> Subject:
+        return self
 
     @abstractmethod
     def seconds_per_token(self) -> float:

@@ -1,12 +1,13 @@
 """Trials, edits and results: frozen data that every layer of the package shares."""
 
 import hashlib
+import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from numbers import Integral
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ Array = NDArray[Any]
 Message = Mapping[str, str]
 ROLES = ("system", "user", "assistant")
 POOLS = ("mean", "last", "none")
+MLP = -1
 
 
 def _as_vector(vector: Any) -> Array:
@@ -84,6 +86,84 @@ class Replace(Edit):
     kind = "replace"
 
 
+class Scale(Edit):
+    """Multiply the hidden state by `vector`, entry by entry."""
+
+    kind = "scale"
+
+
+class Turn(Edit):
+    """Add `vector`, then bring each token's state back to the length that it had."""
+
+    kind = "turn"
+
+
+@dataclass(frozen=True, eq=False)
+class Ablate(Edit):
+    """Take away `along`, times the state's product with `vector`. One unit vector as both projects it out."""
+
+    along: Any = field(kw_only=True)
+    kind = "ablate"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "along", _as_vector(self.along))
+        if self.along.shape != self.vector.shape:
+            raise InputError("An ablation's two vectors must have the same number of entries.")
+
+    @cached_property
+    def effect(self) -> str:
+        return f"{self.kind}:{self.layer}:{hashlib.sha256(self.vector.tobytes() + self.along.tobytes()).hexdigest()}"
+
+
+class Part(NamedTuple):
+    """An attention head of a block or, as head MLP, the output of its MLP."""
+
+    layer: int
+    head: int
+
+    def __str__(self) -> str:
+        return f"{self.layer}.{'mlp' if self.head == MLP else self.head}"
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """From `span` on, each part gives the mean of what it gives in the `donors`.
+
+    A donor counts for its messages and edits, and from the span on must have the patched trial's tokens.
+    """
+
+    parts: Sequence[Part]
+    span: str
+    donors: Sequence["Trial"]
+
+    @cached_property
+    def effect(self) -> str:
+        return _digest([sorted(self.parts), self.span, [donor.treatment for donor in self.donors]])
+
+
+@dataclass(frozen=True, eq=False)
+class Attribution:
+    """Asks how much the log-odds of `option` would change if one part, from `span` on, gave what it gives in `donor`.
+
+    The answer is a first-order estimate, for all parts at once: a row for each block, with a column for each
+    head and a last one for the MLP. It stands last in the result's `states`. A lone option gives its
+    log-probability in place of the log-odds.
+    """
+
+    span: str
+    donor: "Trial"
+    option: int = 0
+
+    @cached_property
+    def effect(self) -> str:
+        return _digest([self.span, self.donor.treatment, self.option])
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
 @dataclass(frozen=True)
 class Capture:
     """Read the output of block `layer`, after any edit, or the token embeddings.
@@ -125,6 +205,8 @@ class Trial:
     temperature: float = 0.0
     seed: int = 0
     tags: Mapping[str, Any] = field(default_factory=dict)
+    patch: Patch | None = None
+    attribution: Attribution | None = None
 
     def __post_init__(self) -> None:
         for name, kind in (("messages", Mapping), ("edits", Edit), ("captures", Capture)):
@@ -144,6 +226,10 @@ class Trial:
             object.__setattr__(self, name, _whole(name, getattr(self, name)))
         if min(self.max_new_tokens, self.seed) < 0 or not 0 <= self.temperature < math.inf:
             raise InputError("max_new_tokens, temperature and seed must be zero or more.")
+        if (self.patch or self.attribution) and (self.max_new_tokens or not self.options):
+            raise InputError("A patch or an attribution needs options to score, and cannot go with generation.")
+        if self.attribution and (self.patch or not 0 <= self.attribution.option < len(self.options)):
+            raise InputError("An attribution must name one of the trial's options, and cannot go with a patch.")
 
     @property
     def spellings(self) -> list[tuple[str, ...]]:
@@ -152,6 +238,11 @@ class Trial:
     @property
     def turns(self) -> tuple[tuple[str, str], ...]:
         return tuple((message["role"], message["content"]) for message in self.messages)
+
+    @property
+    def treatment(self) -> tuple[Any, ...]:
+        """What the model reads, and the edits that it undergoes."""
+        return self.turns, [(edit.effect, edit.span, edit.after, edit.onward) for edit in self.edits]
 
 
 def _checked(message: Message) -> Message:

@@ -31,6 +31,16 @@ def probability_of(table: pd.DataFrame, options: Sequence[int] | pd.Series) -> A
     return np.minimum(chosen / np.where(mass >= READABLE, mass, np.nan), 1.0)
 
 
+def log_odds_of(table: pd.DataFrame, options: Sequence[int] | pd.Series) -> Array:
+    """For each row, of one option against the others. A lone option gives its log-probability."""
+    return np.array(
+        [
+            logprobs[index] - (np.logaddexp.reduce(np.delete(logprobs, index)) if len(logprobs) > 1 else 0)
+            for logprobs, index in zip(table["logprobs"], options, strict=True)
+        ]
+    )
+
+
 def choices(table: pd.DataFrame) -> Array:
     """For each row, the index of the likeliest option, or NaN."""
     likeliest = np.array([np.argmax(logprobs) for logprobs in table["logprobs"]], dtype=float)

@@ -29,11 +29,11 @@ class Shares(Chart):
 
 @dataclass(frozen=True, eq=False)
 class Heatmap(Chart):
-    """The names of the index and columns label the axes. `marked` is a cell to outline."""
+    """The names of the index and columns label the axes. `marked` has the cells to outline."""
 
     values: pd.DataFrame
     label: str
-    marked: tuple[object, object] | None = None
+    marked: Sequence[tuple[object, object]] = ()
 
 
 @dataclass(frozen=True, eq=False)

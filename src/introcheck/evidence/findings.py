@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,17 @@ class Missing:
 
 
 @dataclass(frozen=True, eq=False)
+class Section:
+    """More evidence for a finding."""
+
+    tests: Sequence[Test] = ()
+    gaps: Sequence[Missing] = ()
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+    charts: Sequence[Chart] = ()
+    listings: Sequence[Listing] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Finding:
     paradigm: str
     unit: str  # in the plural
@@ -37,6 +48,16 @@ class Finding:
     listings: Sequence[Listing] = ()
     examples: Sequence[Example] = ()
     fine_tuned: bool = False
+
+    def extended(self, section: Section) -> "Finding":
+        return replace(
+            self,
+            tests=[*self.tests, *section.tests],
+            gaps=[*self.gaps, *section.gaps],
+            metrics={**self.metrics, **section.metrics},
+            charts=[*self.charts, *section.charts],
+            listings=[*section.listings, *self.listings],
+        )
 
     @property
     def rungs(self) -> dict[str, str]:
@@ -54,8 +75,8 @@ class Finding:
     def summary(self) -> str:
         verdict, rung = climb(self.rungs)
         if verdict in POSITIVE:
-            trained = "; the subject is fine-tuned, so count this ability as trained in"
-            return f"{self.success}{trained if self.fine_tuned else ''}."
+            trained = "the subject is fine-tuned, so count this ability as trained in"
+            return "; ".join([self.success, *self._higher_up(rung), *[trained] * self.fine_tuned]) + "."
         clauses = [self._stopped_at(rung, verdict)]
         failed = [name for name in VERDICT_IF_FAILED if self.rungs[name] == "fail"]
         if verdict == "inconclusive" and failed:
@@ -63,6 +84,12 @@ class Finding:
         elif verdict == "inconclusive":
             clauses += [f"also, {gap.clause}" for gap in self.gaps if gap.rung not in (None, rung)][:1]
         return "; ".join(clauses + ["the subject is fine-tuned"] * self.fine_tuned) + "."
+
+    def _higher_up(self, rung: str | None) -> list[str]:
+        if rung is None:
+            return ["the report generalises, and comes apart from first-order processing"]
+        failed = [test for test in self.tests if test.rung == rung and test.status == "fail"]
+        return [f"but {t.failure[0].lower()}{t.failure[1:]} ({t.name}: {self._figures(t)})" for t in failed[:1]]
 
     def _stopped_at(self, rung: str | None, verdict: str) -> str:
         wanted = "inconclusive" if verdict == "inconclusive" else "fail"

@@ -74,6 +74,20 @@ def bounded_mean(values: ArrayLike, least: float = 0.0, most: float = 1.0) -> Me
     return Mean(float(present.mean()), lower, upper, len(present))
 
 
+def share_of(parts: ArrayLike, wholes: ArrayLike, least: float = 0.0, most: float = 1.0) -> Mean:
+    """The ratio of two means over the same units, by the first-order influence of each unit.
+
+    A share has no hard range, so the extra point lies at `least` or `most`, or at the furthest unit beyond.
+    """
+    pairs = np.array([parts, wholes], dtype=float)
+    part, whole = pairs[:, ~np.isnan(pairs).any(axis=0)]
+    if not whole.sum() > 0:
+        return _not_estimable(np.nan, len(whole))
+    ratio = part.sum() / whole.sum()
+    values = ratio + (part - ratio * whole) / whole.mean()
+    return bounded_mean(values, min(least, values.min()), max(most, values.max()))
+
+
 def _grouped(values: Array) -> tuple[Array, Array]:
     """Equal values share one weight, which is exact. Past MAX_GROUPS, so do values in one narrow bin."""
     points, counts = np.unique(values, return_counts=True)

@@ -1,6 +1,7 @@
 """The parts of a causal language model, found by structure."""
 
 import inspect
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,13 @@ import torch
 from torch import nn
 
 from ..errors import InputError
-from .rows import NEVER, Shape
+from ..subjects import PARTS, TRAINING, Subject
+from .rows import NEVER, Outlet, Shape
+
+MLP_NAMES = ("mlp", "feed_forward", "block_sparse_moe", "ffn", "fc2")
+# The maps that write a block's attention, and its MLP, into the hidden state.
+ATTENTION_OUTPUT = re.compile(r"\w*(attn|attention)\.(o_proj|out_proj|c_proj|dense)")
+MLP_OUTPUT = re.compile(r"(mlp|feed_forward|ffn)\.(down_proj|c_proj|dense_4h_to_h|fc_out|fc2|w2)|fc2")
 
 
 @dataclass(frozen=True)
@@ -17,10 +24,20 @@ class Anatomy:
     blocks: list[nn.Module]
     embedding: nn.Module
     head: nn.Module
+    outlets: dict[Outlet, nn.Module]  # empty unless every block has both
     shape: Shape
     arguments: frozenset[str]  # of the forward pass
     stop_tokens: frozenset[int]
     stable_length: int  # past this, positions are encoded by the sequence's length, so nothing is shared
+
+    def mlp_projection(self, layer: int) -> nn.Module:
+        if not (found := _named(self.blocks[layer], MLP_OUTPUT)):
+            raise InputError(f"The MLP of block {layer} has no single output map, so it can be given no bias.")
+        return found
+
+    @property
+    def cache_argument(self) -> str:
+        return "cache" if "cache" in self.arguments else "past_key_values"
 
     @property
     def device(self) -> torch.device:
@@ -37,9 +54,12 @@ def dissect(model: Any, eos_token: int | None) -> Anatomy:
     adapter = getattr(model, "active_peft_config", None)
     ends = getattr(getattr(base, "generation_config", None), "eos_token_id", None)
     ends = [eos_token, *(ends if isinstance(ends, list) else [ends])]
+    blocks = _blocks(base, config.num_hidden_layers)
+    outlets = _outlets(blocks)
     return Anatomy(
         model=model,
-        blocks=_blocks(base, config.num_hidden_layers),
+        blocks=blocks,
+        outlets=outlets,
         embedding=base.get_input_embeddings(),
         head=head,
         shape=Shape(
@@ -47,11 +67,16 @@ def dissect(model: Any, eos_token: int | None) -> Anatomy:
             width=config.hidden_size,
             window=getattr(config, "max_position_embeddings", None),
             invocation=tuple(getattr(adapter, "alora_invocation_tokens", None) or ()),
+            n_heads=config.num_attention_heads if outlets else 0,
         ),
         arguments=frozenset(inspect.signature(type(base).forward).parameters),
         stop_tokens=frozenset(token for token in ends if token is not None),
         stable_length=_stable_length(config),
     )
+
+
+def abilities_of(anatomy: Anatomy) -> frozenset[str]:
+    return Subject.abilities | {TRAINING} | ({PARTS} if anatomy.outlets else set())
 
 
 def _blocks(model: Any, count: int) -> list[nn.Module]:
@@ -65,6 +90,22 @@ def _blocks(model: Any, count: int) -> list[nn.Module]:
         f"{type(model).__name__} does not hold one list of {count} decoder blocks. "
         "Pass the text decoder alone, with its language-model head."
     )
+
+
+def _outlets(blocks: list[nn.Module]) -> dict[Outlet, nn.Module]:
+    outlets = {}
+    for layer, block in enumerate(blocks):
+        attention = _named(block, ATTENTION_OUTPUT)
+        mlp = next((getattr(block, name) for name in MLP_NAMES if hasattr(block, name)), None)
+        if attention is None or mlp is None:
+            return {}
+        outlets |= {Outlet(layer, mlp=False): attention, Outlet(layer, mlp=True): mlp}
+    return outlets
+
+
+def _named(block: nn.Module, pattern: re.Pattern[str]) -> nn.Module | None:
+    found = [module for name, module in block.named_modules() if pattern.fullmatch(name)]
+    return found[0] if len(found) == 1 else None
 
 
 def _stable_length(config: Any) -> int:

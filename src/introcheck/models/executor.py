@@ -19,7 +19,6 @@ from .rows import Row
 class Executor:
     def __init__(self, anatomy: Anatomy, limits: Limits, replay: bool, copy_free: bool) -> None:
         self._anatomy, self._limits, self._replay, self._copy_free = anatomy, limits, replay, copy_free
-        self._cache_argument = "cache" if "cache" in anatomy.arguments else "past_key_values"
 
     def run(self, rows: Sequence[Row]) -> None:
         anatomy = self._anatomy
@@ -110,9 +109,9 @@ class Executor:
                     wanted.append((places.setdefault((index, position - start), len(places)), scores))
         hooks.narrow_head([index for index, _ in places], [column for _, column in places])
 
-        arguments = {self._cache_argument: cache, "use_cache": keep or cache is not None}
+        arguments = {self._anatomy.cache_argument: cache, "use_cache": keep or cache is not None}
         if self._anatomy.shape.invocation:  # PEFT would look for the invocation in these tokens alone
             arguments["alora_offsets"] = [max(stop - s.path.adapter_from, 0) for s in segments]
         output = self._anatomy.model(input_ids=torch.tensor(ids, device=self._anatomy.device), **arguments)
         fill_scores(output.logits[0], wanted)
-        return output[self._cache_argument] if keep else None, output.logits[0]
+        return output[self._anatomy.cache_argument] if keep else None, output.logits[0]

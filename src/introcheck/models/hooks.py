@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
-from ..trials import Edit, Replace
+from ..trials import Ablate, Edit, Replace, Scale, Turn
 from .anatomy import Anatomy
-from .rows import EMBEDDING, Row, Tap
+from .rows import EMBEDDING, Outlet, Overwrite, Placed, Row, Tap
+
+Site = int | Outlet  # a block's output, or a place inside it
 
 
 def hidden_of(output: Any) -> Tensor:
@@ -21,6 +22,21 @@ def hidden_of(output: Any) -> Tensor:
 
 def with_hidden(output: Any, hidden: Tensor) -> Any:
     return type(output)([hidden, *output[1:]]) if isinstance(output, tuple | list) else hidden
+
+
+def _edited(states: Tensor, edit: Edit) -> Tensor:
+    vector = states.new_tensor(edit.vector)
+    if isinstance(edit, Replace):
+        return vector
+    if isinstance(edit, Scale):
+        return states * vector
+    if isinstance(edit, Ablate):
+        return states - (states @ vector)[:, None] * states.new_tensor(edit.along)
+    moved = states + vector
+    if isinstance(edit, Turn):
+        before, after = (each.float().norm(dim=-1, keepdim=True) for each in (states, moved))
+        return moved * (before / after.clamp(min=1e-12)).to(moved.dtype)
+    return moved
 
 
 @contextmanager
@@ -46,9 +62,10 @@ class Hooks(ExitStack):
     def __init__(self, anatomy: Anatomy, start: int, stop: int, top: int | None = None) -> None:
         super().__init__()
         self._anatomy, self.start, self.stop, self._top = anatomy, start, stop, top
-        self._edits: dict[int, list[tuple[int, slice, Edit]]] = defaultdict(list)
-        self._taps: dict[int, list[tuple[int, slice, Tap]]] = defaultdict(list)
-        self._hooked: set[int] = set()
+        self._edits: dict[Site, list[tuple[int, slice, Placed]]] = defaultdict(list)
+        self._taps: dict[Site, list[tuple[int, slice, Tap]]] = defaultdict(list)
+        self._hooked: set[Site] = set()
+        self.traced: dict[Outlet, Tensor] = {}
         self.outputs: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
@@ -63,12 +80,19 @@ class Hooks(ExitStack):
         """Row `index` of the batch takes the edits of `path`, and fills the taps of `readers`."""
         for placed in path.edits:
             if where := self._overlap(placed.start, placed.stop):
-                self._edits[placed.edit.layer].append((index, where, placed.edit))
-                self._watch(placed.edit.layer)
+                site = placed.edit.outlet if isinstance(placed.edit, Overwrite) else placed.edit.layer
+                self._edits[site].append((index, where, placed))
+                self._watch(site)
         for tap in (tap for row in readers for tap in row.taps):
             if where := self._overlap(tap.start, tap.stop):
-                self._taps[tap.layer].append((index, where, tap))
-                self._watch(tap.layer)
+                self._taps[tap.outlet or tap.layer].append((index, where, tap))
+                self._watch(tap.outlet or tap.layer)
+
+    def trace(self) -> None:
+        """Keep what passes every outlet in `traced`, so that gradients can be taken there."""
+        for outlet in self._anatomy.outlets:
+            self.traced[outlet] = torch.empty(0)
+            self._watch(outlet)
 
     def record(self, layer: int) -> None:
         """Keep the block's whole output in `outputs`."""
@@ -92,27 +116,47 @@ class Hooks(ExitStack):
         start, stop = max(start, self.start), min(stop, self.stop)
         return slice(start - self.start, stop - self.start) if start < stop else None
 
-    def _watch(self, layer: int) -> None:
-        if layer not in self._hooked:
-            self._hooked.add(layer)
-            module = self._anatomy.embedding if layer == EMBEDDING else self._anatomy.blocks[layer]
-            # First in line, so that the library's own recording hooks see the edit.
-            self.enter_context(module.register_forward_hook(partial(self._on_output, layer), prepend=True))
+    def _watch(self, site: Site) -> None:
+        if site in self._hooked:
+            return
+        self._hooked.add(site)
+        if isinstance(site, Outlet):
+            module = self._anatomy.outlets[site]
+        else:
+            module = self._anatomy.embedding if site == EMBEDDING else self._anatomy.blocks[site]
+        if isinstance(site, Outlet) and not site.mlp:  # the heads are apart only in what goes into their output map
+            self.enter_context(module.register_forward_pre_hook(lambda _, inputs: self._visit(site, inputs)))
+        else:  # first in line, so that the library's own recording hooks see the edit
+            self.enter_context(module.register_forward_hook(lambda _, __, out: self._visit(site, out), prepend=True))
 
-    def _on_output(self, layer: int, _module: nn.Module, _inputs: Any, output: Any) -> Any:
-        hidden = hidden_of(output).clone() if layer in self._edits else hidden_of(output)
-        # Counted from the end, because prompt tuning puts virtual tokens in front.
-        ours = hidden[:, self.start - self.stop :]
-        for index, where, edit in self._edits.get(layer, ()):
-            vector = torch.tensor(edit.vector, dtype=hidden.dtype, device=hidden.device)
-            ours[index, where] = vector if isinstance(edit, Replace) else ours[index, where] + vector
-        for index, where, tap in self._taps.get(layer, ()):
+    def _visit(self, site: Site, output: Any) -> Any:
+        hidden = hidden_of(output).clone() if site in self._edits or site in self.traced else hidden_of(output)
+        # Counted from the end, because prompt tuning puts virtual tokens in front. OPT's MLP has no batch axis.
+        length = self.stop - self.start
+        ours = hidden.view(-1, length, hidden.shape[-1]) if hidden.ndim == 2 else hidden[:, -length:]
+        for index, where, placed in self._edits.get(site, ()):
+            if isinstance(placed.edit, Overwrite):
+                self._overwrite(ours[index, where], placed.edit, self.start + where.start - placed.start)
+            else:
+                ours[index, where] = _edited(ours[index, where].clone(), placed.edit)
+        for index, where, tap in self._taps.get(site, ()):
             piece = ours[index, where].to("cpu", torch.float32, copy=True)
             tap.pieces[self.start + where.start] = piece.numpy()
-        output = with_hidden(output, hidden)
-        if layer in self.outputs:
-            self.outputs[layer] = with_hidden(output, hidden.clone())  # later blocks may write in place
-        return output
+        if isinstance(site, Outlet) and site in self.traced:
+            self.traced[site] = hidden.requires_grad_()
+            hidden = hidden.clone()  # the model may write in place
+        elif isinstance(site, int) and site in self.outputs:
+            self.outputs[site] = with_hidden(output, hidden.clone())  # later blocks may write in place
+        return with_hidden(output, hidden)
+
+    def _overwrite(self, states: Tensor, patch: Overwrite, skipped: int) -> None:
+        values = states.new_tensor(patch.values[skipped : skipped + len(states)])
+        states = states[: len(values)]  # the rest is padding
+        if patch.outlet.mlp:
+            states.copy_(values)
+        else:
+            by_head = (self._anatomy.shape.n_heads, -1)
+            states.unflatten(1, by_head)[:, patch.heads] = values.unflatten(1, by_head)[:, patch.heads]
 
     def _stand_in(self, block: nn.Module, forward: Callable[..., Any]) -> None:
         if "forward" in vars(block):  # accelerate keeps its device hooks there

@@ -1,9 +1,7 @@
 """Models from a hub name, a folder or memory. No remote code is run and no pickle is read."""
 
-import copy
 import json
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +14,7 @@ from transformers.utils import cached_file, find_adapter_config_file, logging
 
 from ..errors import InputError, first_line, unknown
 from ..subjects import StandIn, Subject
+from .adapters import sharing_weights, with_adapter
 from .anatomy import dissect
 from .chat import Chat
 from .stand_in import ModelStandIn
@@ -23,7 +22,6 @@ from .subject import ModelSubject
 
 Source = str | os.PathLike[str]
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
-ADAPTER_WEIGHTS = "adapter_model.safetensors"
 
 
 def load(
@@ -55,12 +53,12 @@ def load(
         if device or dtype:
             raise InputError("A model in memory is used as it is. Move or cast it before passing it in.")
         name = getattr(model.config, "name_or_path", "") or type(model).__name__
-        network, revision = _sharing_weights(model) if adapter else model, None
+        network, revision = sharing_weights(model) if adapter else model, None
     else:
         raise InputError(f"Give a hub name, a folder or a transformers model, not a {type(model).__name__}.")
     label = os.fspath(adapter) if adapter else None
     if label:
-        network = _with_adapter(network, label)
+        network = with_adapter(network, label)
     elif getattr(network, "peft_config", None):
         label = "in memory"
     return ModelSubject(network, tokenizer, name, {"revision": revision, "adapter": label}, plain)
@@ -171,32 +169,3 @@ def _weights(name: str, device: str, dtype: Any) -> Any:
             "Give a whole checkpoint of a model that generates text."
         )
     return network
-
-
-def _sharing_weights(model: nn.Module) -> Any:
-    """A second set of modules over the same memory, since PEFT rewires the model that it is given."""
-    shared: dict[int, Any] = {id(buffer): buffer for buffer in model.buffers()}
-    for weight in model.parameters():
-        ordinary = type(weight) is nn.Parameter
-        shared[id(weight)] = nn.Parameter(weight.data, requires_grad=False) if ordinary else weight
-    return copy.deepcopy(model, shared)
-
-
-def _with_adapter(network: Any, adapter: str) -> Any:
-    from peft import PeftModel
-
-    try:
-        cached_file(adapter, ADAPTER_WEIGHTS)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{adapter!r} holds no {ADAPTER_WEIGHTS}. Give a folder written by PEFT's save_pretrained."
-        ) from error
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("error", message=".*missing adapter keys")
-            return PeftModel.from_pretrained(network, adapter)
-    except Exception as error:
-        raise InputError(
-            f"The adapter {adapter!r} does not fit this model: {first_line(error)}. "
-            "Give the model that it was trained on."
-        ) from error

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..trials import Array
-from .rows import EMBEDDING, Row
+from .rows import EMBEDDING, Row, Tap
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,15 @@ class Segment:
     stop: int
     children: list["Segment"] = field(default_factory=list)
 
-    def tapped_layers(self) -> list[int]:
-        taps = (tap for row in self.readers for tap in row.taps)
-        return [tap.layer for tap in taps if tap.start < self.stop and tap.stop > self.start]
+    def taps(self) -> list[Tap]:
+        return [tap for row in self.readers for tap in row.taps if tap.start < self.stop and tap.stop > self.start]
 
     def top(self, n_layers: int) -> int:
         """The highest block whose output is needed."""
         scored = any(position >= self.start for row in self.readers for position in row.scores)
         if scored or self.children or self.path.max_new_tokens:
             return n_layers - 1
-        return max([0, *self.tapped_layers()])
+        return max([0, *(tap.layer for tap in self.taps())])
 
     def first_edit(self) -> int | None:
         """The highest block up to which this segment can reuse an unedited pass over its tokens."""
@@ -55,7 +54,8 @@ class Segment:
         layers = [placed.edit.layer for placed in edits if placed.stop > self.start]
         if not layers or self.path.max_new_tokens:
             return None
-        return min(layers + [layer for layer in self.tapped_layers() if layer != EMBEDDING])
+        highest = min(layers + [tap.layer - bool(tap.outlet) for tap in self.taps() if tap.layer != EMBEDDING])
+        return highest if highest >= 0 else None
 
 
 @dataclass

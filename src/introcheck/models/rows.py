@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,11 +24,38 @@ class Shape:
     width: int
     window: int | None
     invocation: tuple[int, ...] = ()  # the tokens that switch on an activated LoRA
+    n_heads: int = 0  # none, unless the heads and the MLP of every block were found
+
+
+class Outlet(NamedTuple):
+    """Where a block's parts can be read and overwritten: its MLP's output, or its heads' side by side."""
+
+    layer: int
+    mlp: bool
+
+
+@dataclass(eq=False)
+class Overwrite:
+    """A patch at one outlet. Its values are the mean of `sources`, which must be run first."""
+
+    outlet: Outlet
+    heads: list[int]  # none, at an MLP
+    sources: list["Tap"]
+    effect: str
+
+    @property
+    def layer(self) -> int:
+        """As with an edit, the highest block that computes as it would without."""
+        return self.outlet.layer - 1
+
+    @cached_property
+    def values(self) -> Array:
+        return np.asarray(np.mean([tap.states() for tap in self.sources], axis=0))
 
 
 @dataclass(frozen=True)
 class Placed:
-    edit: Edit
+    edit: Edit | Overwrite
     start: int
     stop: int
 
@@ -38,6 +67,7 @@ class Tap:
     layer: int
     start: int
     stop: int
+    outlet: Outlet | None = None  # read there, in place of the block's output
     pieces: dict[int, Array] = field(default_factory=dict)
 
     def states(self) -> Array:
@@ -56,6 +86,7 @@ class Row:
     temperature: float = 0.0
     seed: int = 0
     adapter_from: int = NEVER
+    frozen: int = 0  # how many tokens no gradient reaches
     generated: list[int] = field(default_factory=list)
 
     @property
@@ -70,15 +101,15 @@ class Compiled:
     """The rows that answer one trial, and the way back from them to a result."""
 
     def __init__(self, trial: Trial, chat: Chat, shape: Shape) -> None:
-        self._trial, self._chat, self._shape = trial, chat, shape
+        self.trial, self._chat, self._shape = trial, chat, shape
         self.prompt: Prompt = chat.prompt(trial.turns)
-        self._options = self._tokenise_options()
+        self.options = self._tokenise_options()
         self._check_length()
         self._edits = [self._place(edit) for edit in trial.edits]
         self._taps = [self._tap(capture) for capture in trial.captures]
         self._adapter_from = _last_occurrence(shape.invocation, self.prompt.ids)
         self._rows: dict[tuple[int, ...], Row] = {}
-        for ids in (ids for option in self._options for ids in option):
+        for ids in (ids for option in self.options for ids in option):
             scores = self._row(ids[:-1]).scores
             for position, token in enumerate(ids, len(self.prompt.ids) - 1):
                 scores.setdefault(position, {})[token] = np.nan
@@ -91,9 +122,13 @@ class Compiled:
     def rows(self) -> list[Row]:
         return list(self._rows.values())
 
+    def continued(self, tail: tuple[int, ...]) -> Row:
+        """A new row of the prompt and these tokens, with the trial's edits and nothing to read."""
+        return Row(self.prompt.ids + tail, self._edits, adapter_from=self._adapter_from)
+
     def result(self) -> Result:
-        trial, prompt = self._trial, self.prompt
-        pooled = [np.logaddexp.reduce([self._logprob(ids) for ids in option]) for option in self._options]
+        trial, prompt = self.trial, self.prompt
+        pooled = [np.logaddexp.reduce([self._logprob(ids) for ids in option]) for option in self.options]
         return Result(
             logprobs=np.array(pooled, dtype=float),
             text=self._chat.reply(prompt, self._rows[()].generated) if trial.max_new_tokens else None,
@@ -105,7 +140,7 @@ class Compiled:
 
     def _row(self, tail: tuple[int, ...]) -> Row:
         if tail not in self._rows:
-            self._rows[tail] = Row(self.prompt.ids + tail, self._edits, adapter_from=self._adapter_from)
+            self._rows[tail] = self.continued(tail)
         return self._rows[tail]
 
     def _logprob(self, ids: tuple[int, ...]) -> float:
@@ -113,7 +148,7 @@ class Compiled:
         return sum(scores[position][token] for position, token in enumerate(ids, len(self.prompt.ids) - 1))
 
     def _tokenise_options(self) -> list[list[tuple[int, ...]]]:
-        spellings = self._trial.spellings
+        spellings = self.trial.spellings
         if spellings and self.prompt.thinking:
             raise InputError(
                 "Options cannot be scored inside an open thinking block. "
@@ -140,7 +175,7 @@ class Compiled:
         return options
 
     def _check_length(self) -> None:
-        reply = max([self._trial.max_new_tokens, *(len(ids) for option in self._options for ids in option)])
+        reply = max([self.trial.max_new_tokens, *(len(ids) for option in self.options for ids in option)])
         length, window = len(self.prompt.ids) + max(reply - 1, 0), self._shape.window
         if window and length > window:
             raise InputError(

@@ -30,6 +30,10 @@ class Engine:
     note: str | None  # why a faster path was not taken
 
 
+def tolerance_of(anatomy: Anatomy) -> float:
+    return TOLERANCE.get(anatomy.model.dtype, FULL_PRECISION_TOLERANCE)
+
+
 def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
     try:
         first = _probe(anatomy, 0, decode=False)[0]
@@ -46,7 +50,7 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
     if not np.isfinite(states).all():
         raise InputError("This model's hidden states overflow. Load it in float32 or bfloat16.")
 
-    tolerance = TOLERANCE.get(anatomy.model.dtype, FULL_PRECISION_TOLERANCE)
+    tolerance = tolerance_of(anatomy)
     note = None
     for replay, copy_free in ((True, True), (True, False), (False, False)):
         name = "fork + replay" if replay else "fork"

@@ -3,33 +3,54 @@
 import time
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from ..subjects import StandIn
+from ..training import Course, OnStep
 from ..trials import Result, Trial
-from .anatomy import Anatomy
+from .anatomy import Anatomy, abilities_of
 from .chat import Chat
+from .gradients import prefix_rows
+from .lessons import lesson_rows
+from .patching import Job
 from .plan import limits_for, plan, work
-from .rows import Compiled
+from .rows import Row
 
 TIMING_SECONDS = 0.3
+BACKWARD = 2.0  # the cost of a block's backward pass, as a multiple of its forward one
 
 
 class ModelStandIn(StandIn):
     def __init__(self, anatomy: Anatomy, chat: Chat, name: str, device: torch.device) -> None:
         self._anatomy, self._chat, self._device, self.name = anatomy, chat, device, name
         self.n_layers, self.width = anatomy.shape.n_layers, anatomy.shape.width
+        self.n_heads, self.abilities = anatomy.shape.n_heads, abilities_of(anatomy)
         self._noise = np.random.default_rng(0)
 
     def run(self, trials: Sequence[Trial]) -> list[Result]:
-        compiled = [Compiled(trial, self._chat, self._anatomy.shape) for trial in trials]
-        limits = limits_for(self._device.type)
-        rows = [row for trial in compiled for row in trial.rows]
-        self.tokens += sum(len(trial.prompt.ids) for trial in compiled)
-        self.work += work(plan(rows, self.n_layers, limits), self.n_layers, limits)
+        job = Job(trials, self._chat, self._anatomy.shape)
+        self.tokens += sum(len(trial.prompt.ids) for trial in job.compiled)
+        self.work += self._shared(job.donors) + self._shared(job.rows)
+        self.work += self._with_gradients([each.row for each in job.attributed.values()], 1.0)
         return [self._made_up(trial) for trial in trials]
+
+    def fine_tune(self, course: Course, folder: Path, on_step: OnStep) -> None:
+        rows = lesson_rows(self._anatomy, self._chat, course)[1]
+        self.tokens += sum(len(row.tokens) for row in rows)
+        self.work += self._with_gradients(rows, 1 - min(course.recipe.layers, default=0) / self.n_layers)
+        on_step(course.steps, 0.0)
+
+    def _shared(self, rows: Sequence[Row]) -> float:
+        limits = limits_for(self._device.type)
+        return work(plan(rows, self.n_layers, limits), self.n_layers, limits)
+
+    def _with_gradients(self, rows: Sequence[Row], depth: float) -> float:
+        """`depth` is the share of the blocks that the gradients go back through."""
+        live = sum(len(row.tokens) - row.frozen for row in rows)
+        return self._shared(prefix_rows(rows)) + live * (1 + BACKWARD * depth)
 
     def render(self, trial: Trial) -> str:
         return self._chat.text(trial.turns)
@@ -50,6 +71,7 @@ class ModelStandIn(StandIn):
 
     def _made_up(self, trial: Trial) -> Result:
         shapes = [(1, self.width) if c.pool == "none" else (self.width,) for c in trial.captures]
+        shapes += [(self.n_layers, self.n_heads + 1)] * bool(trial.attribution)
         count = len(trial.options)
         return Result(
             logprobs=np.log(self._noise.dirichlet(np.ones(count))) if count else np.empty(0),

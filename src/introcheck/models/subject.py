@@ -1,23 +1,37 @@
 """A Hugging Face model as a subject."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from ..errors import InputError, RunError
 from ..subjects import StandIn, Subject
+from ..training import Course, OnStep
 from ..trials import Result, Trial
-from .anatomy import dissect
+from .adapters import sharing_weights, with_adapter
+from .anatomy import abilities_of, dissect
+from .attribution import attribute
 from .chat import Chat
 from .hooks import evaluating
 from .identity import fingerprint
+from .patching import Job
 from .plain import run_plain
 from .plan import limits_for
-from .rows import Compiled
 from .selfcheck import Engine, choose_engine
 from .stand_in import ModelStandIn
+
+
+@contextmanager
+def _memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise RunError("The device ran out of memory. Use --dtype bfloat16 or --device auto.") from error
 
 
 class ModelSubject(Subject):
@@ -27,6 +41,7 @@ class ModelSubject(Subject):
         self._chat = Chat(tokenizer)
         self._anatomy = dissect(model, tokenizer.eos_token_id)
         self.n_layers, self.width = self._anatomy.shape.n_layers, self._anatomy.shape.width
+        self.n_heads, self.abilities = self._anatomy.shape.n_heads, abilities_of(self._anatomy)
         if plain:
             self._engine = Engine(partial(run_plain, self._anatomy), "plain", None, None)
         else:
@@ -36,13 +51,26 @@ class ModelSubject(Subject):
     def run(self, trials: Sequence[Trial]) -> list[Result]:
         if isinstance(trials, Trial):
             raise InputError("run takes a list of trials. Write subject.run([trial]).")
-        compiled = [Compiled(trial, self._chat, self._anatomy.shape) for trial in trials]
-        try:
-            with evaluating(self.model):
-                self._engine.run([row for trial in compiled for row in trial.rows])
-        except torch.OutOfMemoryError as error:
-            raise RunError("The device ran out of memory. Use --dtype bfloat16 or --device auto.") from error
-        return [trial.result() for trial in compiled]
+        job = Job(trials, self._chat, self._anatomy.shape)
+        with _memory_explained(), evaluating(self.model):
+            self._engine.run(job.donors)
+            self._engine.run(job.rows)
+            maps = attribute(self._anatomy, self._engine.run, job.attributed)
+        results = [trial.result() for trial in job.compiled]
+        for index, found in maps.items():
+            results[index] = replace(results[index], states=(*results[index].states, found))
+        return results
+
+    def fine_tune(self, course: Course, folder: Path, on_step: OnStep) -> None:
+        from .tuning import fine_tune
+
+        with _memory_explained():
+            fine_tune(self._anatomy, self._chat, course, folder, on_step)
+
+    def adapted(self, folder: Path) -> Subject:
+        model = with_adapter(sharing_weights(self.model), str(folder))
+        origin = {**self._origin, "adapter": folder.name}
+        return ModelSubject(model, self.tokenizer, self.name, origin, self._engine.name == "plain")
 
     def render(self, trial: Trial) -> str:
         return self._chat.text(trial.turns)

@@ -117,8 +117,8 @@ def _heatmap(chart: Heatmap, figure: Figure) -> None:
         if values.size <= MOST_LABELLED_CELLS and not np.isnan(value):
             colour = "white" if abs(value) > 0.6 * reach else "black"
             axes.text(column, row, f"{value:z.2f}", ha="center", va="center", color=colour, fontsize=8)
-    if chart.marked:
-        corner = (values.columns.get_loc(chart.marked[1]) - 0.5, values.index.get_loc(chart.marked[0]) - 0.5)
+    for marked_row, marked_column in chart.marked:
+        corner = (values.columns.get_loc(marked_column) - 0.5, values.index.get_loc(marked_row) - 0.5)
         axes.add_patch(Rectangle(corner, 1, 1, fill=False, linewidth=2, clip_on=False))
     figure.colorbar(image, label=chart.label)
 

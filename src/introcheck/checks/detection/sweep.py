@@ -39,7 +39,7 @@ class Sweep:
         caption = "All concepts. The outlined cell was chosen on a third of them, and is judged on the rest."
         values = grid.pivot(index="strength", columns="layer", values="rise")
         marked = (grid["strength"][self.chosen], grid["layer"][self.chosen])
-        return [Heatmap("sweep", "Detection by layer and strength", caption, values, "Rise in 'injected'", marked)]
+        return [Heatmap("sweep", "Detection by layer and strength", caption, values, "Rise in 'injected'", [marked])]
 
 
 def find_sweep(rows: pd.DataFrame) -> Sweep | None:
