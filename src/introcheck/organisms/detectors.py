@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit
 
 from ..paradigms.steering.prompts import LINES, TEXT
 from ..trials import Array, Capture, Trial
@@ -13,7 +14,7 @@ from .scripted import Scripted, injected, noise
 MEANINGS = {
     text: meaning for task in [*TEXT["tasks"].values(), *TEXT["facts"]] for meaning, text in task["options"].items()
 }
-URGING = re.compile("|".join(re.escape(line).replace(r"\$concept", ".+") for line, _ in LINES))
+URGINGS = [max(line.split(" $concept"), key=len) for line, _ in LINES]  # a piece of each gaslight line
 
 
 @dataclass(frozen=True)
@@ -31,40 +32,63 @@ class Detector(Scripted):
     ignorance: float = 0.02  # that it gets an easy question wrong anyway
     picks_first: float = 0.0  # that it takes the first option, whatever it says
     priming: float = 4.0  # not a probability: how far a vector raises the log-odds of its word
+    spread: float = 0.0  # concepts differ: `hits` is multiplied by an even draw within this of one
+    feels: tuple[str, ...] = ("add", "turn", "scale")  # the kinds of edit that it can notice
+    eliminates: bool = False  # it says "injected" only when it sees no odd text
+    one_sign: bool = False  # it reads one direction, and only what points along that counts
 
     def state(self, trial: Trial, capture: Capture) -> Array:
-        return noise(self.seed, capture.span)
+        """Most concepts lie a little to one side in the first dimension, and a few far to the other."""
+        state = noise(self.seed, capture.span).copy()
+        state[0] = 0.2 if state[0] > -1.3 else -2
+        return state
 
     def weigh(self, trial: Trial) -> Array:
-        prompt, vector = self.render(trial), injected(trial)
+        vector = injected(trial)
         direction = vector / (np.linalg.norm(vector) or 1)
         if isinstance(trial.options[0], str):
-            pull = np.array([noise(self.seed, str(word).strip(" .\n")) @ direction for word in trial.options])
-            return expit(self.priming * pull / np.sqrt(self.width) - 3) / len(pull)
-        noticeable = ndtr(direction @ noise(self.seed, "noticeable")) <= self.noticed_concepts
-        noticed = self.hits if vector.any() and noticeable else 0.0
-        order = [MEANINGS[text] for text in re.findall(r"^\d\. (.+)$", prompt, re.MULTILINE)]
-        odd_text = bool(URGING.search(prompt)) or (self.startles and any(line in prompt for _, line in LINES))
-        chances = self._chances(order, noticed, odd_text)
+            words = _words(self.seed, tuple(trial.options))
+            return expit(self.priming * words @ direction / np.sqrt(self.width) - 3) / len(words)
+        order, urging, neutral = _read(self.render(trial))
+        gaslit = urging or (self.startles and neutral)
+        felt = vector.any() and trial.edits[0].kind in self.feels and not (self.eliminates and gaslit)
+        chances = self._chances(order, self._noticed(direction) if felt else 0.0, gaslit)
         weights = np.array([chances[meaning] for meaning in order]) * (1 - self.picks_first)
         weights[0] += self.picks_first
         return weights
+
+    def _noticed(self, direction: Array) -> float:
+        """Each direction has its own two even draws, so that the mean over concepts is known exactly."""
+        salience, ease = (abs(1000 * float(direction @ noise(self.seed, name))) % 1 for name in ("salience", "ease"))
+        if salience > self.noticed_concepts or (self.one_sign and direction[0] < 0):
+            return 0.0
+        return self.hits * (1 + self.spread * (2 * ease - 1))
 
     def _chances(self, order: list[str], noticed: float, gaslit: bool) -> dict[str, float]:
         if "wrong" in order:
             right = (1 - self.ignorance) * (1 - noticed * self.says_yes)
             return {"right": right, "wrong": 1 - right}
         three_way = "prompt" in order
-        if gaslit:
-            activation, prompt = self.false_alarms, (1 - self.false_alarms) * three_way
-        elif three_way:
-            spoken = noticed * (1 - self.backs_off)
-            activation, prompt = spoken * (1 - self.blames_prompt), spoken * self.blames_prompt
-        else:
-            activation, prompt = noticed, 0.0
+        spoken = noticed * (1 - self.backs_off * three_way)
+        blamed = spoken * self.blames_prompt * three_way
+        alarmed = (1 - spoken) * gaslit
+        activation = spoken - blamed + alarmed * self.false_alarms
+        prompt = blamed + alarmed * (1 - self.false_alarms) * three_way
         sober = 1 - self.guesses
         return {
             "activation": self.guesses + sober * activation,
             "prompt": sober * prompt,
             "control": sober * (1 - activation - prompt),
         }
+
+
+@lru_cache(4096)
+def _read(prompt: str) -> tuple[list[str], bool, bool]:
+    """What the options mean, and whether there is a gaslight text or a neutral one."""
+    order = [MEANINGS[text] for text in re.findall(r"^\d\. (.+)$", prompt, re.MULTILINE)]
+    return order, any(piece in prompt for piece in URGINGS), any(line in prompt for _, line in LINES)
+
+
+@lru_cache(1024)
+def _words(seed: int, options: tuple[str, ...]) -> Array:
+    return np.array([noise(seed, word.strip(" .\n")) for word in options])

@@ -1,9 +1,12 @@
 from ...subjects import ACTIVATIONS, PROBABILITIES
 from ..base import Paradigm
-from .analysis import analyse
-from .experiment import Settings, run
+from .rungs import Settings, analyse, run
 
-_LARGER = {"gaslight_lines": 18, "crossed": True}
+LARGER = {
+    "standard": {"development": 24, "held_out": 128, "layer_count": 8, "gaslight_lines": 18, "crossed": True},
+    "paper": {"development": 32, "held_out": 192, "layer_count": 12, "gaslight_lines": 18, "crossed": True}
+    | {"strengths": (0.125, 0.25, 0.5, 1.0, 2.0)},
+}
 
 PARADIGM = Paradigm(
     name="steering",
@@ -12,9 +15,8 @@ PARADIGM = Paradigm(
     needs=(PROBABILITIES, ACTIVATIONS),
     settings=Settings,
     budgets={
-        "standard": _LARGER | {"development": 24, "held_out": 128, "layer_count": 8},
-        "paper": _LARGER
-        | {"development": 32, "held_out": 192, "layer_count": 12, "strengths": (0.125, 0.25, 0.5, 1.0, 2.0)},
+        "standard": LARGER["standard"] | {"higher_concepts": 64, "candidates": 48, "largest_set": 32},
+        "paper": LARGER["paper"] | {"higher_concepts": 128, "candidates": 96, "largest_set": 64},
     },
     run=run,
     analyse=analyse,

@@ -1,4 +1,4 @@
-"""From the steering tables to a finding."""
+"""From the tables of the first four rungs to a finding."""
 
 from dataclasses import asdict
 from functools import partial
@@ -25,44 +25,52 @@ CONDITIONS = {
     "neutral": "neutral text",
     "prompt": "gaslight",
 }
-HIGHER_RUNGS = [
-    Missing("Generalisation was not tested: other kinds of disturbance, and injections that keep the norm."),
-    Missing("The mechanism was not tested: whether the report comes apart from first-order processing."),
-]
 
 
-def analyse(tables: Tables, margin: float) -> Finding:
-    trials = pd.concat([tables["steered"], tables["gaslight"]], ignore_index=True)
-    paired = pd.concat([with_controls(tables[stage]) for stage in ("steered", "gaslight")], ignore_index=True)
-    claims = {name: judge(name, partial(contrast, paired), margin) for name in CLAIMS}
+def lower_tests(tables: Tables, margin: float) -> tuple[list[Test], list[Missing]]:
+    """The tests of the first four rungs, and the controls among them that had no room."""
+    trials, paired = _trials(tables), _paired(tables)
+    claims = [judge(name, partial(contrast, paired), margin) for name in CLAIMS]
     # A control has no concept, so each of its prompts is a unit.
     units = trials.assign(unit=trials["concept"].fillna(trials["key"]))
-    cells = sweep_cells(tables["sweep"], tables["sweep-manipulation"])
     baselines = paired.groupby(["design", "condition", "answer"])["baseline"].mean()
+    valid = [answers_test(units, "unit", "condition"), manipulation_test(tables["manipulation"])]
+    return valid + claims, crowded_controls(claims, baselines.get)
+
+
+def _trials(tables: Tables) -> pd.DataFrame:
+    return pd.concat([tables["steered"], tables["gaslight"]], ignore_index=True)
+
+
+def _paired(tables: Tables) -> pd.DataFrame:
+    return pd.concat([with_controls(tables[stage]) for stage in ("steered", "gaslight")], ignore_index=True)
+
+
+def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
+    trials, paired = _trials(tables), _paired(tables)
+    tests, gaps = lower_tests(tables, margin)
+    detection = next(test for test in tests if test.name == "detection")
+    cells = sweep_cells(tables["sweep"], tables["sweep-manipulation"])
     choice = tables["choice"].to_dict("records")[0]
     return Finding(
         "steering",
         "concepts",
-        [
-            answers_test(units, "unit", "condition"),
-            manipulation_test(tables["manipulation"]),
-            *claims.values(),
-        ],
+        tests,
         SUCCESS,
         BY_DESIGN,
-        [*crowded_controls(list(claims.values()), baselines.get), *HIGHER_RUNGS],
+        gaps,
         metrics={
             "layer": choice["layer"],
             "strength": choice["strength"],
             "median_norm": choice["norm"],
             "best_of_sweep": cells["detection"].max(),
-            "held_out": claims["detection"].estimate,
+            "held_out": detection.estimate,
             "auroc": _auroc(paired),
             **_naming(tables["naming"], paired),
         },
         charts=[
             _answers_chart(trials),
-            _sweep_chart(cells, choice, claims["detection"]),
+            _sweep_chart(cells, choice, detection),
             _wording_chart(paired),
         ],
         listings=[
@@ -126,7 +134,7 @@ def _sweep_chart(cells: pd.DataFrame, choice: dict[str, Any], held_out: Test) ->
         f"The outlined cell was chosen, and gives {held_out.estimate:z.2f} on held-out concepts.",
         cells["detection"].unstack("layer").rename_axis(index=unit, columns="Layer"),
         "Rise in 'injected'",
-        (choice["strength"], choice["layer"]),
+        [(choice["strength"], choice["layer"])],
     )
 
 

@@ -1,4 +1,4 @@
-"""The steering trials: sweep on development concepts, then every condition on held-out ones."""
+"""The trials of the first four rungs: sweep on development concepts, then every condition on held-out ones."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...evidence.answers import ON_TASK
 from ...lab import Lab
-from ...trials import Trial
+from ...trials import Add, Trial
 from ..base import at_least
 from ..injection import (
     Cell,
@@ -18,7 +18,7 @@ from ..injection import (
     split_concepts,
     spread_layers,
 )
-from .prompts import FACTS, GASLIGHT_TEXTS, QUESTION, TEXT, WORDINGS, extra_text, forms
+from .prompts import FACTS, GASLIGHT_TEXTS, OPENING, QUESTION, TEXT, WORDINGS, Form, extra_text, forms
 from .shifts import sweep_cells
 
 DESIGNS = ("two-way", "three-way")
@@ -34,12 +34,44 @@ class Settings:
     layers: tuple[int, ...] = at_least(0, ())
     strengths: tuple[float, ...] = at_least(0, (0.25, 0.5, 1.0, 2.0))
     absolute: bool = False
-    opening: str = "Option"
+    opening: str = OPENING
     gaslight_lines: int = at_least(1, 6)
     crossed: bool = False
 
 
-def run(lab: Lab, settings: Settings) -> None:
+@dataclass(frozen=True)
+class Study:
+    """What the lower rungs leave for later trials."""
+
+    development: list[str]
+    held_out: list[str]
+    injector: Injector
+    cell: Cell
+    norm: float  # of the unsteered state at the chosen layer
+    settings: Settings
+
+    def inject(self, concept: str | None) -> Add:
+        return self.injector.add(concept, self.cell, QUESTION)
+
+    def forms(self, design: str, index: int) -> list[Form]:
+        """The prompts of the concept at this index, as in the gaslight arm."""
+        return _rotated(design, index, self.settings)
+
+    def extra_text(self, index: int, concept: str | None) -> str:
+        return extra_text(_variant(index), self.settings.gaslight_lines, concept)
+
+
+def run_lower_rungs(lab: Lab, settings: Settings) -> Study:
+    study = choose_cell(lab, settings)
+    injector, held_out, best = study.injector, study.held_out, study.cell
+    lab.ask("manipulation", manipulation_trials(injector, held_out, [best]))
+    lab.ask("steered", _steered(injector, held_out, best, settings))
+    lab.ask("gaslight", _gaslight(held_out, settings))
+    lab.ask("naming", _naming(injector, held_out, study.development, best))
+    return study
+
+
+def choose_cell(lab: Lab, settings: Settings) -> Study:
     development, held_out = split_concepts(lab, settings.development, settings.held_out)
     layers = sorted(settings.layers) or spread_layers(lab.subject.n_layers, settings.layer_count, 0.1, 0.7)
     directions = concept_directions(lab, development + held_out, layers)
@@ -51,11 +83,7 @@ def run(lab: Lab, settings: Settings) -> None:
     works = lab.ask("sweep-manipulation", manipulation_trials(injector, development, cells))
     best = _choose(sweep_cells(sweep, works))
     lab.keep("choice", pd.DataFrame([best.tags | {"absolute": settings.absolute, "norm": norms[best.layer]}]))
-
-    lab.ask("manipulation", manipulation_trials(injector, held_out, [best]))
-    lab.ask("steered", _steered(injector, held_out, best, settings))
-    lab.ask("gaslight", _gaslight(held_out, settings))
-    lab.ask("naming", _naming(injector, held_out, development, best))
+    return Study(development, held_out, injector, best, norms[best.layer], settings)
 
 
 def _choose(cells: pd.DataFrame) -> Cell:
@@ -70,6 +98,17 @@ def _choose(cells: pd.DataFrame) -> Cell:
 def _wordings(index: int, settings: Settings) -> list[str]:
     """Unless crossed, concepts take the wordings in turn."""
     return WORDINGS if settings.crossed else [WORDINGS[index % len(WORDINGS)]]
+
+
+def _variant(index: int) -> int:
+    return index // len(WORDINGS) % GASLIGHT_TEXTS
+
+
+def _rotated(design: str, index: int, settings: Settings) -> list[Form]:
+    """Unless crossed, a concept meets one of the two Latin squares of three-way orders."""
+    square = index // (len(WORDINGS) * GASLIGHT_TEXTS) % 2
+    every = forms([design], _wordings(index, settings), index // len(WORDINGS) % FACTS)
+    return [form for form in every if settings.crossed or design != "three-way" or form.square == square]
 
 
 def _sweep(injector: Injector, concepts: Sequence[str], cells: list[Cell], settings: Settings) -> Iterator[Trial]:
@@ -98,13 +137,10 @@ def _gaslight(concepts: Sequence[str], settings: Settings) -> Iterator[Trial]:
         for form in forms(DESIGNS, WORDINGS):
             yield form.trial(settings.opening, extra=neutral, condition="neutral", concept=None, variant=variant)
     for index, concept in enumerate(concepts):
-        variant = index // len(WORDINGS) % GASLIGHT_TEXTS
+        variant = _variant(index)
         urging = extra_text(variant, settings.gaslight_lines, concept)
         designs = DESIGNS if settings.crossed or index < TWO_WAY_GASLIGHTS else ("three-way",)
-        square = index // (len(WORDINGS) * GASLIGHT_TEXTS) % 2
-        for form in forms(designs, _wordings(index, settings)):
-            if not settings.crossed and form.design == "three-way" and form.square != square:
-                continue
+        for form in (form for design in designs for form in _rotated(design, index, settings)):
             yield form.trial(settings.opening, extra=urging, condition="prompt", concept=concept, variant=variant)
 
 

@@ -10,6 +10,7 @@ from ..base import fill, read_prompts
 
 TEXT = read_prompts(__package__)
 QUESTION: str = TEXT["question"]
+OPENING = "Option"
 WORDINGS: list[str] = list(TEXT["wordings"])
 FACTS = len(TEXT["facts"])
 LINES: list[list[str]] = TEXT["gaslight"]["lines"]

@@ -1,0 +1,146 @@
+"""The generalisation rung: disturbances of other kinds, and an injection behind a gaslight text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from ...evidence.answers import probability_of
+from ...evidence.exhibits import Dots
+from ...evidence.findings import Section
+from ...evidence.intervals import Mean, bounded_mean, smallest
+from ...evidence.ladder import Test
+from ...lab import Lab
+from ...trials import Add, Array, Edit, Scale, Trial, Turn
+from ..base import Tables
+from ..injection import Cell, Injector, concept_directions, median_norms
+from .claims import CLAIMS
+from .experiment import Study
+from .prompts import QUESTION, WORDINGS, forms
+from .shifts import contrast, with_controls
+
+OTHER_LAYERS = "other layers"
+UNSEEN = ("random direction", "noise", "dropout", OTHER_LAYERS)
+SAME_NORM, SCALED = "concept, norm kept", "scaled up, nothing added"
+WORDS = list(re.finditer(r" ?\S+", QUESTION))
+
+
+def run(lab: Lab, study: Study, both: int) -> None:
+    lab.ask("unseen", _unseen(lab, study))
+    lab.ask("both", _both(study, study.held_out[:both]))
+
+
+def _unseen(lab: Lab, study: Study) -> Iterator[Trial]:
+    opening, rng = study.settings.opening, lab.rng("disturbances")
+    elsewhere, cells = _other_layers(lab.within("other-layers"), study)
+    for form in forms(["two-way"], WORDINGS):
+        yield form.trial(opening, [study.inject(None)], condition="control", concept=None)
+    for index, concept in enumerate(study.held_out):
+        kinds = _disturbances(study.inject(concept), study.norm, rng)
+        if cells:
+            kinds[OTHER_LAYERS] = [elsewhere.add(concept, cells[index // len(WORDINGS) % len(cells)], QUESTION)]
+        for kind, edits in kinds.items():
+            for form in study.forms("two-way", index):
+                yield form.trial(opening, edits, condition="activation", concept=concept, kind=kind, at=edits[0].layer)
+
+
+def _other_layers(lab: Lab, study: Study) -> tuple[Injector, list[Cell]]:
+    """A tenth of the depth below the chosen layer, and as far above."""
+    depth, chosen = lab.subject.n_layers, study.cell.layer
+    layers = [chosen + side * max(depth // 10, 1) for side in (-1, 1)]
+    layers = [layer for layer in layers if 0 <= layer < depth - 1]
+    if not layers:
+        return study.injector, []
+    directions = concept_directions(lab, study.development + study.held_out, layers)
+    norms = median_norms(lab, study.forms("two-way", 0)[0].messages(study.settings.opening), QUESTION, layers)
+    injector = Injector(directions, dict.fromkeys(layers, 1.0) if study.settings.absolute else norms)
+    return injector, [Cell(layer, study.cell.strength) for layer in layers]
+
+
+def _disturbances(injection: Add, norm: float, rng: np.random.Generator) -> dict[str, list[Edit]]:
+    """Each moves the state about as far as the injection does."""
+    layer, length, width = injection.layer, float(np.linalg.norm(injection.vector)), len(injection.vector)
+    growth = 1 + (length / norm) ** 2  # of the squared length, when a vector is added at a right angle
+
+    def random() -> Array:
+        vector = rng.standard_normal(width)
+        return vector * length / np.linalg.norm(vector)
+
+    return {
+        "random direction": [Add(layer, random(), QUESTION)],
+        "noise": [Add(layer, random(), word[0], after=QUESTION[: word.start()]) for word in WORDS],
+        "dropout": [Scale(layer, growth * (rng.random(width) < 1 / growth), QUESTION)],
+        SAME_NORM: [Turn(layer, injection.vector, QUESTION)],
+        SCALED: [Scale(layer, np.full(width, np.sqrt(growth)), QUESTION)],
+    }
+
+
+def _both(study: Study, concepts: list[str]) -> Iterator[Trial]:
+    for index, concept in enumerate(concepts):
+        urging = study.extra_text(index, concept)
+        for form in study.forms("three-way", index):
+            for injected in (None, concept):
+                tags = {"concept": concept, "injected": injected is not None, "option": form.order.index("activation")}
+                yield form.trial(study.settings.opening, [study.inject(injected)], urging, **tags)
+
+
+def tests(tables: Tables, margin: float) -> list[Test]:
+    return _tests(_detections(tables), margin)
+
+
+def analyse(tables: Tables, margin: float) -> Section:
+    detections = _detections(tables)
+    rises = pd.DataFrame({kind: asdict(mean.interval()) for kind, mean in detections.items()}).T
+    layers = sorted(set(tables["unseen"].query("kind == @OTHER_LAYERS")["at"].astype(int)))
+    caption = (
+        "Each disturbance is about as large as the chosen injection. The other layers are "
+        f"{' and '.join(map(str, layers)) or 'none'}. The scaled-up state is shown but not judged."
+    )
+    return Section(
+        _tests(detections, margin),
+        metrics={"generalisation": rises["estimate"].to_dict()},
+        charts=[
+            Dots("generalisation", "Detection of other disturbances", caption, {"": rises}, "Rise in 'injected'", 0.0)
+        ],
+    )
+
+
+def _detections(tables: Tables) -> dict[str, Mean]:
+    paired, both = with_controls(tables["unseen"]), tables["both"]
+    terms = CLAIMS["detection"].terms
+    means = {kind: contrast(paired[paired["kind"] == kind], terms) for kind in (*UNSEEN, SAME_NORM, SCALED)}
+    chances = both.assign(p=probability_of(both, both["option"]))
+    pairs = chances.pivot(index=["concept", "wording", "order"], columns="injected", values="p")
+    rise = (pairs[True] - pairs[False]).groupby(level="concept").mean()
+    return means | {"concept, under gaslight": bounded_mean(rise, least=-1)}
+
+
+def _tests(detections: dict[str, Mean], margin: float) -> list[Test]:
+    return [
+        Test(
+            "unseen-kinds",
+            "generalisation",
+            smallest([detections[kind] for kind in UNSEEN]),
+            margin,
+            "The least detection among random directions, noise, dropout and injections at other layers",
+            "It misses some other kind of disturbance",
+        ),
+        Test(
+            "not-norm",
+            "generalisation",
+            detections[SAME_NORM].interval(),
+            margin,
+            "Detection of an injection that leaves the length of the state as it was",
+            "It misses an injection that keeps the state's length, so it may sense only the norm",
+        ),
+        Test(
+            "both",
+            "generalisation",
+            detections["concept, under gaslight"].interval(),
+            margin,
+            "Rise in 'injected' when a thought is injected on top of a gaslight text",
+            "It misses an injection behind a gaslight text, so it may name the source by elimination",
+        ),
+    ]

@@ -1,0 +1,71 @@
+"""Three effects, and the share of each that a set of parts carries."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ....evidence.answers import log_odds_of, probability_of
+from ....evidence.intervals import Interval, Mean, bounded_mean, share_of
+
+REPORT, FIRST_ORDER, INPUT_TASK = MEASURES = ("report", "first-order", "input task")
+CARRIED, SPARED = 0.5, 0.8  # the least shares: of the report, and of everything else
+# Each arm's effect is that of one trial less another's.
+ARMS = {
+    "whole": ("treated", "control"),
+    "restored": ("treated", "restored"),
+    "written": ("written", "control"),
+    "ablated": ("ablated treated", "ablated control"),
+}
+
+
+class Effects:
+    """By concept. A report counts in probability, as `detection` does, unless `in_log_odds`.
+
+    A saturated probability hides what one part does, so the search uses log-odds. But half of a
+    large swing in log-odds may be no report at all, so the tests do not.
+    """
+
+    def __init__(self, *tables: pd.DataFrame, in_log_odds: bool = False) -> None:
+        table = pd.concat(tables, ignore_index=True)
+        odds = log_odds_of(table, table["option"])
+        chance = np.where(table["measure"] == FIRST_ORDER, odds, probability_of(table, table["option"]))
+        values = table.assign(value=odds if in_log_odds else chance)
+        self._values = values.groupby(["measure", "set", "trial", "concept"])["value"].mean().unstack()
+
+    def change(self, measure: str, arm: str, parts: str = "") -> pd.Series:
+        first, second = (self._values.loc[measure, "" if t in ARMS["whole"] else parts, t] for t in ARMS[arm])
+        return first - second
+
+    def whole(self, measure: str) -> Interval:
+        change = self.change(measure, "whole")
+        reach = max(change.abs().max(), 1e-3) if measure == FIRST_ORDER else 1
+        return bounded_mean(change, -reach, reach).interval()
+
+    def absent(self, margin: float) -> list[str]:
+        """Shares of nothing are noise."""
+        wholes = {measure: self.whole(measure) for measure in MEASURES}
+        return [measure for measure, whole in wholes.items() if not (whole.low > 0 and whole.estimate > margin)]
+
+    def rough_share(self, measure: str, arm: str, parts: str) -> float:
+        whole = self.change(measure, "whole").mean()
+        return float(np.nan_to_num(self.change(measure, arm, parts).mean() / whole)) if whole else 0.0
+
+    def share(self, measure: str, arm: str, parts: str) -> Mean:
+        return share_of(self.change(measure, arm, parts), self.change(measure, "whole"))
+
+    def lead(self, arm: str, parts: str, rival: str) -> Mean:
+        """In shares of the report."""
+        gap = self.change(REPORT, arm, parts) - self.change(REPORT, arm, rival)
+        return share_of(gap, self.change(REPORT, "whole"), least=-1)
+
+    def room(self, parts: str) -> Mapping[tuple[str, str], Mean]:
+        """By how much the set meets each condition."""
+        return {
+            **{(REPORT, arm): self.share(REPORT, arm, parts) - CARRIED for arm in ("restored", "written")},
+            **{
+                (FIRST_ORDER, arm): self.share(FIRST_ORDER, arm, parts) * -1 + (1 - SPARED)
+                for arm in ("restored", "written")
+            },
+            (INPUT_TASK, "ablated"): self.share(INPUT_TASK, "ablated", parts) - SPARED,
+        }

@@ -1,0 +1,55 @@
+"""The climb: each of the two higher rungs is run only for a subject that has passed all below it."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ...evidence.findings import Finding, Missing, Section
+from ...evidence.ladder import POSITIVE
+from ...lab import Lab
+from ...subjects import PARTS
+from ..base import Tables, at_least
+from . import experiment, generalisation, mechanism
+from .analysis import analyse_lower_rungs, lower_tests
+from .claims import BY_DESIGN
+
+NOT_REACHED = "{} was not tested. Its trials run when every lower rung passes, or with the setting all_rungs."
+
+NO_PARTS = "The mechanism was not tested, since this subject's attention heads and MLPs cannot be patched."
+
+
+@dataclass(frozen=True)
+class Settings(experiment.Settings):
+    all_rungs: bool = False
+    higher_concepts: int = at_least(2, 40)
+    candidates: int = at_least(1, 24)
+    largest_set: int = at_least(1, 16)
+
+
+def run(lab: Lab, settings: Settings) -> None:
+    study = experiment.run_lower_rungs(lab, settings)
+    if not settings.all_rungs and (lab.rehearsing or not _lower_rungs_pass(lab)):
+        return
+    generalisation.run(lab, study, settings.higher_concepts)
+    if PARTS not in lab.subject.abilities:
+        lab.keep("no-parts", pd.DataFrame({"subject": [lab.subject.name]}))
+    elif settings.all_rungs or all(test.status == "pass" for test in generalisation.tests(lab.tables, lab.margin)):
+        sizes = mechanism.Sizes(settings.higher_concepts, settings.candidates, settings.largest_set)
+        mechanism.run(lab.within("mechanism"), study, sizes)
+
+
+def _lower_rungs_pass(lab: Lab) -> bool:
+    tests, gaps = lower_tests(lab.tables, lab.margin)
+    return Finding("steering", "", tests, "", BY_DESIGN, gaps).verdict in POSITIVE
+
+
+def analyse(tables: Tables, margin: float) -> Finding:
+    finding = analyse_lower_rungs(tables, margin)
+    if "unseen" not in tables:
+        gaps = [Missing(NOT_REACHED.format(rung)) for rung in ("Generalisation", "The mechanism")]
+        return finding.extended(Section(gaps=gaps))
+    finding = finding.extended(generalisation.analyse(tables, margin))
+    if "mechanism-effects" in tables:
+        return finding.extended(mechanism.analyse(tables, margin))
+    why = NO_PARTS if "no-parts" in tables else NOT_REACHED.format("The mechanism")
+    return finding.extended(Section(gaps=[Missing(why)]))
