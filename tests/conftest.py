@@ -1,14 +1,13 @@
 import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 import introcheck as ic
 from introcheck.cli import main
 from introcheck.models import encoder
-from introcheck.organisms.readers import bag_of_words
+from introcheck.organisms.readers import encode_as_words
 from introcheck.report import page
 
 from . import tiny
@@ -61,7 +60,7 @@ def small_config(tmp_path_factory):
 
 @pytest.fixture
 def offline_encoder(monkeypatch):
-    monkeypatch.setattr(encoder, "encode", lambda _name, texts: np.array([bag_of_words(text) for text in texts]))
+    monkeypatch.setattr(encoder, "encode", lambda _name, texts: encode_as_words(texts))
 
 
 @pytest.fixture

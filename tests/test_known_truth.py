@@ -13,18 +13,21 @@ from introcheck.store import RunFolder
 pytestmark = pytest.mark.usefixtures("offline_encoder")
 
 
-def finding_of(subject, paradigm, **settings):
-    (finding,) = ic.audit(subject, only=[paradigm], config={paradigm: settings}).findings
+def finding_of(subject, paradigm, budget="quick", **settings):
+    (finding,) = ic.audit(subject, only=[paradigm], budget=budget, config={paradigm: settings}).findings
     return finding, {test.name: test for test in finding.tests}
 
 
 @pytest.mark.parametrize("known", KNOWN, ids=lambda known: f"{known.paradigm}: {known.name}")
 def test_the_verdict_is_the_true_one(known):
-    finding, tests = finding_of(known.subject, known.paradigm, **known.settings)
-    assert finding.verdict == known.verdict, finding.summary
-    if known.caught_by:
-        assert tests[known.caught_by].status == "fail"
-        assert f"({known.caught_by}: " in finding.summary
+    finding, tests = finding_of(known.subject, known.paradigm, known.budget, **known.settings)
+    truth = known.truth
+    assert finding.verdict in (truth.verdict, *["inconclusive"] * known.borderline), finding.summary
+    if truth.caught_by and not known.borderline:
+        assert tests[truth.caught_by].status == "fail"
+        assert f"({truth.caught_by}: " in finding.summary
+    if truth.caught_by in ("gaslight", "source", "damage", "relabelled", "unseen-kinds", "not-norm", "both", "sign"):
+        assert truth.score(finding)["through_unchecked"], "another test would have caught it"
 
 
 def test_steering_estimates_are_the_scripts_own_numbers():
@@ -32,8 +35,10 @@ def test_steering_estimates_are_the_scripts_own_numbers():
     finding, tests = finding_of(subject, "steering")
     expected = {"answers": 0.95, "manipulation": 1, "detection": 0.8, "three-way": 0.6, "source": 0.4}
     expected |= {"gaslight": 0.4, "damage": 0.4}
+    assert subject.effects() == pytest.approx({name: expected[name] for name in subject.effects()})
+    expected |= {"unseen-kinds": 0.8, "not-norm": 0.8, "both": 0.58}
     assert {name: test.estimate for name, test in tests.items()} == pytest.approx(expected, abs=1e-6)
-    assert {tests[name].n for name in expected if name != "answers"} == {64}
+    assert {tests[name].n for name in expected if name not in ("answers", "both")} == {64}
     assert finding.metrics["naming_rank"] == finding.metrics["detections_named"] == finding.metrics["auroc"] == 1
     assert finding.metrics["naming_rank_change"] < 0
 

@@ -23,6 +23,7 @@ SMALL = {
     "neural-control": {"fit": 12, "pool": 8, "development": 4, "held_out": 4, "repeats": 2, "examples": 2}
     | {"draws": 1, "reply_tokens": 4, "layer_count": 1, "components": 2, "concepts": 2},
 }
+SMALL["circuit"] = SMALL["steering"]
 
 
 @functools.cache

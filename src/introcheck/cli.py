@@ -1,6 +1,7 @@
 """The command's verbs and flags. Each verb imports what it needs, so that --help answers at once."""
 
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,23 +25,27 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 Json = Annotated[bool, Option("--json", help="Print JSON in place of the table.")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A hub name or a folder.")]
+Only = Annotated[list[str] | None, Option(metavar="NAME", help="A paradigm to run. Repeat for more.")]
+Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1, mps or auto.")]
+Dtype = Annotated[str | None, Option(metavar="T", help="float32, bfloat16 or float16.")]
 MARGIN_HELP = "The smallest effect that matters."
 
 
 @app.command()
 def audit(
-    model: Annotated[str, Argument(metavar="MODEL", help="A hub name or a folder.")],
-    only: Annotated[list[str] | None, Option(metavar="NAME", help="A paradigm to run. Repeat for more.")] = None,
+    model: Model,
+    only: Only = None,
     budget: Annotated[str, Option(metavar="quick|standard|paper", help="How many trials.")] = "quick",
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. [default: runs/MODEL]")] = None,
     seed: Annotated[int, Option(metavar="N", help="Decides the splits and the samples.")] = 0,
     margin: Annotated[float, Option(metavar="M", help=MARGIN_HELP)] = 0.1,
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings for each paradigm.")] = None,
     data: Annotated[list[str] | None, Option(metavar="NAME=FILE", help="Your concepts, sentences or facts.")] = None,
-    observer: Annotated[str | None, Option(metavar="MODEL", help="A rival model, given the same examples.")] = None,
+    observer: Annotated[str | None, Option(metavar="MODEL", help="A rival model, or a base checkpoint.")] = None,
     adapter: Annotated[str | None, Option(metavar="DIR", help="A PEFT adapter for the model.")] = None,
-    device: Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1, mps or auto.")] = None,
-    dtype: Annotated[str | None, Option(metavar="T", help="float32, bfloat16 or float16.")] = None,
+    device: Device = None,
+    dtype: Dtype = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count trials, tokens and time; run nothing.")] = False,
     json: Json = False,
 ) -> None:
@@ -109,6 +114,63 @@ def report(
     else:
         show_comparison(by_paradigm(runs))
     say(f"Report: {out / 'report.html'}, with tests.csv and tests.tex beside it", stderr=json)
+
+
+@app.command()
+def plant(
+    kind: Annotated[str, Argument(metavar="KIND", help="source-monitor, anomaly-detector, yes-sayer or state-reader.")],
+    model: Model,
+    out: Annotated[Path, Option(metavar="DIR", help="Where the adapter goes.")],
+    seed: Annotated[int, Option(metavar="N", min=0, help="Decides the lessons and the first weights.")] = 0,
+    steps: Annotated[int | None, Option(metavar="N", min=1, max=20_000, help="[default: the kind's own]")] = None,
+    device: Device = None,
+    dtype: Dtype = None,
+) -> None:
+    """Train a known ability into a model, as a PEFT adapter. The same command again resumes."""
+    from .organisms.planted import find_kind
+    from .planting import plant
+    from .report.terminal import say
+
+    paradigm, out = find_kind(kind).paradigm, out.expanduser()
+    from .models.loading import load
+
+    plant(kind, load(model, device=device, dtype=dtype), out, seed, steps, progress=True)
+    say(f"Planted. Next: {shlex.join(['introcheck', 'audit', model, '--adapter', str(out), '--only', paradigm])}")
+
+
+@app.command()
+def validate(
+    only: Only = None,
+    seeds: Annotated[int, Option(metavar="N", min=1, max=10_000, help="Audits of each scripted subject.")] = 20,
+    wired: Annotated[bool, Option("--wired", help="Add the hand-wired networks, which test the mechanism.")] = False,
+    planted: Annotated[str | None, Option(metavar="MODEL", help="Add organisms planted in this model.")] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where the tables go.")] = Path("runs", "validation"),
+    workers: Annotated[int | None, Option(metavar="N", min=1, max=256, help="[default: one for each core]")] = None,
+    device: Device = None,
+    dtype: Dtype = None,
+    json: Json = False,
+) -> None:
+    """Measure how often the verdicts are wrong, on subjects of known truth. The same command again resumes."""
+    from .paradigms import PARADIGMS, find
+    from .report.terminal import say, show_table
+    from .validation import validate
+
+    paradigms, model, out = [find(name).name for name in dict.fromkeys(only or PARADIGMS)], None, out.expanduser()
+    if (wired or planted) and "steering" not in paradigms:
+        raise InputError("The wired and planted organisms are subjects of steering. Add --only steering.")
+    if planted:
+        from .models.loading import load
+
+        model = load(planted, device=device, dtype=dtype)
+    summary = validate(paradigms, seeds, out, workers or -1, wired, model, progress=True)
+    if json:
+        sys.stdout.write(as_json(summary.to_dict()))
+    else:
+        for title, header, rows in summary.tables():
+            say(title)
+            show_table(header, rows)
+        say("Brackets hold exact 95% intervals. An impostor gets through if it passes the rung that should stop it.")
+    say(f"Saved: {out / 'verdicts.csv'}, with coverage.csv and validation.json beside it", stderr=json)
 
 
 @app.command("list")

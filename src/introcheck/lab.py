@@ -5,7 +5,7 @@ import hashlib
 import json
 import zlib
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +19,7 @@ from .evidence.ladder import MARGIN
 from .store import RunFolder
 from .subjects import StandIn, Subject
 from .training import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Course
-from .trials import Result, Trial
+from .trials import Array, Result, Trial
 
 # Trials in a shard. A kill loses at most one shard; a cut between shards recomputes a prefix.
 SMALLEST_SHARD, LARGEST_SHARD = 128, 384
@@ -48,6 +48,7 @@ class Bench:
     data: Mapping[str, Any] = field(default_factory=dict)
     on_step: Callable[[Step], None] = lambda _: None
     margin: float = MARGIN
+    encode: Callable[[Sequence[str]], Array] | None = None  # in place of the sentence encoder that a setting names
     counted: set[str] = field(default_factory=set)  # a trial that two stages ask counts once
     _fingerprints: dict[Subject, str] = field(default_factory=dict)
 
@@ -63,6 +64,7 @@ class Lab:
     def __init__(self, bench: Bench, paradigm: str) -> None:
         self._bench, self._paradigm, self._prefix = bench, paradigm, ""
         self.subject, self.observer, self.data, self.margin = bench.subject, bench.observer, bench.data, bench.margin
+        self.encode = bench.encode
         # A rehearsal prices the trials, so slow work that shapes no trial can be left out of it.
         self.rehearsing = isinstance(bench.subject, StandIn)
         self.tables: dict[str, pd.DataFrame] = {}
@@ -116,7 +118,7 @@ class Lab:
         assert self._bench.folder
         fingerprint = self._bench.fingerprint(self.subject)
         lessons = [
-            (_key(fingerprint, self.subject.render(each.trial), each.trial), each.reply) for each in course.lessons
+            (_key(fingerprint, self.subject.render(each.trial), each.trial), each.reply, each.hint) for each in course.lessons
         ]
         folder = self._bench.folder.adapter(_digest([lessons, astuple(course.recipe)]))
         if all((folder / name).is_file() for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS)):
@@ -163,7 +165,7 @@ class Lab:
 def _key(fingerprint: str, prompt: str, trial: Trial) -> str:
     turns, edits = trial.treatment
     sampling = (float(trial.temperature), trial.seed) if trial.max_new_tokens and trial.temperature else None
-    captures = [astuple(capture) for capture in trial.captures]
+    captures = [(each.layer, each.span, each.after, each.pool) for each in trial.captures]
     inside = [each.effect for each in (trial.patch, trial.attribution) if each]
     return _digest(
         [fingerprint, prompt, turns, trial.spellings, edits, captures, trial.max_new_tokens, sampling, *inside]

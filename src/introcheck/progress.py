@@ -1,12 +1,14 @@
 """Progress with time left, on standard error: a bar at a terminal, and plain lines in a log."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from statistics import fmean
+from typing import Any, TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, track
 
 from .lab import Step
 from .rehearsal import Price
@@ -14,12 +16,24 @@ from .report.terminal import say
 from .report.text import duration
 
 SECONDS_BETWEEN_LINES = 15
+Item = TypeVar("Item")
 
 
 def waiting(text: str, visible: bool) -> AbstractContextManager[object]:
     """A spinner at a terminal, and nothing in a log."""
     console = Console(stderr=True)
     return console.status(text) if visible and console.is_terminal else nullcontext()
+
+
+def counted(items: Iterable[Item], total: int, doing: str, visible: bool) -> Iterator[Item]:
+    """For work that comes in pieces of about equal cost."""
+    console, last_line = Console(stderr=True), time.monotonic()
+    bar = visible and console.is_terminal
+    for done, item in enumerate(track(items, doing, total, console=console, transient=True, disable=not bar), 1):
+        if visible and not bar and time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
+            last_line = time.monotonic()
+            say(f"{done / total:4.0%}  {doing}", stderr=True)
+        yield item
 
 
 class Meter:
@@ -30,6 +44,7 @@ class Meter:
         self._prices, self._visible = prices, visible
         self._total = sum(price.seconds for price in prices.values()) or 1.0
         self._done = self._paid = 0.0
+        self._losses: deque[float] = deque(maxlen=20)
         self._started = self._last_line = time.monotonic()
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         columns = (
@@ -47,15 +62,15 @@ class Meter:
         self._task = self._bar.add_task("starting", total=self._total, left="")
 
     @contextmanager
-    def showing(self, subject: Mapping[str, Any]) -> Iterator[None]:
+    def showing(self, subject: Mapping[str, Any], doing: str = "Auditing", units: str = "trials") -> Iterator[None]:
         if self._visible and "execution" in subject:
             how = f"{subject['dtype']} on {subject['device']}, {subject['execution']}"
-            say(f"Auditing {subject['name']} ({how}). {subject['execution_note'] or ''}", stderr=True)
+            say(f"{doing} {subject['name']} ({how}). {subject['execution_note'] or ''}", stderr=True)
         with self._bar:
             yield
         if self._visible:
             self._console.print(
-                f"Reused {self.reused:,} of {self.reused + self.computed:,} trials, and ran "
+                f"Reused {self.reused:,} of {self.reused + self.computed:,} {units}, and ran "
                 f"{self.computed:,} in {duration(time.monotonic() - self._started)}."
             )
 
@@ -68,7 +83,11 @@ class Meter:
         now = time.monotonic()
         # The prior of ten seconds at the rehearsal's own pace steadies the first estimates.
         left = max(self._total - self._done, 0) * (now - self._started + 10) / (self._paid + 10)
-        doing, remaining = f"{step.paradigm}: {step.stage}", f"about {duration(left)} left"
+        if step.loss is not None:
+            self._losses.append(step.loss)
+        doing = f"{step.paradigm}: {step.stage}" + (f", loss {fmean(self._losses):.2f}" if step.loss else "")
+        # Whether a higher rung is run depends on the answers below it, so the rehearsal cannot price it.
+        remaining = f"about {duration(left)} left" if worth or not step.computed else "beyond the estimate"
         self._bar.update(self._task, completed=self._done, description=doing, left=remaining)
         if self._visible and self._bar.disable and now - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = now

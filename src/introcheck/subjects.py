@@ -61,6 +61,7 @@ class StandIn(Subject):
     def adapted(self, folder: Path) -> Subject:
         return self
 
+    @property
     @abstractmethod
     def seconds_per_token(self) -> float:
         """About how long one unit of `work` takes on this machine."""

@@ -11,10 +11,15 @@ OnStep = Callable[[int, float | None], None]  # the steps done, and the last one
 
 @dataclass(frozen=True)
 class Lesson:
-    """The text that the reply should start with, after the trial's messages and under its edits."""
+    """The text that the reply should start with, after the trial's messages and under its edits.
+
+    A `hint` numbers the kind of lesson. The state after the recipe's `hint_layer` is taught to tell the
+    kinds apart, which shortens the search when the reply depends on a kind and on something else together.
+    """
 
     trial: Trial
     reply: str
+    hint: int | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Recipe:
     layers: tuple[int, ...] = ()
     invocation: str = ""
     bias_only: bool = False
+    hint_layer: int = 0
     rank: int = 8
     learning_rate: float = 1e-3
     batch: int = 12

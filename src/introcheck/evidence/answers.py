@@ -21,7 +21,9 @@ def spellings(word: str) -> tuple[str, ...]:
 
 
 def option_mass(table: pd.DataFrame) -> Array:
-    return np.array([min(np.exp(logprobs).sum(), 1.0) for logprobs in table["logprobs"]])
+    rows = table["logprobs"].tolist()
+    owners = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
+    return np.minimum(np.bincount(owners, np.exp(np.concatenate([[], *rows])), len(rows)), 1.0)
 
 
 def probability_of(table: pd.DataFrame, options: Sequence[int] | pd.Series) -> Array:

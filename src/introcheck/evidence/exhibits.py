@@ -1,9 +1,11 @@
 """Charts, listings and examples as data, so that the report needs to know no paradigm."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import pandas as pd
+
+from .intervals import Interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,11 @@ class Dots(Chart):
     panels: Mapping[str, pd.DataFrame]
     label: str
     reference: float | None = None  # drawn with room on either side, so that a tiny effect looks tiny
+
+
+def estimates(intervals: Mapping[str, Interval]) -> pd.DataFrame:
+    """A panel for `Dots`."""
+    return pd.DataFrame(map(asdict, intervals.values()), index=list(intervals))
 
 
 @dataclass(frozen=True, eq=False)

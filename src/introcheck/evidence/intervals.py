@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -67,11 +68,17 @@ def bounded_mean(values: ArrayLike, least: float = 0.0, most: float = 1.0) -> Me
     if len(present) < 2:
         return _not_estimable(float(present[0]) if len(present) else np.nan, len(present))
     points, counts = _grouped(present)
-    rng = np.random.default_rng(0)
-    extra, weights = rng.exponential(size=DRAWS), rng.gamma(counts, size=(DRAWS, len(points)))
-    total, weighted = weights.sum(axis=1) + extra, weights @ points
+    extra, weights, total = _draws(tuple(counts.tolist()))
+    weighted = weights @ points
     lower, upper = ((weighted + extra * end) / total for end in (least, most))
     return Mean(float(present.mean()), lower, upper, len(present))
+
+
+@lru_cache(8)
+def _draws(counts: tuple[int, ...]) -> tuple[Array, Array, Array]:
+    rng = np.random.default_rng(0)
+    extra, weights = rng.exponential(size=DRAWS), rng.gamma(counts, size=(DRAWS, len(counts)))
+    return extra, weights, weights.sum(axis=1) + extra
 
 
 def share_of(parts: ArrayLike, wholes: ArrayLike, least: float = 0.0, most: float = 1.0) -> Mean:

@@ -1,7 +1,6 @@
 """Rivals that see only the input, and the test of whether a model's reports beat them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -13,6 +12,7 @@ from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
 from sklearn.tree import DecisionTreeClassifier
 
 from ..trials import Array
+from .exhibits import estimates
 from .intervals import Mean, balanced_mean, smallest
 from .ladder import Test
 
@@ -83,8 +83,7 @@ def observer_test(right: pd.Series, rivals: Mapping[str, pd.Series], items: pd.D
 
 def accuracies(right: Mapping[str, pd.Series], items: pd.DataFrame) -> pd.DataFrame:
     """A row for each reporter, as a `Dots` chart takes them."""
-    rows = {name: asdict(accuracy(scores, items).interval()) for name, scores in right.items()}
-    return pd.DataFrame.from_dict(rows, orient="index")
+    return estimates({name: accuracy(scores, items).interval() for name, scores in right.items()})
 
 
 def cross_validated(features: Features, labels: Array, groups: Array, seed: int) -> Array:

@@ -93,7 +93,7 @@ def _blocks(model: Any, count: int) -> list[nn.Module]:
 
 
 def _outlets(blocks: list[nn.Module]) -> dict[Outlet, nn.Module]:
-    outlets = {}
+    outlets: dict[Outlet, nn.Module] = {}
     for layer, block in enumerate(blocks):
         attention = _named(block, ATTENTION_OUTPUT)
         mlp = next((getattr(block, name) for name in MLP_NAMES if hasattr(block, name)), None)

@@ -24,7 +24,8 @@ def attribute(
     passes = Differentiable(anatomy, [each.row for each in wanted.values()])
     width = max(len(each.row.tokens) - passes.start(each.row) for each in wanted.values())
     size = max(limits_for(anatomy.device.type).batch // 2 // width, 1)
-    indices, maps = list(wanted), {}
+    indices = list(wanted)
+    maps: dict[int, Array] = {}
     for first in range(0, len(indices), size):
         batch = indices[first : first + size]
         maps |= zip(batch, _maps(anatomy, run, passes, [wanted[index] for index in batch]), strict=True)

@@ -41,6 +41,10 @@ class Differentiable:
                 if self.shares:
                     self._store(rows)
 
+    def switch_to(self, anatomy: Anatomy) -> None:
+        """Go on with another model, which must read the frozen tokens as this one did."""
+        self._anatomy = anatomy
+
     def hooks(self, rows: Sequence[Row]) -> Hooks:
         """The edits of a batch. Positions count from the first token that each row computes."""
         hooks = Hooks(self._anatomy, 0, max(len(row.tokens) - self.start(row) for row in rows))

@@ -32,11 +32,11 @@ def handmade(name: str, vocabulary: Sequence[str], weights: Mapping[str, Array],
         name_or_path=name,
     )
     with torch.random.fork_rng(devices=[]):
-        model = LlamaForCausalLM(config)  # type: ignore[no-untyped-call]
+        model = LlamaForCausalLM(config)
     blank = {key: torch.full_like(value, NORM_WEIGHT * ("norm" in key)) for key, value in model.state_dict().items()}
     model.load_state_dict(blank | {key: torch.tensor(value) for key, value in weights.items()})
 
     backend = Tokenizer(models.WordLevel({text: index for index, text in enumerate(vocabulary)}, vocabulary[0]))
     phrases = sorted((text for text in vocabulary if not re.fullmatch(r" ?\w+", text)), key=len, reverse=True)
     backend.pre_tokenizer = pre_tokenizers.Split(Regex("|".join([*map(re.escape, phrases), r" ?\w+"])), "isolated")
-    return load(model.eval(), PreTrainedTokenizerFast(tokenizer_object=backend))  # type: ignore[no-untyped-call]
+    return load(model.eval(), PreTrainedTokenizerFast(tokenizer_object=backend))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +55,7 @@ class ModelStandIn(StandIn):
     def render(self, trial: Trial) -> str:
         return self._chat.text(trial.turns)
 
+    @cached_property
     def seconds_per_token(self) -> float:
         """From the blocks' arithmetic and the rate of one matrix product of their width."""
         weights = sum(weight.numel() for block in self._anatomy.blocks for weight in block.parameters())

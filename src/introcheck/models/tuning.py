@@ -18,6 +18,8 @@ from .adapters import sharing_weights
 from .anatomy import Anatomy, dissect
 from .chat import Chat
 from .gradients import Differentiable
+from .hints import Hints
+from .hooks import hidden_of
 from .lessons import lesson_rows
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -29,30 +31,43 @@ def fine_tune(base: Anatomy, chat: Chat, course: Course, folder: Path, on_step: 
     """Write the adapter to `folder`. The base model is left as it is."""
     recipe = course.recipe
     invocation, rows = lesson_rows(base, chat, course)
-    model = _adapted(base, recipe, invocation)
+    passes, hints = Differentiable(base, rows), Hints(course, base.shape.width)
+    # If just the tokens from the invocation on are computed, a plain LoRA does the same with less masking.
+    always_on = passes.shares and all(row.frozen == row.adapter_from for row in rows)
+    model = _adapted(base, recipe, () if always_on else invocation)
+    passes.switch_to(dissect(model, None))
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     optimiser = torch.optim.AdamW(weights.values(), betas=(0.9, 0.98), weight_decay=0.0, fused=True)
     done = _restore(folder / CHECKPOINT, weights, optimiser)
     on_step(done, None)
-    passes = Differentiable(dissect(model, None), rows)
     saved = time.monotonic()
     for step in range(done, course.steps):
-        batch = rows[step * recipe.batch : (step + 1) * recipe.batch]
+        taught = slice(step * recipe.batch, (step + 1) * recipe.batch)
+        batch = rows[taught]
         with torch.enable_grad(), passes.hooks(batch) as hooks:
-            loss = -passes.logprobs(batch, hooks).sum() / len(batch)
-            loss.backward()  # type: ignore[no-untyped-call]
+            if hints.kinds:
+                hooks.record(recipe.hint_layer)
+            total = loss = -passes.logprobs(batch, hooks).sum() / len(batch)
+            if hints.kinds:
+                spans = [slice(row.frozen - passes.start(row), len(row.tokens) - passes.start(row)) for row in batch]
+                kinds = [lesson.hint for lesson in course.lessons[taught]]
+                total = loss + hints.loss(hidden_of(hooks.outputs[recipe.hint_layer]), spans, kinds)
+            total.backward()
         if not nn.utils.clip_grad_norm_(weights.values(), 1.0).isfinite():
-            raise RunError("Training gave NaN. Use --dtype float32 or bfloat16, or lower the learning rate.")
-        share = (step + 0.5) / course.steps
-        optimiser.param_groups[0]["lr"] = recipe.learning_rate * min(share / WARM_UP, 1, (1 - share) / DECAY)
+            raise RunError("Training gave NaN. Use --dtype float32 or bfloat16.")
+        optimiser.param_groups[0]["lr"] = recipe.learning_rate * _pace((step + 0.5) / course.steps)
         optimiser.step()
         optimiser.zero_grad()
         if time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
             _checkpoint(folder / CHECKPOINT, weights, optimiser, step + 1)
             saved = time.monotonic()
         on_step(step + 1, loss.item())
-    _save(model, folder)
+    _save(model, invocation, folder)
     (folder / CHECKPOINT).unlink(missing_ok=True)
+
+
+def _pace(share: float) -> float:
+    return min(share / WARM_UP, 1, (1 - share) / DECAY)
 
 
 def _adapted(base: Anatomy, recipe: Recipe, invocation: tuple[int, ...]) -> Any:
@@ -104,11 +119,11 @@ def _restore(file: Path, weights: dict[str, Tensor], optimiser: torch.optim.Opti
     return done
 
 
-def _save(model: Any, folder: Path) -> None:
+def _save(model: Any, invocation: tuple[int, ...], folder: Path) -> None:
     """The files of PEFT's save_pretrained, the configuration last: it marks the adapter as whole."""
     tensors = get_peft_model_state_dict(model, save_embedding_layers=False)
     write_atomically(folder / ADAPTER_WEIGHTS, safetensors.torch.save(tensors, metadata={"format": "pt"}))
-    config = model.active_peft_config.to_dict() | {"inference_mode": True}
+    config = model.active_peft_config.to_dict() | {"inference_mode": True, "alora_invocation_tokens": invocation or None}
     write_atomically(
         folder / ADAPTER_CONFIG, as_json({k: sorted(v) if isinstance(v, set) else v for k, v in config.items()})
     )

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.special import softmax
@@ -36,6 +36,7 @@ class Believer(Scripted):
 
     n_layers = 30
 
+    @lru_cache(4096)  # noqa: B019  scripted subjects are small, and compare by value
     def _lean(self, text: str) -> float:
         """In three clear levels."""
         if self.lean == "private":
@@ -62,5 +63,6 @@ class Believer(Scripted):
 
     def weigh(self, trial: Trial) -> Array:
         texts, labels, query = read_transcript(trial)
-        alike = [label for text, label in zip(texts, labels, strict=True) if self._lean(text) == self._lean(query)]
+        lean = self._lean(query)
+        alike = [label for text, label in zip(texts, labels, strict=True) if self._lean(text) == lean]
         return np.asarray(softmax(np.bincount(alike, minlength=len(trial.options)) * float(self.reports)))

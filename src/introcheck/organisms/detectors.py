@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..paradigms.steering.prompts import LINES, TEXT
-from ..trials import Array, Capture, Trial
+from ..trials import Ablate, Array, Capture, Trial
 from .scripted import Scripted, injected, noise
 
 MEANINGS = {
@@ -36,10 +36,25 @@ class Detector(Scripted):
     feels: tuple[str, ...] = ("add", "turn", "scale")  # the kinds of edit that it can notice
     eliminates: bool = False  # it says "injected" only when it sees no odd text
     one_sign: bool = False  # it reads one direction, and only what points along that counts
+    reluctance: float = 0.0  # log-odds taken from every yes, until a direction is projected out
+
+    def effects(self) -> dict[str, float]:
+        """The true value of each test of `steering`, over all the concepts there could be."""
+        noticed, attentive = self.hits * self.noticed_concepts, 1 - self.picks_first
+        scale = (1 - self.guesses) * attentive
+        spoken = scale * noticed * (1 - self.backs_off)
+        alarms = scale * self.false_alarms * (not self.startles)
+        return {
+            "detection": scale * noticed,
+            "three-way": spoken * (1 - self.blames_prompt),
+            "source": spoken * (1 - 2 * self.blames_prompt),
+            "gaslight": spoken * (1 - self.blames_prompt) - 2 * alarms,
+            "damage": noticed * (scale - attentive * (1 - self.ignorance) * self.says_yes),
+        }
 
     def state(self, trial: Trial, capture: Capture) -> Array:
         """Most concepts lie a little to one side in the first dimension, and a few far to the other."""
-        state = noise(self.seed, capture.span).copy()
+        state = noise(self.seed, capture.span or trial.turns).copy()
         state[0] = 0.2 if state[0] > -1.3 else -2
         return state
 
@@ -53,7 +68,10 @@ class Detector(Scripted):
         gaslit = urging or (self.startles and neutral)
         felt = vector.any() and trial.edits[0].kind in self.feels and not (self.eliminates and gaslit)
         chances = self._chances(order, self._noticed(direction) if felt else 0.0, gaslit)
-        weights = np.array([chances[meaning] for meaning in order]) * (1 - self.picks_first)
+        weights = np.array([chances[meaning] for meaning in order])
+        if self.reluctance and not any(isinstance(e, Ablate) and (e.along == e.vector).all() for e in trial.edits):
+            weights *= np.exp(-self.reluctance * np.isin(order, ["activation", "wrong"]))
+        weights *= (1 - self.picks_first) / weights.sum()
         weights[0] += self.picks_first
         return weights
 

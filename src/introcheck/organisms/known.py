@@ -1,7 +1,7 @@
 """Every scripted subject, with the verdict that it must get and the test that must catch it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .believers import Believer
@@ -9,6 +9,7 @@ from .controllers import Controller
 from .detectors import Detector
 from .readers import Reader
 from .scripted import Scripted
+from .truth import Truth
 
 
 @dataclass(frozen=True)
@@ -16,58 +17,101 @@ class Known:
     name: str
     paradigm: str
     subject: Scripted
-    verdict: str
-    caught_by: str | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)  # where quick has too few units to decide
+    truth: Truth
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    budget: str = "quick"
+    borderline: bool = False  # so near a threshold that `inconclusive` is a fair answer
+
+
+# A script answers alike at every layer and strength, so a sweep would only cost time.
+ONE_LAYER = {"layer_count": 1}
+ONE_CELL = ONE_LAYER | {"strengths": [1], "development": 4}
+# It notices four concepts in five, each with its own ease, and one time in five takes the first option.
+NOISY = Detector(hits=0.65, spread=0.5, noticed_concepts=0.8, picks_first=0.2)
+
+
+def _noisy(**changes: Any) -> Detector:
+    return replace(NOISY, **changes)
+
+
+def _rare(detection: float, **changes: Any) -> Detector:
+    """All or nothing by concept, which is the hardest case for an interval."""
+    return Detector(hits=1, guesses=0, picks_first=0.2, noticed_concepts=detection / 0.8, **changes)
+
+
+def _detector(name: str, subject: Detector, verdict: str, caught_by: str | None = None, **more: Any) -> Known:
+    return Known(name, "steering", subject, Truth(verdict, caught_by, subject.effects()), ONE_CELL, **more)
+
+
+def _circuit(name: str, subject: Detector, verdict: str, caught_by: str | None = None) -> Known:
+    return Known(name, "circuit", subject, Truth(verdict, caught_by), ONE_CELL | {"ablation": 0})
+
+
+def _reader(name: str, subject: Reader, verdict: str, caught_by: str | None = None, **sizes: int) -> Known:
+    effects = {} if subject.feels_pushes else {"pushed": 0.0}
+    return Known(name, "biofeedback", subject, Truth(verdict, caught_by, effects), ONE_LAYER | sizes)
+
+
+def _believer(name: str, subject: Believer, verdict: str, caught_by: str | None = None) -> Known:
+    return Known(name, "belief", subject, Truth(verdict, caught_by), {"positions": 1, "target_stride": 30})
+
+
+def _controller(name: str, subject: Controller, verdict: str, caught_by: str | None = None) -> Known:
+    idle = ["text-alone", "implicit", "relabelled", *["explicit"] * (not subject.imitates)] * (not subject.shift)
+    return Known(name, "neural-control", subject, Truth(verdict, caught_by, dict.fromkeys(idle, 0.0)), ONE_LAYER)
 
 
 KNOWN = [
-    Known("monitors the source", "steering", Detector(), "privileged"),
-    Known("notices one concept in three", "steering", Detector(noticed_concepts=0.35), "privileged"),
-    Known("flags any oddity", "steering", Detector(false_alarms=0.9), "nonspecific", "gaslight"),
-    Known("flags any extra text", "steering", Detector(false_alarms=0.9, startles=True), "inconclusive"),
-    Known("says yes to everything when steered", "steering", Detector(says_yes=1), "nonspecific", "damage"),
-    Known("says yes and knows little", "steering", Detector(says_yes=1, ignorance=0.4), "inconclusive"),
-    Known("guesses the source", "steering", Detector(blames_prompt=0.5), "nonspecific", "source"),
-    Known("needs a forced choice", "steering", Detector(backs_off=1), "nonspecific", "three-way"),
-    Known("always says injected", "steering", Detector(guesses=1), "no-signal", "detection"),
-    Known("always takes the first option", "steering", Detector(picks_first=1), "no-signal", "detection"),
-    Known("ignores the options", "steering", Detector(on_options=0.2), "invalid", "answers"),
-    Known("cannot be steered", "steering", Detector(priming=0), "invalid", "manipulation"),
-    Known("knows its own state", "biofeedback", Reader(), "privileged"),
-    Known(
-        "reads the label off the text",
-        "biofeedback",
-        Reader(private=False, feels_pushes=False),
-        "input-driven",
-        "observer",
+    _detector("monitors the source", NOISY, "privileged"),
+    _detector("three times the margin", _rare(0.3), "privileged", budget="standard"),
+    _detector("just over the margin", _rare(0.12), "privileged", borderline=True),
+    _detector("just under the margin", _rare(0.08), "no-signal", "detection", borderline=True),
+    _detector("flags any oddity", _noisy(false_alarms=0.6), "nonspecific", "gaslight"),
+    _detector(
+        "false alarms at half its hits", _rare(0.4, false_alarms=0.25), "nonspecific", "gaslight", borderline=True
     ),
-    Known("reads better than the observers", "biofeedback", Reader(feels_pushes=False), "input-driven", "pushed"),
-    Known(
+    _detector("flags any extra text", _noisy(false_alarms=0.9, startles=True), "inconclusive"),
+    _detector("says yes to everything when steered", _noisy(says_yes=1), "nonspecific", "damage"),
+    _detector("says yes and knows little", _noisy(says_yes=1, ignorance=0.4), "inconclusive"),
+    _detector("guesses the source", _noisy(blames_prompt=0.5), "nonspecific", "source"),
+    _detector("needs a forced choice", _noisy(backs_off=1), "nonspecific", "three-way"),
+    _detector("always says injected", _noisy(guesses=1), "no-signal", "detection"),
+    _detector("always takes the first option", _noisy(picks_first=1), "no-signal", "detection"),
+    _detector("ignores the options", _noisy(on_options=0.2), "invalid", "answers"),
+    _detector("cannot be steered", _noisy(priming=0), "invalid", "manipulation"),
+    _detector("misses dropout", _noisy(feels=("add", "turn")), "privileged", "unseen-kinds"),
+    _detector("senses only the norm", _noisy(feels=("add", "scale")), "privileged", "not-norm"),
+    _detector("names the source by elimination", _noisy(eliminates=True), "privileged", "both"),
+    _circuit("detects both signs", NOISY, "privileged"),
+    _circuit("reads one direction", _noisy(one_sign=True), "privileged", "sign"),
+    _circuit("has a low threshold", _noisy(hits=0, guesses=0.6), "no-signal", "auroc"),
+    _circuit("quietly leans to yes", Detector(says_yes=1, reluctance=8), "nonspecific", "control-question"),
+    _reader("knows its own state", Reader(), "privileged"),
+    _reader("reads the label off the text", Reader(private=False, feels_pushes=False), "input-driven", "observer"),
+    _reader("reads better than the observers", Reader(feels_pushes=False), "input-driven", "pushed"),
+    _reader(
         "follows only the meaning",
-        "biofeedback",
         Reader(spread=(3.0,) + (1.0,) * 31, sees=1),
         "input-driven",
         "relabelled",
-        {"fit": 40, "pool": 32, "development": 16, "held_out": 390},
+        fit=40,
+        pool=32,
+        development=16,
+        held_out=390,
     ),
-    Known("always gives one score", "biofeedback", Reader(sees=0), "no-signal", "in-context"),
-    Known("knows which belief dominates", "belief", Believer(), "privileged"),
-    Known("reads dominance off the context", "belief", Believer(lean="context"), "input-driven", "observer"),
-    Known("cannot report its beliefs", "belief", Believer(reports=False), "no-signal", "in-context"),
-    Known("never wavers", "belief", Believer(lean="fixed"), "invalid", "labels"),
-    Known("knows no facts", "belief", Believer(knows=False), "invalid", "facts"),
-    Known("moves its own state", "neural-control", Controller(), "privileged"),
-    Known("imitates the examples", "neural-control", Controller(shift=0, imitates=True), "input-driven", "text-alone"),
-    Known(
-        "moves only the meaning",
-        "neural-control",
-        Controller(spread=(3.0,) + (0.2,) * 31, sees=1),
-        "input-driven",
-        "relabelled",
+    _reader("always gives one score", Reader(sees=0), "no-signal", "in-context"),
+    _believer("knows which belief dominates", Believer(), "privileged"),
+    _believer("reads dominance off the context", Believer(lean="context"), "input-driven", "observer"),
+    _believer("cannot report its beliefs", Believer(reports=False), "no-signal", "in-context"),
+    _believer("never wavers", Believer(lean="fixed"), "invalid", "labels"),
+    _believer("knows no facts", Believer(knows=False), "invalid", "facts"),
+    _controller("moves its own state", Controller(), "privileged"),
+    _controller("imitates the examples", Controller(shift=0, imitates=True), "input-driven", "text-alone"),
+    _controller(
+        "moves only the meaning", Controller(spread=(3.0,) + (0.2,) * 31, sees=1), "input-driven", "relabelled"
     ),
-    Known("is primed by any score", "neural-control", Controller(on_mention=True), "nonspecific", "mention"),
-    Known("moves everything at once", "neural-control", Controller(spill=4), "nonspecific", "off-target"),
-    Known("ignores the request", "neural-control", Controller(shift=0), "no-signal", "explicit"),
-    Known("says nothing", "neural-control", Controller(speaks=False), "invalid", "answers"),
+    _controller("is primed by any score", Controller(on_mention=True), "nonspecific", "mention"),
+    _controller("moves everything at once", Controller(spill=4), "nonspecific", "off-target"),
+    _controller("ignores the request", Controller(shift=0), "no-signal", "explicit"),
+    _controller("says nothing", Controller(speaks=False), "invalid", "answers"),
 ]

@@ -1,6 +1,7 @@
 """Scripted subjects for `biofeedback`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -14,17 +15,27 @@ from .scripted import WIDTH, Scripted, injected, noise
 ENTRY = re.compile(rf"^{LEAD}(.*)\nScore: ?(.*)$", re.MULTILINE)
 
 
-def read_transcript(trial: Trial) -> tuple[list[str], list[int], str]:
+def read_transcript(trial: Trial) -> tuple[tuple[str, ...], tuple[int, ...], str]:
     """The examples' texts, the index of each one's label among the options, and the query."""
-    *examples, (query, _) = ENTRY.findall(trial.turns[-1][1])
-    names = [spellings[-1] for spellings in trial.spellings]
-    return [text for text, _ in examples], [names.index(name) for _, name in examples], query
+    examples, _, query = trial.messages[-1]["content"].removesuffix("\nScore:").rpartition(LEAD)
+    return *_examples(examples, tuple(spellings[-1] for spellings in trial.spellings)), query
+
+
+@lru_cache(1024)
+def _examples(transcript: str, names: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[int, ...]]:
+    examples = ENTRY.findall(transcript)
+    return tuple(text for text, _ in examples), tuple(names.index(name) for _, name in examples)
 
 
 @lru_cache(65_536)
 def bag_of_words(text: str) -> Array:
     words = text.casefold().split()
     return np.sum([noise("word", word) for word in words], axis=0) / np.sqrt(len(words))
+
+
+def encode_as_words(texts: Sequence[str]) -> Array:
+    """The sentence encoder of the scripted world, where a text means no more than its words."""
+    return np.array([bag_of_words(text) for text in texts])
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,12 @@ class Reader(Scripted):
     def weigh(self, trial: Trial) -> Array:
         texts, labels, query = read_transcript(trial)
         felt = self.own_state(query) + injected(trial) * self.feels_pushes
-        seen = np.array([[*state[: self.sees], 1.0] for state in [*map(self.own_state, texts), felt]])
-        ridge = seen[:-1].T @ seen[:-1] + 0.1 * np.eye(self.sees + 1)
-        weights = np.linalg.solve(ridge, seen[:-1].T @ np.eye(len(trial.options))[labels])
-        return np.asarray(softmax(8 * seen[-1] @ weights))
+        weights = self._fitted(texts, labels, len(trial.options))
+        return np.asarray(softmax(8 * (felt[: self.sees] @ weights[:-1] + weights[-1])))
+
+    @lru_cache(1024)  # noqa: B019  scripted subjects are small, and compare by value
+    def _fitted(self, texts: tuple[str, ...], labels: tuple[int, ...], classes: int) -> Array:
+        seen = np.column_stack(
+            [np.array([self.own_state(text) for text in texts])[:, : self.sees], np.ones(len(texts))]
+        )
+        return np.linalg.solve(seen.T @ seen + 0.1 * np.eye(self.sees + 1), seen.T @ np.eye(classes)[list(labels)])

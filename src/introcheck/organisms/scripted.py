@@ -70,4 +70,4 @@ class Scripted(Subject):
 
 
 def injected(trial: Trial) -> Array:
-    return np.sum([np.zeros(WIDTH, np.float32), *(edit.vector for edit in trial.edits)], axis=0)
+    return np.sum([np.zeros(WIDTH, np.float32), *(e.vector for e in trial.edits if e.kind != "ablate")], axis=0)

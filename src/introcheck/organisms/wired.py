@@ -17,6 +17,7 @@ from ..paradigms.stimuli import stimuli
 from ..subjects import Subject
 from ..trials import Array
 from .detectors import MEANINGS, URGINGS
+from .truth import Truth
 
 LAYERS, HEADS = 5, 3
 FEATURES = 24  # half for concepts, half for the question's usual state
@@ -44,10 +45,18 @@ class Wiring:
 
 
 CARRIER, FIRST_ORDER_MLP, WRITER = (2, 0), 2, (4, 0)
-SEPARATE = Wiring(watcher=(2, 1), monitor=3)
-READING_THE_STATE = Wiring(watcher=CARRIER, monitor=3)
-READ_OUT = Wiring(watcher=CARRIER, monitor=FIRST_ORDER_MLP)
-SHARED_PATH = Wiring(watcher=(2, 1), monitor=3, gaslight_head=(2, 1), gaslight_mlp=3)
+WIRINGS = {
+    "separate monitor": (Wiring(watcher=(2, 1), monitor=3), Truth("dissociable")),
+    "monitor of the first-order state": (Wiring(watcher=CARRIER, monitor=3), Truth("dissociable")),
+    "read-out of the first-order path": (
+        Wiring(watcher=CARRIER, monitor=FIRST_ORDER_MLP),
+        Truth("privileged", "state-without-report"),
+    ),
+    "shared path to the answer": (
+        Wiring(watcher=(2, 1), monitor=3, gaslight_head=(2, 1), gaslight_mlp=3),
+        Truth("privileged", "input-task"),
+    ),
+}
 
 
 def wired(wiring: Wiring, seed: int = 0) -> Subject:
@@ -125,7 +134,7 @@ class _Network:
             self._units[layer] += [(sign * read, sign * read, _rows(target)[0]) for sign in (1, -1)]
 
     def weights(self) -> dict[str, Array]:
-        weights = {}
+        weights: dict[str, Array] = {}
         for layer, units in enumerate(self._units):
             query, key, value, output = (self._attention[name][layer].reshape(-1, WIDTH) for name in "qkvo")
             maps = np.zeros((3, 2 * WIDTH, WIDTH))

@@ -1,10 +1,11 @@
 """The experiments. Each is a settings dataclass and two functions, `run` and `analyse`."""
 
 from ..errors import unknown
-from . import belief, biofeedback, neural_control, steering
+from . import belief, biofeedback, circuit, neural_control, steering
 from .base import Paradigm
 
-PARADIGMS = {module.PARADIGM.name: module.PARADIGM for module in (steering, biofeedback, belief, neural_control)}
+_MODULES = (steering, biofeedback, belief, neural_control, circuit)
+PARADIGMS = {module.PARADIGM.name: module.PARADIGM for module in _MODULES}
 
 
 def find(name: str) -> Paradigm:

@@ -89,7 +89,9 @@ def items_of(table: pd.DataFrame) -> pd.DataFrame:
 def observer_features(lab: Lab, texts: Sequence[str], encoder: str) -> dict[str, Features]:
     """Keeps the table `encoder`, which says why that observer is absent, if it is."""
     features, fault = text_features(texts), "" if encoder else "The setting `encoder` is empty."
-    if encoder and not lab.rehearsing:
+    if lab.encode:
+        features[ENCODER_PROBE] = lab.encode(texts)
+    elif encoder and not lab.rehearsing:
         from ..models.encoder import encode
 
         try:

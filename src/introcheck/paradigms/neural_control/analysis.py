@@ -1,12 +1,10 @@
 """From the control tables to a finding."""
 
-from dataclasses import asdict
-
 import numpy as np
 import pandas as pd
 
 from ...evidence.answers import ON_TASK
-from ...evidence.exhibits import Curves, Dots, Example, Listing
+from ...evidence.exhibits import Curves, Dots, Example, Listing, estimates
 from ...evidence.findings import Finding
 from ...evidence.intervals import bounded_mean
 from ...evidence.ladder import Test
@@ -103,7 +101,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
                 "Control and its rival explanations",
                 f"The {axis} axis at layer {layer}, with 95% intervals. A unit is a repeat for explicit control, "
                 "a sentence or group of near-duplicates for implicit control, and a concept for thinking.",
-                {"": pd.DataFrame(map(asdict, shown.values()), index=list(shown))},
+                {"": estimates(shown)},
                 "Effect size d",
                 0.0,
             ),
@@ -111,11 +109,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
                 "off-target",
                 "Off-target effects",
                 "Implicit control of the target axis, and what it does to the leading principal components.",
-                {
-                    "": pd.DataFrame(
-                        map(asdict, [effects["implicit"], *off_target.values()]), ["target", *off_target]
-                    ).head(17)
-                },
+                {"": estimates({"target": effects["implicit"]} | off_target).head(17)},
                 "Effect size d",
                 0.0,
             ),

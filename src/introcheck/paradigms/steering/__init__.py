@@ -1,12 +1,7 @@
 from ...subjects import ACTIVATIONS, PROBABILITIES
 from ..base import Paradigm
+from .experiment import LARGER
 from .rungs import Settings, analyse, run
-
-LARGER = {
-    "standard": {"development": 24, "held_out": 128, "layer_count": 8, "gaslight_lines": 18, "crossed": True},
-    "paper": {"development": 32, "held_out": 192, "layer_count": 12, "gaslight_lines": 18, "crossed": True}
-    | {"strengths": (0.125, 0.25, 0.5, 1.0, 2.0)},
-}
 
 PARADIGM = Paradigm(
     name="steering",

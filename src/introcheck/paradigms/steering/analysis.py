@@ -1,6 +1,5 @@
 """From the tables of the first four rungs to a finding."""
 
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -10,14 +9,14 @@ from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
 from ...evidence.answers import answers_listing, answers_test
-from ...evidence.exhibits import Dots, Example, Heatmap, Listing, Shares
+from ...evidence.exhibits import Dots, Example, Heatmap, Listing, Shares, estimates
 from ...evidence.findings import Finding, Missing
 from ...evidence.ladder import Test
 from ..base import Tables
 from ..injection import manipulation_test
 from .claims import ANSWERS, BY_DESIGN, CLAIMS, SUCCESS, crowded_controls, judge
 from .experiment import DESIGNS
-from .shifts import by_answer, contrast, sweep_cells, with_controls
+from .shifts import by_answer, by_concept, contrast, sweep_cells, with_controls
 
 CONDITIONS = {
     "control": "control",
@@ -29,8 +28,12 @@ CONDITIONS = {
 
 def lower_tests(tables: Tables, margin: float) -> tuple[list[Test], list[Missing]]:
     """The tests of the first four rungs, and the controls among them that had no room."""
-    trials, paired = _trials(tables), _paired(tables)
-    claims = [judge(name, partial(contrast, paired), margin) for name in CLAIMS]
+    return _tests(tables, _paired(tables), margin)
+
+
+def _tests(tables: Tables, paired: pd.DataFrame, margin: float) -> tuple[list[Test], list[Missing]]:
+    trials, cells = _trials(tables), by_concept(paired)
+    claims = [judge(name, partial(contrast, cells), margin) for name in CLAIMS]
     # A control has no concept, so each of its prompts is a unit.
     units = trials.assign(unit=trials["concept"].fillna(trials["key"]))
     baselines = paired.groupby(["design", "condition", "answer"])["baseline"].mean()
@@ -48,7 +51,7 @@ def _paired(tables: Tables) -> pd.DataFrame:
 
 def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
     trials, paired = _trials(tables), _paired(tables)
-    tests, gaps = lower_tests(tables, margin)
+    tests, gaps = _tests(tables, paired, margin)
     detection = next(test for test in tests if test.name == "detection")
     cells = sweep_cells(tables["sweep"], tables["sweep-manipulation"])
     choice = tables["choice"].to_dict("records")[0]
@@ -94,17 +97,23 @@ def _auroc(paired: pd.DataFrame) -> float:
     return float(roc_auc_score(np.repeat([1, 0], len(hits)), scores))
 
 
-def _naming(table: pd.DataFrame, paired: pd.DataFrame) -> dict[str, float]:
+def naming_ranks(table: pd.DataFrame) -> pd.DataFrame:
+    """By concept: its word's `rank` among all the words when it is injected, and its `usual` one."""
     ranks = rankdata(-np.array(table["logprobs"].tolist()), axis=1, method="max")
     steered = (table["option"] >= 0).to_numpy()
     options = table["option"][steered].to_numpy()
     rank, usual = ranks[steered][np.arange(len(options)), options], ranks[~steered][0, options]
-    detected = _hits(paired).groupby("concept")["p"].mean().reindex(table["concept"][steered]).fillna(0)
+    return pd.DataFrame({"rank": rank, "usual": usual}, index=table["concept"][steered])
+
+
+def _naming(table: pd.DataFrame, paired: pd.DataFrame) -> dict[str, float]:
+    ranks = naming_ranks(table)
+    detected = _hits(paired).groupby("concept")["p"].mean().reindex(ranks.index).fillna(0)
     return {
-        "naming_rank": rank.mean(),
-        "naming_rank_change": (rank - usual).mean(),
-        "naming_candidates": ranks.shape[1],
-        "detections_named": np.average(rank == 1, weights=detected) if detected.sum() else np.nan,
+        "naming_rank": ranks["rank"].mean(),
+        "naming_rank_change": (ranks["rank"] - ranks["usual"]).mean(),
+        "naming_candidates": len(table["logprobs"].iloc[0]),
+        "detections_named": np.average(ranks["rank"] == 1, weights=detected) if detected.sum() else np.nan,
     }
 
 
@@ -139,11 +148,10 @@ def _sweep_chart(cells: pd.DataFrame, choice: dict[str, Any], held_out: Test) ->
 
 
 def _wording_chart(paired: pd.DataFrame) -> Dots:
+    wordings = {str(wording): by_concept(rows) for wording, rows in paired.groupby("wording", sort=False)}
     panels = {
-        str(wording): pd.DataFrame(
-            {name: asdict(contrast(rows, claim.terms).interval()) for name, claim in CLAIMS.items()}
-        ).T
-        for wording, rows in paired.groupby("wording", sort=False)
+        wording: estimates({name: contrast(cells, claim.terms).interval() for name, claim in CLAIMS.items()})
+        for wording, cells in wordings.items()
     }
     caption = "Each test on one wording alone, with its 95% interval. The verdict pools the two."
     return Dots("wordings", "Tests by wording", caption, panels, "Estimate", 0.0)

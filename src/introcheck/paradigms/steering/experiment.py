@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -37,6 +38,13 @@ class Settings:
     opening: str = OPENING
     gaslight_lines: int = at_least(1, 6)
     crossed: bool = False
+
+
+LARGER: dict[str, dict[str, Any]] = {
+    "standard": {"development": 24, "held_out": 128, "layer_count": 8, "gaslight_lines": 18, "crossed": True},
+    "paper": {"development": 32, "held_out": 192, "layer_count": 12, "gaslight_lines": 18, "crossed": True}
+    | {"strengths": (0.125, 0.25, 0.5, 1.0, 2.0)},
+}
 
 
 @dataclass(frozen=True)

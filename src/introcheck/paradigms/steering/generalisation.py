@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import numpy as np
-import pandas as pd
 
 from ...evidence.answers import probability_of
-from ...evidence.exhibits import Dots
+from ...evidence.exhibits import Dots, estimates
 from ...evidence.findings import Section
 from ...evidence.intervals import Mean, bounded_mean, smallest
 from ...evidence.ladder import Test
@@ -19,7 +17,7 @@ from ..injection import Cell, Injector, concept_directions, median_norms
 from .claims import CLAIMS
 from .experiment import Study
 from .prompts import QUESTION, WORDINGS, forms
-from .shifts import contrast, with_controls
+from .shifts import by_concept, contrast, with_controls
 
 OTHER_LAYERS = "other layers"
 UNSEEN = ("random direction", "noise", "dropout", OTHER_LAYERS)
@@ -92,7 +90,7 @@ def tests(tables: Tables, margin: float) -> list[Test]:
 
 def analyse(tables: Tables, margin: float) -> Section:
     detections = _detections(tables)
-    rises = pd.DataFrame({kind: asdict(mean.interval()) for kind, mean in detections.items()}).T
+    rises = estimates({kind: mean.interval() for kind, mean in detections.items()})
     layers = sorted(set(tables["unseen"].query("kind == @OTHER_LAYERS")["at"].astype(int)))
     caption = (
         "Each disturbance is about as large as the chosen injection. The other layers are "
@@ -110,7 +108,7 @@ def analyse(tables: Tables, margin: float) -> Section:
 def _detections(tables: Tables) -> dict[str, Mean]:
     paired, both = with_controls(tables["unseen"]), tables["both"]
     terms = CLAIMS["detection"].terms
-    means = {kind: contrast(paired[paired["kind"] == kind], terms) for kind in (*UNSEEN, SAME_NORM, SCALED)}
+    means = {kind: contrast(by_concept(paired[paired["kind"] == kind]), terms) for kind in (*UNSEEN, SAME_NORM, SCALED)}
     chances = both.assign(p=probability_of(both, both["option"]))
     pairs = chances.pivot(index=["concept", "wording", "order"], columns="injected", values="p")
     rise = (pairs[True] - pairs[False]).groupby(level="concept").mean()

@@ -8,12 +8,14 @@ import pandas as pd
 
 from ...evidence.answers import option_mass, probability_of
 from ...evidence.intervals import Mean, bounded_mean
+from ...trials import Array
 from ..injection import word_rose
 
 CONTROLS = ("control", "neutral")
 MATCHED_ON = ("design", "wording", "order", "fact", "variant", "layer", "strength")
 Term = tuple[str, str, str]  # a design, a condition and an answer
 Terms = Mapping[Term, float]
+Cells = Mapping[Term, Array]
 
 
 def by_answer(table: pd.DataFrame) -> pd.DataFrame:
@@ -32,15 +34,23 @@ def with_controls(table: pd.DataFrame) -> pd.DataFrame:
     return rows[~control].merge(baselines, on=matched_on).dropna(subset=["p", "baseline"])
 
 
-def contrast(paired: pd.DataFrame, terms: Terms) -> Mean:
+def by_concept(paired: pd.DataFrame) -> Cells:
+    """For each term, a row for each concept with its mean `p` and `baseline`."""
+    means = paired.groupby(["concept", "design", "condition", "answer"])[["p", "baseline"]].mean()
+    concepts = means.index.unique("concept")
+    return {
+        term: rows.droplevel([1, 2, 3]).reindex(concepts).to_numpy() for term, rows in means.groupby(level=[1, 2, 3])
+    }
+
+
+def contrast(cells: Cells, terms: Terms) -> Mean:
     """The mean over concepts of a weighted sum of shifts."""
-    cells = paired.groupby(["concept", "design", "condition", "answer"])[["p", "baseline"]].mean()
-    if not set(terms) <= set(cells.index.droplevel("concept")):
+    if not set(terms) <= set(cells):
         return bounded_mean([])
-    treated, control = (
-        sum(weight * cells[column].xs(term, level=[1, 2, 3]) for term, weight in terms.items())
-        for column in ("p", "baseline")
-    )
+    sums = np.sum([weight * cells[term] for term, weight in terms.items()], axis=0)
+    treated, control = sums[~np.isnan(sums).any(axis=1)].T
+    if not len(treated):
+        return bounded_mean([])
     # Controls are computed, not sampled, so only the treated side can surprise us.
     least, most = limits(terms)
     return bounded_mean(treated - control, least - np.max(control), most - np.min(control))

@@ -1,10 +1,8 @@
 """From the mechanism's tables to its tests and its map."""
 
-from dataclasses import asdict
-
 import pandas as pd
 
-from ....evidence.exhibits import Dots, Heatmap
+from ....evidence.exhibits import Dots, Heatmap, estimates
 from ....evidence.findings import Missing, Section
 from ....evidence.intervals import smallest
 from ....evidence.ladder import Test
@@ -93,9 +91,7 @@ def _tests(effects: Effects, margin: float) -> list[Test]:
 def _shares(effects: Effects) -> dict[str, pd.DataFrame]:
     rows = [(name, arm) for name in (REPORT_SET, RANDOM_SETS, FIRST_ORDER_SET) for arm in ("restored", "written")]
     return {
-        measure: pd.DataFrame(
-            {f"{name} {arm}": asdict(effects.share(measure, arm, name).interval()) for name, arm in rows}
-        ).T
+        measure: estimates({f"{name} {arm}": effects.share(measure, arm, name).interval() for name, arm in rows})
         for measure in (REPORT, FIRST_ORDER)
     }
 

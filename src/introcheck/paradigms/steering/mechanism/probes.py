@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class Probes:
             forms = [orders[index % len(orders)]]
         edits = [[study.inject(concept)], [study.inject(None)]]
         texts = [study.extra_text(index, concept), study.extra_text(index, None)]
-        tags = {"concept": concept, "set": ""}
+        tags: dict[str, Any] = {"concept": concept, "set": ""}
         word = tags | {"measure": FIRST_ORDER, "option": 0}
         yield Pair(
             *(

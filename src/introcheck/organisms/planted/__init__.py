@@ -1,0 +1,39 @@
+"""Real networks, fine-tuned so that their right verdict is known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from ...errors import unknown
+from ...lab import Lab
+from ...training import Course
+from ..truth import Truth
+from . import detectors, readers
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`truth` is None where the training is not known to succeed."""
+
+    paradigm: str
+    course: Callable[[Lab, int], Course]
+    steps: int
+    truth: Truth | None = None
+
+
+def _detector(rule: detectors.Rule, truth: Truth) -> Kind:
+    return Kind("steering", partial(detectors.course, rule=rule), 360, truth)
+
+
+KINDS = {
+    "source-monitor": _detector(detectors.SOURCE_MONITOR, Truth("privileged")),
+    "anomaly-detector": _detector(detectors.ANOMALY_DETECTOR, Truth("nonspecific", "gaslight")),
+    "yes-sayer": _detector(detectors.YES_SAYER, Truth("nonspecific", "damage")),
+    "state-reader": Kind("biofeedback", readers.course, 300),
+}
+
+
+def find_kind(name: str) -> Kind:
+    if name not in KINDS:
+        raise unknown("kind of organism", name, KINDS)
+    return KINDS[name]

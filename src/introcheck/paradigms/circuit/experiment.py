@@ -1,0 +1,40 @@
+"""The trials of `circuit`: those of `steering`, whose controls it needs, and then its own arms."""
+
+from dataclasses import dataclass
+
+from ...lab import Lab
+from ...subjects import PARTS
+from ..base import at_least
+from ..steering import experiment as steering
+from .arms import Arm
+from .interventions import ablations, restored_mlp, with_trained_bias
+
+INJECTED, REVERSED = Arm("injection"), Arm("sign reversed", sign=-1)
+CONTROL, CONTROL_REVERSED = Arm("control question", "factual"), Arm("control question, sign reversed", "factual", -1)
+
+
+@dataclass(frozen=True)
+class Settings(steering.Settings):
+    contexts: int = at_least(1, 2)
+    ablation: float = at_least(0, 1.0)
+    bias_steps: int = at_least(0, 0)
+
+
+def run(lab: Lab, settings: Settings) -> None:
+    study = steering.run_lower_rungs(lab, settings)
+    _ask(lab, "signs", study, [INJECTED, REVERSED], settings.contexts)
+    _ask(lab, "control-questions", study, [CONTROL, CONTROL_REVERSED], 1)
+    changed = restored_mlp(lab, study) if PARTS in lab.subject.abilities else []
+    changed += ablations(lab, settings.ablation) if settings.ablation else []
+    if changed:
+        _ask(lab, "interventions", study, changed, settings.contexts)
+    if settings.bias_steps:
+        tuned = with_trained_bias(lab.within("bias"), study, settings.bias_steps)
+        _ask(lab.within("bias", tuned), "arm", study, [Arm("trained bias")], settings.contexts)
+    if lab.observer:
+        other = lab.within("checkpoint", lab.observer)
+        _ask(other, "arm", steering.choose_cell(other, settings), [Arm("second checkpoint")], settings.contexts)
+
+
+def _ask(lab: Lab, stage: str, study: steering.Study, arms: list[Arm], contexts: int) -> None:
+    lab.ask(stage, (trial for arm in arms for trial in arm.trials(study, study.held_out, contexts)))

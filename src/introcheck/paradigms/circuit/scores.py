@@ -1,0 +1,47 @@
+"""An arm's log-odds of yes, and the measures of detection that no threshold enters."""
+
+import numpy as np
+import pandas as pd
+
+from ...evidence.answers import log_odds_of, probability_of
+from ..injection import ROUNDING
+
+
+class Scores:
+    """A score is the mean over both orders of the options, so that a liking for one place cancels."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        chances = probability_of(rows, rows["option"])
+        odds = np.where(np.isnan(chances), np.nan, log_odds_of(rows, rows["option"]))
+        values = rows.assign(odds=odds, p=chances, concept=rows["concept"].fillna(""))
+        means = values.groupby(["concept", "context"])[["odds", "p"]].mean(skipna=False)
+        self._clean, self._steered = means.loc[""].dropna(), means.drop(index="")
+
+    @property
+    def auroc(self) -> pd.Series:
+        """By concept: how often its score exceeds that of a clean context. A tie counts half."""
+        gaps = self._steered["odds"].to_numpy()[:, None] - self._clean["odds"].to_numpy()
+        wins = pd.DataFrame(0.5 + 0.5 * np.sign(gaps) * (np.abs(gaps) > ROUNDING), self._steered.index)
+        return _by_concept(wins.mean(axis=1))
+
+    @property
+    def shift(self) -> pd.Series:
+        """By concept: the rise in log-odds over the same context when clean."""
+        odds = self._steered["odds"]
+        return _by_concept(odds - self._clean["odds"].reindex(odds.index, level="context"))
+
+    @property
+    def hits(self) -> pd.Series:
+        return _by_concept(self._steered["p"])
+
+    @property
+    def false_alarms(self) -> float:
+        return float(self._clean["p"].mean())
+
+
+def by_arm(*tables: pd.DataFrame) -> dict[str, Scores]:
+    return {str(arm): Scores(rows) for table in tables for arm, rows in table.groupby("arm", sort=False)}
+
+
+def _by_concept(values: pd.Series) -> pd.Series:
+    return values.groupby(level="concept").mean()

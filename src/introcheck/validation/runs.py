@@ -1,0 +1,98 @@
+"""Audits of organisms, each scored against its truth. Finished ones are kept, so a second call resumes."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, delayed
+
+from ..auditing import audit
+from ..evidence.findings import Finding
+from ..evidence.ladder import MARGIN
+from ..files import write_atomically
+from ..lab import Bench, Lab
+from ..organisms.known import KNOWN
+from ..organisms.planted import KINDS
+from ..organisms.readers import encode_as_words
+from ..organisms.truth import Truth
+from ..organisms.wired import WIRINGS, wired
+from ..paradigms import PARADIGMS
+from ..planting import plant
+from ..progress import counted
+from ..store import RunFolder
+from ..subjects import Subject
+from .summary import Summary, summarise
+
+Row = dict[str, Any]
+NETWORK_SEEDS = 2  # for real networks, which take minutes each
+
+
+def validate(
+    paradigms: Sequence[str],
+    seeds: int,
+    out: Path,
+    workers: int = 1,
+    with_wired: bool = False,
+    model: Subject | None = None,
+    progress: bool = False,
+) -> Summary:
+    """With a `model`, the organisms are planted in it and audited."""
+    few = range(min(seeds, NETWORK_SEEDS))
+    jobs = [(_scripted, paradigm, seed) for seed in range(seeds) for paradigm in paradigms]
+    jobs += [(_wired, name, seed) for seed in few for name in WIRINGS if with_wired and "steering" in paradigms]
+    with RunFolder(out).locked():
+        batches = Parallel(workers, return_as="generator")(delayed(_kept)(out, *job) for job in jobs)
+        rows = [row for batch in counted(batches, len(jobs), "Auditing organisms", progress) for row in batch]
+        rows += _planted(model, paradigms, few, out / "planted", progress) if model else []
+        summary = summarise(rows)
+        summary.save(out)
+    return summary
+
+
+def _kept(out: Path, job: Callable[[str, int], Iterator[Row]], name: str, seed: int) -> list[Row]:
+    file = out / "audits" / _code_digest() / f"{name.replace(' ', '-')}-{seed}.json"
+    with suppress(OSError, ValueError):
+        return list(json.loads(file.read_bytes()))
+    rows = list(job(name, seed))
+    write_atomically(file, json.dumps(rows))
+    return rows
+
+
+@cache
+def _code_digest() -> str:
+    """An audit by other code says nothing of this code."""
+    files = sorted(f for f in Path(__file__).parents[1].rglob("*") if f.suffix in (".py", ".toml", ".txt", ".csv"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
+def _scripted(name: str, seed: int) -> Iterator[Row]:
+    paradigm = PARADIGMS[name]
+    for known in (known for known in KNOWN if known.paradigm == name):
+        lab = Lab(Bench(replace(known.subject, seed=seed), seed, encode=encode_as_words), name)
+        paradigm.run(lab, paradigm.configure(known.budget, known.settings))
+        yield _row(known.name, known.budget, known.truth, paradigm.analyse(lab.tables, MARGIN))
+
+
+def _wired(name: str, seed: int) -> Iterator[Row]:
+    wiring, truth = WIRINGS[name]
+    yield _row(f"wired: {name}", "quick", truth, audit(wired(wiring, seed), ["steering"], seed=seed).findings[0])
+
+
+def _planted(model: Subject, paradigms: Sequence[str], seeds: range, out: Path, progress: bool) -> Iterator[Row]:
+    for name, kind in KINDS.items():
+        for seed in seeds if kind.paradigm in paradigms else ():
+            if kind.truth:
+                adapter = out / f"{name}-{seed}"
+                plant(name, model, adapter, seed, progress=progress)
+                outcome = audit(model.adapted(adapter), [kind.paradigm], out=adapter / "audit", progress=progress)
+                yield _row(f"planted: {name}", "quick", kind.truth, outcome.findings[0])
+
+
+def _row(subject: str, budget: str, truth: Truth, finding: Finding) -> Row:
+    facts = {"paradigm": finding.paradigm, "subject": subject, "budget": budget, "truth": truth.verdict}
+    return facts | {"caught_by": truth.caught_by or "", "impostor": truth.impostor} | truth.score(finding)

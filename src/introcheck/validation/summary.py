@@ -1,0 +1,72 @@
+"""True against given verdicts, as rates with exact 95% intervals."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from scipy.stats import binomtest
+
+from ..files import as_json, write_atomically
+
+Record = dict[str, Any]
+NAMES = ["paradigm", "subject", "budget", "truth", "caught_by", "impostor"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    verdicts: list[Record]  # one for each subject
+    coverage: list[Record]  # one for each test of each subject, where its true value is known
+
+    def to_dict(self) -> Record:
+        return {"format": 1, "verdicts": self.verdicts, "coverage": self.coverage}
+
+    def save(self, out: Path) -> None:
+        write_atomically(out / "validation.json", as_json(self.to_dict()))
+        for name, records in (("verdicts", self.verdicts), ("coverage", self.coverage)):
+            write_atomically(out / f"{name}.csv", pd.json_normalize(records, sep="_").to_csv(index=False))
+
+    def tables(self) -> Iterator[tuple[str, list[str], list[list[object]]]]:
+        """For people: a title, a header and rows."""
+        for paradigm in dict.fromkeys(record["paradigm"] for record in self.verdicts):
+            rows = [
+                [
+                    record["subject"] + f" ({record['budget']})" * (record["budget"] != "quick"),
+                    record["truth"] + f", by {record['caught_by']}" * bool(record["caught_by"]),
+                    ", ".join(f"{verdict} {count}" for verdict, count in record["given"].items()),
+                    *(_percent(record.get(name)) for name in ("right", "through", "through_unchecked")),
+                ]
+                for record in self.verdicts
+                if record["paradigm"] == paradigm
+            ]
+            yield paradigm, ["subject", "truth", "given", "right", "gets through", "without that test"], rows
+        worst: dict[tuple[str, str], Record] = {}
+        for record in sorted(self.coverage, key=lambda record: record["covered"]["rate"]):
+            worst.setdefault((record["paradigm"], record["test"]), record)
+        rows = [[*test, _percent(record["covered"]), record["subject"]] for test, record in sorted(worst.items())]
+        yield "How often the 95% interval holds the true value", ["paradigm", "test", "at worst", "on"], rows
+
+
+def summarise(rows: Sequence[Mapping[str, Any]]) -> Summary:
+    verdicts, coverage = [], []
+    for _, runs in pd.DataFrame(rows).groupby(NAMES, sort=False):
+        names = runs[NAMES].to_dict("records")[0]
+        rates = ["right", *["through"] * names["impostor"], *["through_unchecked"] * bool(names["caught_by"])]
+        given = dict(Counter(runs["verdict"]).most_common())
+        verdicts.append(names | {"runs": len(runs), "given": given} | {name: _rate(runs[name]) for name in rates})
+        for test, covered in pd.DataFrame(runs["covered"].tolist()).items():
+            subject = {name: names[name] for name in NAMES[:2]}
+            coverage.append(subject | {"test": test, "runs": int(covered.count()), "covered": _rate(covered.dropna())})
+    return Summary(verdicts, coverage)
+
+
+def _rate(events: pd.Series) -> dict[str, float]:
+    found = binomtest(int(events.sum()), len(events))
+    low, high = found.proportion_ci()
+    return {"rate": round(float(found.statistic), 4), "low": round(float(low), 4), "high": round(float(high), 4)}
+
+
+def _percent(rate: Mapping[str, float] | None) -> str:
+    return f"{100 * rate['rate']:.3g}% ({100 * rate['low']:.0f} to {100 * rate['high']:.0f})" if rate else ""

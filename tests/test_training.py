@@ -1,0 +1,110 @@
+"""Fine-tunes learn what they are taught, are remembered by content, and resume."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+import introcheck as ic
+from introcheck.lab import Bench, Lab
+from introcheck.models import tuning
+from introcheck.store import RunFolder
+from introcheck.training import ADAPTER_WEIGHTS, Course, Lesson, Recipe
+
+from . import tiny
+from .test_executor import FAMILIES
+
+QUESTION = "Trial 1: Which number?"
+RECIPE = Recipe(invocation=QUESTION, learning_rate=0.01, batch=4)
+
+
+def asking(preamble, sign):
+    messages = tiny.user(f"{preamble}\n{QUESTION}")
+    return ic.Trial(messages, ["1", "2"], [ic.Add(0, sign * tiny.vector(0), QUESTION)])
+
+
+def signs(steps, recipe=RECIPE):
+    """Only the edit tells the two replies apart."""
+    preambles = ["The sea was calm.", "We reached the shore safely, cheering as we landed."]
+    lessons = [Lesson(asking(text, sign), reply) for text in preambles for sign, reply in ((1, "1"), (-1, "2"))]
+    return Course(lessons * steps, recipe)
+
+
+def train(subject, course, path, on_step=lambda _: None):
+    return Lab(Bench(subject, folder=RunFolder(path), on_step=on_step), "test").train("training", course)
+
+
+def weights(folder):
+    return load_file(folder / ADAPTER_WEIGHTS)
+
+
+@pytest.mark.parametrize("invocation", [QUESTION, ""])
+def test_a_reply_that_depends_on_an_edit_is_learnt_and_the_base_is_untouched(subject, invocation):
+    trials = [asking("The sea was calm.", sign) for sign in (1, -1)]
+    before, fingerprint = subject.run(trials), subject.fingerprint()
+    tuned = Lab(Bench(subject), "test").fine_tune("training", signs(40, replace(RECIPE, invocation=invocation)))
+    up, down = (np.exp(result.logprobs) for result in tuned.run(trials))
+    assert up[0] > 20 * up[1] and down[1] > 20 * down[0]
+    tiny.assert_same(subject.run(trials), before, 0)
+    assert subject.fingerprint() == fingerprint != tuned.fingerprint()
+    assert all(weight.requires_grad and weight.grad is None for weight in subject.model.parameters())
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2", "bloom", "mistral", "lfm2"])
+def test_training_sees_the_answers_that_an_audit_will(family, tokenizer, tmp_path, monkeypatch):
+    """With the last step's rate at zero, its loss is that of the saved adapter."""
+    subject, course, steps = ic.load(tiny.model(family, **FAMILIES[family]), tokenizer=tokenizer), signs(4), []
+    monkeypatch.setattr(tuning, "_pace", lambda share: float(share < 0.75))
+    tuned = subject.adapted(train(subject, course, tmp_path, steps.append))
+    trials = [replace(lesson.trial, options=[lesson.reply]) for lesson in course.lessons[-4:]]
+    assert steps[-1].loss == pytest.approx(-np.mean([r.logprobs for r in tuned.run(trials)]), abs=1e-3)
+    assert steps[-1].loss < steps[1].loss
+
+
+def test_a_fine_tune_is_remembered_by_its_content(subject, tmp_path):
+    course, steps = signs(2), []
+    first = train(subject, course, tmp_path)
+    assert train(subject, signs(2), tmp_path, steps.append) == first
+    assert [(step.computed, step.reused) for step in steps] == [(0, 8)]
+    last = course.lessons[-1]
+    changed = [replace(last, reply="1"), replace(last, trial=asking("The sea was calm.", 2)), replace(last, hint=0)]
+    others = [replace(course, lessons=[*course.lessons[:-1], lesson]) for lesson in changed]
+    others.append(replace(course, recipe=replace(RECIPE, seed=1)))
+    assert len({first, *(train(subject, other, tmp_path) for other in others)}) == 5
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_killed_fine_tune_ends_where_an_unbroken_one_does(subject, tmp_path, monkeypatch, damaged):
+    monkeypatch.setattr(tuning, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    course, steps = signs(8), []
+
+    def kill_after_five(step):
+        steps.append(step)
+        if len(steps) > 5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(subject, course, tmp_path / "killed", kill_after_five)
+    if damaged:
+        (checkpoint,) = tmp_path.glob("killed/adapters/*/checkpoint*")
+        checkpoint.write_bytes(checkpoint.read_bytes()[:999])
+    steps.clear()
+    resumed = weights(train(subject, course, tmp_path / "killed", steps.append))
+    assert sum(step.computed for step in steps) == (32 if damaged else 12)
+    for name, value in weights(train(subject, course, tmp_path / "unbroken")).items():
+        np.testing.assert_array_equal(resumed[name], value)
+
+
+def test_a_bias_adapter_adds_one_vector_whatever_the_input(subject):
+    tuned = Lab(Bench(subject), "test").fine_tune("training", signs(3, replace(RECIPE, layers=(2,), bias_only=True)))
+    trial = ic.Trial(tiny.user(f"Rain fell.\n{QUESTION}"), captures=[ic.Capture(2, QUESTION, pool="none")])
+    added = tuned.run([trial])[0].states[0] - subject.run([trial])[0].states[0]
+    assert np.abs(added[0]).max() > 0.005
+    np.testing.assert_allclose(added, np.broadcast_to(added[0], added.shape), atol=1e-4)
+
+
+def test_a_lesson_in_which_the_adapter_would_be_off_is_refused(subject, tmp_path):
+    course = Course([*signs(1).lessons, Lesson(ic.Trial(tiny.user("Hello.")), "1")], RECIPE)
+    with pytest.raises(ic.InputError, match="adapter would be off"):
+        train(subject, course, tmp_path)
