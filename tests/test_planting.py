@@ -72,7 +72,9 @@ def test_planting_again_changes_nothing_and_overwrites_nothing(planted, cli, ref
 
 def test_a_state_reader_is_planted_and_a_seed_decides_it(cli, model_folder, tmp_path):
     for name, seed in (("a", 0), ("b", 0), ("c", 1)):
-        assert cli("plant", "state-reader", model_folder, "--out", tmp_path / name, "--steps", 1, "--seed", seed)[0] == 0
+        assert (
+            cli("plant", "state-reader", model_folder, "--out", tmp_path / name, "--steps", 1, "--seed", seed)[0] == 0
+        )
     a, b, c = (contents(tmp_path / name)["adapter_model.safetensors"] for name in "abc")
     assert a == b != c
 

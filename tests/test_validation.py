@@ -49,9 +49,10 @@ def test_a_broken_control_shows(validate, monkeypatch):
 
 def test_workers_give_the_table_of_one_process(cli, tmp_path):
     options = ["validate", "--only", "belief", "--seeds", 1, "--json"]
-    assert cli(*options, "--workers", 2, "--out", tmp_path / "a")[:2] == cli(
-        *options, "--workers", 1, "--out", tmp_path / "b"
-    )[:2]
+    assert (
+        cli(*options, "--workers", 2, "--out", tmp_path / "a")[:2]
+        == cli(*options, "--workers", 1, "--out", tmp_path / "b")[:2]
+    )
 
 
 @pytest.mark.usefixtures("no_figures")

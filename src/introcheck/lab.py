@@ -118,7 +118,8 @@ class Lab:
         assert self._bench.folder
         fingerprint = self._bench.fingerprint(self.subject)
         lessons = [
-            (_key(fingerprint, self.subject.render(each.trial), each.trial), each.reply, each.hint) for each in course.lessons
+            (_key(fingerprint, self.subject.render(each.trial), each.trial), each.reply, each.hint)
+            for each in course.lessons
         ]
         folder = self._bench.folder.adapter(_digest([lessons, astuple(course.recipe)]))
         if all((folder / name).is_file() for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS)):

@@ -123,7 +123,10 @@ def _save(model: Any, invocation: tuple[int, ...], folder: Path) -> None:
     """The files of PEFT's save_pretrained, the configuration last: it marks the adapter as whole."""
     tensors = get_peft_model_state_dict(model, save_embedding_layers=False)
     write_atomically(folder / ADAPTER_WEIGHTS, safetensors.torch.save(tensors, metadata={"format": "pt"}))
-    config = model.active_peft_config.to_dict() | {"inference_mode": True, "alora_invocation_tokens": invocation or None}
+    config = model.active_peft_config.to_dict() | {
+        "inference_mode": True,
+        "alora_invocation_tokens": invocation or None,
+    }
     write_atomically(
         folder / ADAPTER_CONFIG, as_json({k: sorted(v) if isinstance(v, set) else v for k, v in config.items()})
     )

@@ -83,9 +83,9 @@ class Probes:
             )
         )
         for form in forms:
-            report = tags | {"measure": REPORT, "option": form.order.index("activation")}
+            report: dict[str, Any] = tags | {"measure": REPORT, "option": form.order.index("activation")}
             yield Pair(*(form.trial(opening, each, **report) for each in edits))
-            task = tags | {"measure": INPUT_TASK, "option": form.order.index("prompt")}
+            task: dict[str, Any] = tags | {"measure": INPUT_TASK, "option": form.order.index("prompt")}
             yield Pair(*(form.trial(opening, extra=text, **task) for text in texts))
 
 
