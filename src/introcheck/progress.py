@@ -45,7 +45,7 @@ class Meter:
         self._total = sum(price.seconds for price in prices.values()) or 1.0
         self._done = self._paid = 0.0
         self._losses: deque[float] = deque(maxlen=20)
-        self._started = self._last_line = time.monotonic()
+        self._started = self._paced_from = self._last_line = time.monotonic()
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         columns = (
             TextColumn("{task.description}"),
@@ -81,8 +81,10 @@ class Meter:
         self._done += worth
         self._paid += worth * step.computed / max(step.computed + step.reused, 1)
         now = time.monotonic()
+        if step.loss is not None and not self._losses:  # the first step also waited for all the lessons' prefixes
+            self._paced_from, self._paid = now, 0.0
         # The prior of ten seconds at the rehearsal's own pace steadies the first estimates.
-        left = max(self._total - self._done, 0) * (now - self._started + 10) / (self._paid + 10)
+        left = max(self._total - self._done, 0) * (now - self._paced_from + 10) / (self._paid + 10)
         if step.loss is not None:
             self._losses.append(step.loss)
         doing = f"{step.paradigm}: {step.stage}" + (f", loss {fmean(self._losses):.2f}" if step.loss else "")

@@ -32,6 +32,7 @@ def with_adapter(network: Any, adapter: str) -> Any:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("error", message=".*missing adapter keys")
+            warnings.filterwarnings("ignore", message=".*lora_bias=True")  # it only rules out merging
             return PeftModel.from_pretrained(network, adapter)
     except Exception as error:
         raise InputError(
