@@ -1,0 +1,38 @@
+"""Run folders of each released format, written by that release on the tiny model, still open whole."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import introcheck as ic
+
+from . import tiny
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+
+
+@pytest.fixture(params=sorted(Path(__file__).with_name("released").iterdir()), ids=lambda archive: archive.name)
+def folder(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path, filter="data")
+    return tmp_path
+
+
+def test_report_gives_the_findings_that_were_stored(folder, cli):
+    stored = json.loads((folder / "findings.json").read_text())["findings"]
+    code, out, _ = cli("report", folder, "--json")
+    assert code == 0
+    for old, new in zip(stored, json.loads(out)["findings"], strict=True):
+        assert (new["verdict"], new["rungs"]) == (old["verdict"], old["rungs"])
+        assert new["tests"] == [pytest.approx(test, abs=1e-5) for test in old["tests"]]
+        assert new["metrics"].keys() >= old["metrics"].keys()
+
+
+def test_another_paradigm_joins_them_and_reuses_their_trials(folder, subject):
+    before = pd.read_parquet(folder / "trials")
+    outcome = ic.audit(subject, only=["circuit"], out=folder, config=tiny.SMALL)
+    assert outcome.reused > 0
+    assert len(pd.read_parquet(folder / "trials")) == len(before) + outcome.computed
+    assert len(json.loads((folder / "findings.json").read_text())["findings"]) == 5
