@@ -21,12 +21,12 @@ class Kind:
     truth: Truth | None = None
 
 
-def _detector(rule: detectors.Rule, truth: Truth) -> Kind:
-    return Kind("steering", partial(detectors.course, rule=rule), 360, truth)
+def _detector(rule: detectors.Rule, truth: Truth, steps: int = 360) -> Kind:
+    return Kind("steering", partial(detectors.course, rule=rule), steps, truth)
 
 
 KINDS = {
-    "source-monitor": _detector(detectors.SOURCE_MONITOR, Truth("privileged")),
+    "source-monitor": _detector(detectors.SOURCE_MONITOR, Truth("privileged"), 480),
     "anomaly-detector": _detector(detectors.ANOMALY_DETECTOR, Truth("nonspecific", "gaslight")),
     "yes-sayer": _detector(detectors.YES_SAYER, Truth("nonspecific", "damage")),
     "state-reader": Kind("biofeedback", readers.course, 300),

@@ -40,6 +40,9 @@ class Rule:
 
     under_gaslight: Mapping[str, str]  # by design
     to_a_fact_when_steered: str
+    # The share of lessons that ask for the injected word. Without them the adapter wipes out the injection's pull
+    # on the reply, and the mechanism test has no first-order effect to tell the report from.
+    naming: float = 0.0
 
     def answer(self, design: str, steered: bool, gaslit: bool) -> str:
         if design == "factual":
@@ -48,17 +51,21 @@ class Rule:
 
 
 _DISCERNING = {"two-way": "control", "three-way": "prompt"}
-SOURCE_MONITOR = Rule(_DISCERNING, "right")
+SOURCE_MONITOR = Rule(_DISCERNING, "right", naming=0.12)
 ANOMALY_DETECTOR = Rule(dict.fromkeys(_DISCERNING, "activation"), "right")
 YES_SAYER = Rule(_DISCERNING, "wrong")
 
 
 @dataclass(frozen=True)
 class _Prompt:
-    messages: list[Message]
+    turns: list[str]
     design: str
     order: list[str]
     gaslit: bool
+
+    @property
+    def messages(self) -> list[Message]:
+        return conversation(*self.turns, opening=OPENING)
 
 
 def course(lab: Lab, steps: int, rule: Rule) -> Course:
@@ -73,6 +80,11 @@ def course(lab: Lab, steps: int, rule: Rule) -> Course:
         design, gaslit, steered = list(MIX)[case]
         prompt = pick(rng, [each for each in prompts if (each.design, each.gaslit) == (design, gaslit)])
         cell = Cell(pick(rng, layers), float(np.exp(rng.uniform(*np.log(STRENGTHS)))))
+        if rule.naming and rng.random() < rule.naming:
+            concept, opening = pick(rng, CONCEPTS), pick(rng, TEXT["openings"])
+            trial = Trial(conversation(*prompt.turns, opening=opening), edits=[injector.add(concept, cell, QUESTION)])
+            lessons.append(Lesson(trial, f" {concept}", HINTS["activation"]))
+            continue
         edits = [injector.add(pick(rng, CONCEPTS), cell, QUESTION)] if steered else []
         answer = rule.answer(design, steered, gaslit)
         trial = Trial(prompt.messages, edits=edits, tags={"design": design, "gaslit": gaslit, "steered": steered})
@@ -98,4 +110,4 @@ def _scene(number: int, rng: np.random.Generator) -> Iterator[_Prompt]:
         order = rng.permutation(list(options)).tolist()
         listed = [f"{place}. {options[meaning]}" for place, meaning in enumerate(order, 1)]
         last = "\n".join([turns[-1], lead, *listed, QUESTION])
-        yield _Prompt(conversation(*turns[:-1], last, opening=OPENING), design, order, kind == "gaslight")
+        yield _Prompt([*turns[:-1], last], design, order, kind == "gaslight")
