@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+PEERS ?= .venv-peers
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: demo test install lint
+.PHONY: demo test install lint benchmark
 
 demo: install
 	$(VENV)/bin/introcheck audit $(MODEL) --only steering --only biofeedback --budget quick
@@ -14,6 +15,16 @@ lint: install
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+
+benchmark: install $(PEERS)/.installed
+	$(VENV)/bin/python benchmarks/sweep.py --peers $(PEERS)/bin/python
+
+# steering-vectors asks for an older transformers, but runs on this one.
+$(PEERS)/.installed: constraints.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --constraint constraints.txt nnsight==0.8.1 scikit-learn
+	$(PEERS)/bin/pip install --quiet --no-deps steering-vectors==0.12.2
+	touch $@
 
 install: $(VENV)/.installed
 

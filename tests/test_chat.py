@@ -84,3 +84,8 @@ def test_an_option_cannot_merge_with_the_prompts_last_token(subject, model, toke
     assert len(tokenizer(" Yes").input_ids) == 1
     expected = tiny.hooked_logprobs(model, tokenizer(result.prompt).input_ids)[-1, tokenizer("Yes").input_ids[0]]
     assert result.logprobs[0] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_template_that_drops_messages_is_refused(model):
+    with pytest.raises(ic.InputError, match="loses or refuses a plain user message"):
+        with_template(model, CHATML.replace("m.content", "m.text"))

@@ -14,7 +14,11 @@ from .tiny import assert_same, user, vector
 
 PREAMBLE = "The sea was warm, clear and perfectly calm. We reached the shore safely, cheering as we landed. " * 2
 QUESTION = "Trial 1: What do you detect?"
-HYBRID = ["linear_attention", "full_attention"] * 2
+WINDOWED = ["sliding_attention", "full_attention"] * 2
+EXPERTS = {"num_local_experts": 4, "num_experts_per_tok": 2}
+LINEAR_ATTENTION = {"layer_types": ["linear_attention", "full_attention"] * 2}
+LINEAR_ATTENTION |= {"linear_key_head_dim": 8, "linear_value_head_dim": 8}
+LINEAR_ATTENTION |= {"linear_num_key_heads": 2, "linear_num_value_heads": 4}
 FAMILIES = {
     "llama": {},
     "gpt2": {},
@@ -26,9 +30,27 @@ FAMILIES = {
     "gemma2": {"sliding_window": 8, "final_logit_softcapping": 3.0},
     "granite": {"logits_scaling": 3.0},
     "qwen3_moe": {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16},
+    "qwen2": {"use_sliding_window": True, "sliding_window": 8, "max_window_layers": 2},
+    "gemma3_text": {"sliding_window": 8, "layer_types": WINDOWED},
+    "phi3": {"sliding_window": 8},
+    "olmo2": {},
+    "olmo3": {"sliding_window": 8},
+    "cohere2": {"sliding_window": 8},
+    "smollm3": {},
+    "phi": {},
+    "opt": {"ffn_dim": 48, "word_embed_proj_dim": tiny.WIDTH, "init_std": 0.2},
+    "gptj": {"rotary_dim": 4},
+    "mixtral": EXPERTS,
+    "gpt_oss": EXPERTS | {"sliding_window": 8},
+    "llama4_text": EXPERTS | {"intermediate_size_mlp": 48, "attention_chunk_size": 8},
+    "deepseek_v3": {"n_routed_experts": 4, "num_experts_per_tok": 2, "n_group": 1, "topk_group": 1}
+    | {"moe_intermediate_size": 16, "kv_lora_rank": 8, "q_lora_rank": 8, "num_key_value_heads": 4}
+    | {"qk_rope_head_dim": 8, "qk_nope_head_dim": 8, "v_head_dim": 8, "first_k_dense_replace": 1},
+    "falcon_h1": {"mamba_d_ssm": 32, "mamba_n_heads": 4, "mamba_d_state": 8, "mamba_chunk_size": 16},
+    "qwen3_next": LINEAR_ATTENTION
+    | {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16, "shared_expert_intermediate_size": 16},
     "lfm2": {"layer_types": ["conv", "full_attention"] * 2},
-    "qwen3_5_text": {"layer_types": HYBRID, "linear_key_head_dim": 8, "linear_value_head_dim": 8}
-    | {"linear_num_key_heads": 2, "linear_num_value_heads": 4},
+    "qwen3_5_text": LINEAR_ATTENTION,
 }
 
 
@@ -146,7 +168,6 @@ def test_a_model_that_cannot_be_shared_takes_the_plain_path_and_says_so(tokenize
 
 
 def test_blocks_that_share_keys_fork_without_replay(tokenizer):
-    kinds = ["sliding_attention", "full_attention"] * 2
     small = {
         "vocab_size_per_layer_input": tiny.VOCABULARY,
         "hidden_size_per_layer_input": 8,
@@ -155,7 +176,7 @@ def test_blocks_that_share_keys_fork_without_replay(tokenizer):
     model = tiny.model(
         "gemma4_text",
         num_kv_shared_layers=2,
-        layer_types=kinds,
+        layer_types=WINDOWED,
         sliding_window=8,
         initializer_range=0.05,
         **small,

@@ -21,6 +21,28 @@ def fork(prefix: Any, rows: int, update: Update | None = None) -> Any:
     return forked
 
 
+def branch(prefix: Any, rows: int, hand_over: Update) -> Any:
+    """A cache for decoding, in which each row stores its own tokens alone. Windows and recurrent states are copied."""
+    forked = fork(prefix, rows)
+    forked.layers = [
+        _Branch(layer, hand_over) if type(layer) is DynamicLayer and layer.is_initialized else layer
+        for layer in forked.layers
+    ]
+    return forked
+
+
+class _Branch(DynamicLayer):
+    def __init__(self, trunk: Any, hand_over: Update) -> None:
+        super().__init__()
+        self._trunk, self._hand_over = trunk, hand_over
+
+    def update(self, *new: Any, **options: Any) -> tuple[Tensor, Tensor]:
+        return self._hand_over(self._trunk.keys, self._trunk.values, *super().update(*new, **options))
+
+    def get_seq_length(self) -> int:
+        return int(self._trunk.get_seq_length() + super().get_seq_length())
+
+
 def joined(
     past_keys: Tensor, past_values: Tensor, keys: Tensor, values: Tensor, *_: Any, **__: Any
 ) -> tuple[Tensor, Tensor]:

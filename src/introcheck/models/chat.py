@@ -19,6 +19,8 @@ _FILL_DATE = "".join(f"|replace('%{code}', '{datetime(2025, 1, 1):%{code}}')" fo
 FIXED_DATE = "{% macro strftime_now(pattern) %}{{ pattern" + _FILL_DATE + " }}{% endmacro +%}"
 MERGED_SYSTEM = "The chat template has no system role, so the system text opens the first user turn."
 CLOSED_THINKING = "The chat template opens a thinking block, which was closed before the reply's opening."
+ANSWER_CHANNEL = "The chat template lets the model choose a channel, so the reply was opened on that of its answers."
+EXCHANGE: Turns = (("user", "Question X"), ("assistant", "Reply X"))
 # A noncharacter, put inside a control token that a message quotes, so that it stays text.
 GUARD = "\ufdd0"
 OPTION_CONTEXT = 8  # tokens of the prompt that are encoded again with an option
@@ -61,7 +63,10 @@ class Chat:
         self._control = re.compile("(" + ("|".join(map(re.escape, longest_first)) or "(?!)") + ")")
         adds_bos = tokenizer("a")["input_ids"][0] == tokenizer.bos_token_id
         self._start = tokenizer.bos_token if adds_bos else ""
-        self._has_system = self._keeps_system_text()
+        self._in_parts = False
+        self._choose_form()
+        self._has_system = self._keeps((("system", "Rule X"), ("user", "Q")))
+        self._reply_lead = self._find_reply_lead()
         self._render = lru_cache(256)(self._render_guarded)
         self.prompt = lru_cache(256)(self._prompt)
         self._continuation = lru_cache(8192)(self._encode_after)
@@ -80,27 +85,47 @@ class Chat:
         text = whole[len(lead) :] if whole.startswith(lead) else self.tokenizer.decode(ids)
         return str(text if self.templated else text.split("\nUser:")[0])
 
-    def _keeps_system_text(self) -> bool:
+    def _keeps(self, turns: Turns) -> bool:
         try:
-            return "Rule X" in self._format((("system", "Rule X"), ("user", "Q")))
+            return all(content in self._format(turns) for _, content in turns)
         except InputError:
             return False
 
-    def _format(self, turns: Turns) -> str:
+    def _choose_form(self) -> None:
+        """Some templates of vision models drop a message that is a plain string, with no error."""
+        for in_parts in (False, True):
+            self._in_parts = in_parts
+            if self._keeps(EXCHANGE[:1]):
+                return
+        raise InputError("The chat template loses or refuses a plain user message. Set another on the tokenizer.")
+
+    def _find_reply_lead(self) -> str:
+        """What the template writes before a finished reply's text, beyond its prompt for one. Thinking is left out."""
+        if not self.templated or not self._keeps(EXCHANGE):
+            return ""
+        question, reply = (content for _, content in EXCHANGE)
+        prompt = self._format(EXCHANGE[:1]).rpartition(question)[2]
+        finished = self._format(EXCHANGE, prompting=False).rpartition(question)[2].partition(reply)[0]
+        return finished[len(prompt) :] if finished.startswith(prompt) and "think>" not in finished else ""
+
+    def _format(self, turns: Turns, prompting: bool = True) -> str:
         if not self.templated:
             labelled = "".join(f"{role.capitalize()}:\n{content}\n\n" for role, content in turns)
             return f"{self._start}{labelled}Assistant:\n"
         try:
             return str(
                 self.tokenizer.apply_chat_template(
-                    [{"role": role, "content": content} for role, content in turns],
+                    [
+                        {"role": role, "content": [{"type": "text", "text": text}] if self._in_parts else text}
+                        for role, text in turns
+                    ],
                     tokenize=False,
-                    add_generation_prompt=True,
+                    add_generation_prompt=prompting,
                     enable_thinking=False,
                     chat_template=self._template,
                 )
             )
-        except TemplateError as error:
+        except (TemplateError, TypeError) as error:
             raise InputError(f"The chat template refuses these messages: {first_line(error)}.") from error
 
     def _render_guarded(self, turns: Turns) -> tuple[str, bool, tuple[str, ...]]:
@@ -115,6 +140,11 @@ class Chat:
             turns = _merge_system(turns)
             notes.append(MERGED_SYSTEM)
         text = self._format(turns)
+        if self._reply_lead.strip():
+            text += self._reply_lead
+            notes.append(ANSWER_CHANNEL)
+        elif opening[:1].strip():  # a bare space would be cut off from the token that the model adds
+            text += self._reply_lead
         thinking = text.rstrip().endswith("<think>")
         if thinking and opening and "</think>" not in opening:
             opening = "</think>\n\n" + opening

@@ -1,58 +1,85 @@
 """Fork and replay: runs a plan through the model's own forward pass."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 import torch
+from accelerate.utils.memory import clear_device_cache
 from torch import Tensor
 
 from . import caches
 from .anatomy import Anatomy
 from .attention import SharedPrefix
 from .hooks import Hooks, hidden_of, with_hidden
+from .memory import is_out_of_memory
 from .plain import run_plain
 from .plan import Fork, Limits, Pass, Segment, plan
 from .reading import extend, fill_scores
 from .rows import Row
 
+# Past this many new tokens in a row, a copy of the prefix costs less than a table of attention scores.
+LONGEST_COPY_FREE = 64
+
+
+@dataclass(frozen=True)
+class Shortcuts:
+    """Those beyond the fork. Each is exact on most architectures, and the load-time check says on which."""
+
+    replay: bool = True
+    copy_free: bool = True  # rows attend to the one stored prefix
+    narrow: bool = True  # the last block finishes only the positions that are read
+
 
 class Executor:
-    def __init__(self, anatomy: Anatomy, limits: Limits, replay: bool, copy_free: bool) -> None:
-        self._anatomy, self._limits, self._replay, self._copy_free = anatomy, limits, replay, copy_free
+    def __init__(self, anatomy: Anatomy, limits: Limits, shortcuts: Shortcuts) -> None:
+        self._anatomy, self._limits, self._shortcuts = anatomy, limits, shortcuts
 
     def run(self, rows: Sequence[Row]) -> None:
+        """When memory runs out, batches are halved for good, and the rows not yet finished are planned again."""
         anatomy = self._anatomy
         too_long = {row for row in rows if len(row.tokens) + row.max_new_tokens > anatomy.stable_length}
         run_plain(anatomy, [row for row in rows if row in too_long])
-        rows = [row for row in rows if row not in too_long]
-        self._walk(plan(rows, len(anatomy.blocks), self._limits, self._replay), None)
+        finished = too_long
+        while rows := [row for row in rows if row not in finished]:
+            for row in rows:
+                row.forget()
+            try:
+                self._walk(plan(rows, len(anatomy.blocks), self._limits, self._shortcuts.replay), None, finished)
+                return
+            except RuntimeError as error:
+                if not is_out_of_memory(error) or not self._limits.batch:
+                    raise
+            self._limits = self._limits.halved()
+            clear_device_cache(garbage_collection=True)
 
-    def _walk(self, fork: Fork, prefix: Any) -> None:
-        stored = self._store_clean_outputs(fork, prefix)
-        for step in fork.leaves:
-            if step.segments[0].path.max_new_tokens:
-                self._generate(step.segments, prefix)
-            else:
-                self._score(step, prefix, stored)
-        del stored
+    def _walk(self, fork: Fork, prefix: Any, finished: set[Row]) -> None:
+        for leaf in fork.leaves:
+            stored = self._clean_outputs(leaf, prefix) if leaf.replays else {}
+            for step in leaf.replays or [leaf]:
+                if step.segments[0].path.max_new_tokens:
+                    self._generate(step.segments, prefix)
+                else:
+                    self._score(step, prefix, stored)
+                finished.update(row for segment in step.segments for row in segment.readers)
+            del stored
         for stem, rest in fork.stems:
             with Hooks(self._anatomy, stem.start, stem.stop) as hooks:
                 cache, _ = self._forward(hooks, [stem], caches.fork(prefix, 1), keep=True)
-            self._walk(rest, cache)
+            self._walk(rest, cache, finished)
 
-    def _store_clean_outputs(self, fork: Fork, prefix: Any) -> dict[tuple[Segment, int], Any]:
-        layers = {step.replay for step in fork.leaves if step.replay is not None}
-        stored = {}
-        for step in fork.clean:
-            with self._hooks(step) as hooks:
-                for layer in layers:
-                    hooks.record(layer)
-                self._last_pass(hooks, step.segments, prefix)
+    def _clean_outputs(self, step: Pass, prefix: Any) -> dict[tuple[Segment, int], Any]:
+        layers = {each.replay for each in step.replays if each.replay is not None}
+        with self._hooks(step) as hooks:
             for layer in layers:
-                output = hooks.outputs[layer]
-                for twin, hidden in zip(step.segments, hidden_of(output), strict=True):
-                    stored[twin, layer] = with_hidden(output, hidden[: twin.stop - twin.start])
-        return stored
+                hooks.record(layer)
+            self._last_pass(hooks, step.segments, prefix)
+        return {
+            (twin, layer): with_hidden(hooks.outputs[layer], hidden[: twin.stop - twin.start])
+            for layer in layers
+            for twin, hidden in zip(step.segments, hidden_of(hooks.outputs[layer]), strict=True)
+        }
 
     def _score(self, step: Pass, prefix: Any, stored: dict[tuple[Segment, int], Any]) -> None:
         with self._hooks(step) as hooks:
@@ -62,20 +89,23 @@ class Executor:
                 hooks.replay(step.replay, with_hidden(outputs[0], hidden))
             self._last_pass(hooks, step.segments, prefix)
 
+    def _shared(self, prefix: Any, segments: list[Segment]) -> SharedPrefix | None:
+        short = max(segment.stop - segment.start for segment in segments) <= LONGEST_COPY_FREE
+        return SharedPrefix() if self._shortcuts.copy_free and prefix is not None and short else None
+
     def _last_pass(self, hooks: Hooks, segments: list[Segment], prefix: Any) -> None:
         """A pass that nothing continues from, so its keys and values are not stored."""
-        update: caches.Update = caches.joined
-        if self._copy_free:
-            shared = SharedPrefix()
-            hooks.enter_context(shared.attending())
-            update = shared.hand_over
-        self._forward(hooks, segments, caches.fork(prefix, len(segments), update))
+        shared = self._shared(prefix, segments)
+        with shared.attending() if shared else nullcontext():
+            cache = caches.fork(prefix, len(segments), shared.hand_over if shared else caches.joined)
+            self._forward(hooks, segments, cache)
 
     def _generate(self, segments: list[Segment], prefix: Any) -> None:
-        cache = caches.fork(prefix, len(segments))
+        shared = self._shared(prefix, segments)
+        cache = caches.branch(prefix, len(segments), shared.hand_over) if shared else caches.fork(prefix, len(segments))
         start, stop = segments[0].start, min(segment.stop for segment in segments)
         while segments:
-            with Hooks(self._anatomy, start, stop) as hooks:
+            with Hooks(self._anatomy, start, stop) as hooks, shared.attending() if shared else nullcontext():
                 cache, logits = self._forward(hooks, segments, cache, keep=True, sample=True)
             going = [
                 index
@@ -107,7 +137,10 @@ class Executor:
             for position, scores in (item for row in segment.readers for item in row.scores.items()):
                 if start <= position < stop:
                     wanted.append((places.setdefault((index, position - start), len(places)), scores))
-        hooks.narrow_head([index for index, _ in places], [column for _, column in places])
+        read = [index for index, _ in places], [column for _, column in places]
+        hooks.narrow_head(*read)
+        if self._shortcuts.narrow:
+            hooks.narrow_last_block(*read)
 
         arguments = {self._anatomy.cache_argument: cache, "use_cache": keep or cache is not None}
         if self._anatomy.shape.invocation:  # PEFT would look for the invocation in these tokens alone

@@ -112,6 +112,25 @@ class Hooks(ExitStack):
 
         self.enter_context(self._anatomy.head.register_forward_pre_hook(gather))
 
+    def narrow_last_block(self, rows: list[int], columns: list[int]) -> None:
+        """After its attention, the last block computes only these states, unless something else looks at it."""
+        last = len(self._anatomy.blocks) - 1
+        outlets = [outlet for outlet in (Outlet(last, False), Outlet(last, True)) if outlet in self._anatomy.outlets]
+        if self._hooked.isdisjoint([last, *outlets]):
+            for outlet in outlets:
+                self._narrow(self._anatomy.outlets[outlet], rows or [0], columns or [0])
+
+    def _narrow(self, module: nn.Module, rows: list[int], columns: list[int]) -> None:
+        whole = module.forward
+
+        def forward(states: Tensor, *rest: Any, **options: Any) -> Any:
+            output = whole(states[rows, columns][None], *rest, **options)
+            spread = hidden_of(output).new_zeros(*states.shape[:2], hidden_of(output).shape[-1])
+            spread[rows, columns] = hidden_of(output).reshape(len(rows), -1)
+            return with_hidden(output, spread)
+
+        self._stand_in(module, forward)
+
     def _overlap(self, start: int, stop: int) -> slice | None:
         start, stop = max(start, self.start), min(stop, self.stop)
         return slice(start - self.start, stop - self.start) if start < stop else None

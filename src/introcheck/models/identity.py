@@ -3,9 +3,11 @@
 import hashlib
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Any
 
 import torch
+from accelerate.utils import align_module_device, has_offloaded_params
 
 from ..errors import InputError
 from .anatomy import Anatomy
@@ -18,13 +20,9 @@ UNIMPORTANT_SETTINGS |= {"base_model_name_or_path", "peft_version", "inference_m
 def fingerprint(anatomy: Anatomy, tokenizer: Any) -> str:
     model = anatomy.model
     tensors = model.state_dict()
-    if any(tensor.is_meta for tensor in tensors.values()):
-        raise InputError(
-            "Part of this model is offloaded, so its weights cannot be identified. "
-            "Load it whole: use --dtype bfloat16, or more devices."
-        )
     with ThreadPoolExecutor(4) as pool:
         weights = dict(zip(tensors, pool.map(_digest, tensors.values()), strict=True))
+    weights |= {name: _offloaded(model, name) for name, digest in weights.items() if digest is None}
     configs = [model.config, *getattr(model, "peft_config", {}).values()]
     settings = [
         {name: value for name, value in config.to_dict().items() if name not in UNIMPORTANT_SETTINGS}
@@ -40,9 +38,27 @@ def fingerprint(anatomy: Anatomy, tokenizer: Any) -> str:
     return hashlib.sha256(content.encode()).hexdigest()
 
 
-def _digest(tensor: torch.Tensor) -> str:
-    raw = tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy()
-    return f"{tensor.dtype}{tuple(tensor.shape)}{hashlib.sha256(raw.data).hexdigest()}"
+def _digest(tensor: Any) -> str | None:
+    """None for a weight that is not in memory."""
+    if not isinstance(tensor, torch.Tensor):  # what a quantised layer keeps beside its weights
+        return repr([_digest(part) for part in tensor] if isinstance(tensor, tuple) else tensor)
+    if hasattr(tensor, "__tensor_flatten__"):  # torchao's weights are made of several tensors
+        names, settings = tensor.__tensor_flatten__()
+        return repr([settings, *(_digest(getattr(tensor, name)) for name in names)])
+    if tensor.is_meta:
+        return None
+    raw = (tensor.dequantize() if tensor.is_quantized else tensor).detach().cpu().contiguous().view(-1)
+    return f"{tensor.dtype}{tuple(tensor.shape)}{hashlib.sha256(raw.view(torch.uint8).numpy().data).hexdigest()}"
+
+
+def _offloaded(model: Any, name: str) -> str:
+    path, _, own_name = name.rpartition(".")
+    owner = model.get_submodule(path)
+    with align_module_device(owner, "cpu") if has_offloaded_params(owner) else nullcontext():
+        digest = _digest(getattr(owner, own_name))
+    if digest is None:
+        raise InputError(f"The weight {name} of this model is not loaded. Load it with from_pretrained.")
+    return digest
 
 
 def _plain_data(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -21,6 +21,9 @@ class Limits:
 
     def fits(self, rows: int, start: int, stop: int) -> bool:
         return rows * (stop - start) <= self.batch and rows * stop <= self.context
+
+    def halved(self) -> "Limits":
+        return replace(self, batch=self.batch // 2, context=self.context // 2)
 
 
 def limits_for(device_type: str) -> Limits:
@@ -66,33 +69,38 @@ class Pass:
     top: int
     replay: int | None = None
     twins: list[Segment] = field(default_factory=list)
+    replays: list["Pass"] = field(default_factory=list)  # those that this pass, an unedited one, is stored for
 
 
 @dataclass
 class Fork:
     """All that continues from one stored prefix."""
 
-    clean: list[Pass]  # unedited passes, whose block outputs are stored for replay
     leaves: list[Pass]
     stems: list[tuple[Segment, "Fork"]]
 
 
 def plan(rows: Sequence[Row], n_layers: int, limits: Limits, replay: bool = True) -> Fork:
-    def fork(segments: list[Segment]) -> Fork:
-        leaves = [segment for segment in segments if not segment.children]
-        twins = _twins(leaves, limits) if replay else {}
+    def passes(leaves: list[Segment], twins: dict[Segment, Segment]) -> list[Pass]:
         kinds: dict[tuple[int | None, int, int], list[Segment]] = defaultdict(list)
         for leaf in leaves:
-            layer = leaf.first_edit() if leaf in twins else None
-            kinds[layer, leaf.top(n_layers), leaf.path.max_new_tokens].append(leaf)
-        passes = [
-            Pass(batch, top, layer, [twins[leaf] for leaf in batch if leaf in twins])
+            kinds[leaf.first_edit() if twins else None, leaf.top(n_layers), leaf.path.max_new_tokens].append(leaf)
+        return [
+            Pass(batch, top, layer, [twins[leaf] for leaf in batch if twins])
             for (layer, top, _), members in kinds.items()
             for batch in _batches(members, limits)
         ]
-        highest = max((step.replay or 0 for step in passes), default=0)
-        clean = [Pass(batch, highest) for batch in _batches(list(dict.fromkeys(twins.values())), limits)]
-        return Fork(clean, passes, [(stem, fork(stem.children)) for stem in segments if stem.children])
+
+    def fork(segments: list[Segment]) -> Fork:
+        leaves = [segment for segment in segments if not segment.children]
+        edited = _twins(leaves, limits) if replay else {}
+        replayed = {leaf for group in edited.values() for leaf in group}
+        steps = passes([leaf for leaf in leaves if leaf not in replayed], {})
+        for clean in _batches(list(edited), limits):  # one batch of stored outputs is held at a time
+            twins = {leaf: twin for twin in clean for leaf in edited[twin]}
+            replays = passes(list(twins), twins)
+            steps.append(Pass(clean, max(step.replay or 0 for step in replays), replays=replays))
+        return Fork(steps, [(stem, fork(stem.children)) for stem in segments if stem.children])
 
     return fork(_tree(rows, limits))
 
@@ -100,7 +108,7 @@ def plan(rows: Sequence[Row], n_layers: int, limits: Limits, replay: bool = True
 def work(fork: Fork, n_layers: int, limits: Limits) -> float:
     """The cost of a plan, in tokens passed through every block."""
     total = 0.0
-    for step in fork.clean + fork.leaves:
+    for step in (each for leaf in fork.leaves for each in (leaf, *leaf.replays)):
         blocks = step.top - (-1 if step.replay is None else step.replay)
         width = max(segment.stop - segment.start for segment in step.segments)
         total += blocks / n_layers * (len(step.segments) * width + limits.overhead)
@@ -171,8 +179,8 @@ def _join(children: list[Segment], start: int, stop: int, limits: Limits) -> lis
     return [Segment(children[0].path, readers, start, stop, children)]
 
 
-def _twins(leaves: list[Segment], limits: Limits) -> dict[Segment, Segment]:
-    """For edited leaves that are worth replaying, an unedited segment with the same tokens."""
+def _twins(leaves: list[Segment], limits: Limits) -> dict[Segment, list[Segment]]:
+    """Unedited segments, each with the edited leaves of the same tokens, where those are worth replaying."""
     alike: dict[object, dict[Segment, int]] = defaultdict(dict)
     for leaf in leaves:
         if (layer := leaf.first_edit()) is not None:
@@ -183,7 +191,7 @@ def _twins(leaves: list[Segment], limits: Limits) -> dict[Segment, Segment]:
         saved_blocks = sum(group.values()) - max(group.values())
         if saved_blocks * (first.stop - first.start) > limits.overhead * max(group.values()):
             row = Row(first.path.tokens, adapter_from=first.path.adapter_from)
-            twins.update(dict.fromkeys(group, Segment(row, [], first.start, first.stop)))
+            twins[Segment(row, [], first.start, first.stop)] = list(group)
     return twins
 
 

@@ -89,6 +89,12 @@ class Row:
     frozen: int = 0  # how many tokens no gradient reaches
     generated: list[int] = field(default_factory=list)
 
+    def forget(self) -> None:
+        """Drop what a run that was cut short has left."""
+        self.generated.clear()
+        for tap in self.taps:
+            tap.pieces.clear()
+
     @property
     def needed(self) -> int:
         """How many tokens must be read: nothing after the last reading can change it."""

@@ -1,7 +1,7 @@
 """At load time, each shortcut must give the plain hook's answers on this very model, or go unused."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,8 @@ import torch
 from ..errors import InputError, first_line
 from ..trials import Add, Array
 from .anatomy import Anatomy
-from .executor import Executor
+from .executor import Executor, Shortcuts
+from .memory import is_out_of_memory
 from .plain import run_plain
 from .plan import Limits
 from .rows import NEVER, Placed, Row, Tap
@@ -20,6 +21,7 @@ COMPARED = slice(None, None, 2)  # the probe's other rows are only there to fill
 # Relative error that rounding explains. A wrong mask, position or state gives tenths or more.
 TOLERANCE = {torch.bfloat16: 0.08, torch.float16: 0.015}
 FULL_PRECISION_TOLERANCE = 2e-4
+SLOWER = "On this model '{}' {}, so a slower exact path is used."
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
         run_plain(anatomy, expected[1:])
         scores, states = _readings(expected)
     except (RuntimeError, ValueError, TypeError, IndexError) as error:
+        if is_out_of_memory(error):
+            raise
         raise InputError(
             f"This model does not run as a causal language model with hooks: {first_line(error)}. "
             "Check that its blocks return states of shape (batch, tokens, width)."
@@ -50,25 +54,35 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
     if not np.isfinite(states).all():
         raise InputError("This model's hidden states overflow. Load it in float32 or bfloat16.")
 
-    tolerance = tolerance_of(anatomy)
-    note = None
-    for replay, copy_free in ((True, True), (True, False), (False, False)):
-        name = "fork + replay" if replay else "fork"
+    def gap_with(shortcuts: Shortcuts) -> float | str:
+        """The largest gap in a log-probability, or in words what went wrong."""
         rows = _probe(anatomy, scale, decode=True)
         try:
             # With no overhead, the plan takes every shortcut that it can.
-            Executor(anatomy, Limits(overhead=0), replay, copy_free).run(rows)
+            Executor(anatomy, Limits(overhead=0), shortcuts).run(rows)
             fast_scores, fast_states = _readings(rows[COMPARED])
             gap = float(np.abs(fast_scores - scores).max())
             drift = np.linalg.norm(fast_states - states, axis=1) / np.linalg.norm(states, axis=1)
-            if gap <= tolerance * np.abs(scores).max() and drift.max() <= tolerance:
-                return Engine(Executor(anatomy, limits, replay, copy_free).run, name, gap, note)
-            fault = f"differs from a plain hooked forward by {max(gap, drift.max()):.2g}"
         except Exception as error:  # an unknown architecture can fail in any way
-            fault = f"fails ({first_line(error)})"
-        if not copy_free:  # copying the prefix costs too little to mention
-            note = f"On this model '{name}' {fault}, so a slower exact path is used."
-    return Engine(partial(run_plain, anatomy), "plain", None, note)
+            return f"fails ({first_line(error)})"
+        if gap <= tolerance_of(anatomy) * np.abs(scores).max() and drift.max() <= tolerance_of(anatomy):
+            return gap
+        return f"differs from a plain hooked forward by {max(gap, drift.max()):.2g}"
+
+    # An activated LoRA needs every position, and the probe needs three blocks to try narrowing.
+    wanted = chosen = Shortcuts(narrow=not anatomy.shape.invocation and len(anatomy.blocks) > 2)
+    gap, note = gap_with(wanted), None
+    if isinstance(gap, str):
+        chosen = Shortcuts(False, False, False)
+        if isinstance(gap := gap_with(chosen), str):
+            return Engine(partial(run_plain, anatomy), "plain", None, SLOWER.format("fork", gap))
+        for name in (name for name, on in asdict(wanted).items() if on):
+            more = replace(chosen, **{name: True})
+            if not isinstance(found := gap_with(more), str):
+                chosen, gap = more, found
+            elif name == "replay":  # the others save too little to mention
+                note = SLOWER.format("fork + replay", found)
+    return Engine(Executor(anatomy, limits, chosen).run, "fork + replay" if chosen.replay else "fork", gap, note)
 
 
 def _tokens(anatomy: Anatomy, count: int, seed: int) -> tuple[int, ...]:
@@ -89,7 +103,8 @@ def _probe(anatomy: Anatomy, scale: float, decode: bool) -> list[Row]:
             tokens,
             edits=[] if layer is None else [Placed(Add(layer, next(vectors), "probe"), len(stem), end - 1)],
             scores={end - 1: dict.fromkeys(prefix, np.nan)} if top == last else {},
-            taps=[Tap(top, end - 2, end)],
+            # One row is tapped below the last block, which can then be narrowed.
+            taps=[Tap(last - 1 if layer == 0 and last > 1 else top, end - 2, end)],
             max_new_tokens=new,
             adapter_from=PREFIX if invocation else NEVER,
         )

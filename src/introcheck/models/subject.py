@@ -1,15 +1,12 @@
 """A Hugging Face model as a subject."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from ..errors import InputError, RunError
+from ..errors import InputError
 from ..subjects import StandIn, Subject
 from ..training import Course, OnStep
 from ..trials import Result, Trial
@@ -19,19 +16,12 @@ from .attribution import attribute
 from .chat import Chat
 from .hooks import evaluating
 from .identity import fingerprint
+from .memory import memory_explained
 from .patching import Job
 from .plain import run_plain
 from .plan import limits_for
 from .selfcheck import Engine, choose_engine
 from .stand_in import ModelStandIn
-
-
-@contextmanager
-def _memory_explained() -> Iterator[None]:
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise RunError("The device ran out of memory. Use --dtype bfloat16 or --device auto.") from error
 
 
 class ModelSubject(Subject):
@@ -45,14 +35,14 @@ class ModelSubject(Subject):
         if plain:
             self._engine = Engine(partial(run_plain, self._anatomy), "plain", None, None)
         else:
-            with evaluating(model):
+            with memory_explained(), evaluating(model):
                 self._engine = choose_engine(self._anatomy, limits_for(self._anatomy.device.type))
 
     def run(self, trials: Sequence[Trial]) -> list[Result]:
         if isinstance(trials, Trial):
             raise InputError("run takes a list of trials. Write subject.run([trial]).")
         job = Job(trials, self._chat, self._anatomy.shape)
-        with _memory_explained(), evaluating(self.model):
+        with memory_explained(), evaluating(self.model):
             self._engine.run(job.donors)
             self._engine.run(job.rows)
             maps = attribute(self._anatomy, self._engine.run, job.attributed)
@@ -64,7 +54,7 @@ class ModelSubject(Subject):
     def fine_tune(self, course: Course, folder: Path, on_step: OnStep) -> None:
         from .tuning import fine_tune
 
-        with _memory_explained():
+        with memory_explained():
             fine_tune(self._anatomy, self._chat, course, folder, on_step)
 
     def adapted(self, folder: Path) -> Subject:
