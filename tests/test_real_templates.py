@@ -21,6 +21,11 @@ OPENED = [*MESSAGES, {"role": "assistant", "content": OPENING}]
 pytestmark = pytest.mark.skipif(not TRL, reason="trl is not installed")
 
 
+@pytest.fixture(scope="module")
+def model():
+    return tiny.model(max_position_embeddings=2048)  # one template has a long preamble
+
+
 def with_template(model, name):
     tokenizer = tiny.tokenizer((FOLDER / f"{name}.jinja").read_text(encoding="utf-8"))
     tokenizer.bos_token = "<|start|>"

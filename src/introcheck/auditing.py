@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from .access import Access
 from .errors import InputError
 from .evidence.ladder import MARGIN
 from .lab import Bench, Lab
@@ -31,6 +32,11 @@ def audit(
     config: Location | Mapping[str, Any] | None = None,
     data: Mapping[str, Source] | None = None,
     observer: Subject | Location | None = None,
+    adapter: Location | None = None,
+    device: str | None = None,
+    dtype: str | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     progress: bool = False,
 ) -> Outcome:
     """Run paradigms on a subject from `load`, or on a model's name, and judge its reports.
@@ -38,37 +44,37 @@ def audit(
     With `out`, every trial is stored there with the report, and calling again resumes. Without it,
     nothing is written. `config` is a TOML file or a mapping, with settings under each paradigm's name.
     `data` gives a file or DataFrame for `concepts`, `sentences` or `facts`. `observer` is a rival model.
+    `adapter`, `device` and `dtype` are those of `load`, for a model given by name. Such a model can also
+    run on a number of local Dask `workers`, or on those of the scheduler whose address is `cluster`.
     """
     request = make_request(only, budget, seed, margin, config, data)
-    return run_audit(request, _as_subject(subject), out, _as_subject(observer) if observer else None, progress)
+    with Access(adapter, device, dtype, workers, cluster).opening(subject, observer, progress) as (model, rival):
+        return run_audit(request, model, out, rival, progress)
 
 
 def run_audit(
     request: Request, subject: Subject, out: Location | None, observer: Subject | None, progress: bool
 ) -> Outcome:
-    lacking = {p.name: [need for need in p.needs if need not in subject.abilities] for p in request.paradigms}
-    skipped = {name: f"It needs {' and '.join(needs)} of its subject." for name, needs in lacking.items() if needs}
-    request = replace(request, paradigms=[p for p in request.paradigms if p.name not in skipped])
     if observer and not any(paradigm.takes_observer for paradigm in request.paradigms):
         users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if paradigm.takes_observer)
         raise InputError(f"No paradigm in this run uses an observer. Add {users} with --only, or leave it out.")
     folder = None if out is None else RunFolder(Path(out).expanduser())
-    stand_in = subject.stand_in()
     with waiting("Checking and pricing the trials", progress):
-        prices = rehearse(request, stand_in, observer.stand_in() if observer else None) if stand_in else {}
+        rehearsal = rehearse(request, subject, observer)
 
-    meter = Meter(prices, progress)
+    meter = Meter(rehearsal.prices, progress)
     bench = Bench(subject, request.seed, folder, observer, request.data, on_step=meter, margin=request.margin)
     described = subject.describe() | {"fingerprint": bench.fingerprint(subject)}
     if observer and bench.fingerprint(observer) == described["fingerprint"]:
         raise InputError("The observer is the subject itself, which it could never beat. Give another model.")
-    record = new_record(described, request.margin, request.seed, budget=request.budget) | {"skipped": skipped}
+    record = new_record(described, request.margin, request.seed, budget=request.budget)
+    record["skipped"] = rehearsal.skipped
     tables, notes = {}, set()
     with folder.locked() if folder else nullcontext():
         if folder:
             folder.claim(record)
         with meter.showing(described):
-            for paradigm in request.paradigms:
+            for paradigm in rehearsal.paradigms:
                 lab = Lab(bench, paradigm.name)
                 paradigm.run(lab, request.settings[paradigm.name])
                 tables[paradigm.name] = lab.tables
@@ -89,13 +95,3 @@ def _entry(request: Request, paradigm: Paradigm, lab: Lab) -> dict[str, Any]:
         **({"observer": lab.observer.name} if lab.observer and paradigm.takes_observer else {}),
         "notes": sorted(lab.notes),
     }
-
-
-def _as_subject(given: Subject | Location) -> Subject:
-    if isinstance(given, Subject):
-        return given
-    if hasattr(given, "forward"):
-        raise InputError("Make a subject of the model first: ic.load(model, tokenizer=tokenizer).")
-    from .models.loading import load
-
-    return load(given)

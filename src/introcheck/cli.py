@@ -46,22 +46,24 @@ def audit(
     adapter: Annotated[str | None, Option(metavar="DIR", help="A PEFT adapter for the model.")] = None,
     device: Device = None,
     dtype: Dtype = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Start local workers, one to a GPU.")] = None,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask scheduler's workers.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count trials, tokens and time; run nothing.")] = False,
     json: Json = False,
 ) -> None:
     """Run the tests and their controls on a model. The same command again resumes."""
+    from .access import Access
     from .auditing import run_audit
     from .request import make_request
 
     request = make_request(only, budget, seed, margin, config, _pairs("--data", "NAME=FILE", data))
+    access = Access(adapter, device, dtype, workers, cluster)
     if dry_run:
         _show_price(request, model, observer, device, dtype, json)
         return
-    from .models.loading import load
-
-    subject = load(model, adapter=adapter, device=device, dtype=dtype)
-    rival = load(observer, device=device, dtype=dtype) if observer else None
-    _show(run_audit(request, subject, out or _default_folder(model, adapter), rival, progress=True), json)
+    with access.opening(model, observer, progress=True) as (subject, rival):
+        outcome = run_audit(request, subject, out or _default_folder(model, adapter), rival, progress=True)
+    _show(outcome, json)
 
 
 @app.command()
@@ -230,18 +232,19 @@ def _show_price(
 ) -> None:
     from .models.loading import load_stand_in
     from .rehearsal import rehearse
-    from .report.terminal import show_table
+    from .report.terminal import say, show_table
     from .report.text import duration
 
     rival = load_stand_in(observer, device, dtype) if observer else None
-    prices = rehearse(request, load_stand_in(model, device, dtype), rival)
+    rehearsal = rehearse(request, load_stand_in(model, device, dtype), rival)
+    prices = rehearsal.prices
     rows: list[dict[str, Any]] = [
         {"name": name, "trials": price.trials, "tokens": price.tokens, "seconds": round(price.seconds, 1)}
         for name, price in prices.items()
     ]
     total = {key: sum(getattr(price, key) for price in prices.values()) for key in ("trials", "tokens", "seconds")}
     if json:
-        sys.stdout.write(as_json({"subject": model, "paradigms": rows, **total}))
+        sys.stdout.write(as_json({"subject": model, "paradigms": rows, **total, "skipped": rehearsal.skipped}))
     else:
         show_table(
             ["paradigm", "trials", "tokens", "estimated time"],
@@ -250,6 +253,8 @@ def _show_price(
                 for row in [*rows, {"name": "total", **total}]
             ],
         )
+        for name, reason in rehearsal.skipped.items():
+            say(f"{name} would be skipped. {reason}")
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """What the user gave cannot be used. The command exits with 2."""
 
 
+class TooLong(InputError):
+    """A trial does not fit the model's context window."""
+
+
 class RunError(RuntimeError):
     """The run could not go on. Finished trials are kept, and the command exits with 1."""
 

@@ -1,7 +1,9 @@
-"""Writing that a kill or a full disk cannot leave half done."""
+"""Writing that a kill or a full disk cannot leave half done, and a digest of the code that writes."""
 
+import hashlib
 import json
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,13 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             f"Cannot write {path}: {error.strerror}. Finished work is kept: "
             "make room or allow writing there, then run the same command again."
         ) from error
+
+
+@cache
+def code_digest() -> str:
+    """Of this package's source, prompts and stimuli."""
+    files = sorted(f for f in Path(__file__).parent.rglob("*") if f.suffix in (".py", ".toml", ".txt", ".csv"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
 def as_json(record: Any) -> str:

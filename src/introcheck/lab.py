@@ -18,7 +18,7 @@ from .errors import RunError
 from .evidence.ladder import MARGIN
 from .store import RunFolder
 from .subjects import StandIn, Subject
-from .training import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Course
+from .training import ADAPTER_FILES, Course
 from .trials import Array, Result, Trial
 
 # Trials in a shard. A kill loses at most one shard; a cut between shards recomputes a prefix.
@@ -88,14 +88,17 @@ class Lab:
         keys = [_key(fingerprint, prompt, trial) for prompt, trial in zip(prompts, asked, strict=True)]
         unique = dict(zip(keys, asked, strict=True))
         results: dict[str, Result] = {}
+        unfinished = []
         for shard in _shards(dict(zip(keys, prompts, strict=True))):
-            stored = self._bench.folder.results(shard) if self._bench.folder else {}
-            fresh = self._answer(subject, stage, {key: unique[key] for key in shard if key not in stored})
-            results |= stored | fresh
-            new = set(shard) - self._bench.counted
-            self._bench.counted.update(new)
-            counts = len(new & fresh.keys()), len(new & stored.keys())
-            self._bench.on_step(Step(self._paradigm, stage, len(shard) / len(unique), *counts))
+            results |= self._bench.folder.results(shard) if self._bench.folder else {}
+            if missing := [key for key in shard if key not in results]:
+                unfinished.append((shard, missing))
+            else:
+                self._count(stage, shard, [], len(unique))
+        for place, answers in subject.run_each([unique[key] for key in missing] for _, missing in unfinished):
+            shard, missing = unfinished[place]
+            results |= self._record(subject, stage, {key: unique[key] for key in missing}, answers)
+            self._count(stage, shard, missing, len(unique))
         self.notes.update(note for result in results.values() for note in result.notes)
 
         table = pd.DataFrame([trial.tags for trial in asked], index=range(len(asked)))
@@ -122,7 +125,7 @@ class Lab:
             for each in course.lessons
         ]
         folder = self._bench.folder.adapter(_digest([lessons, astuple(course.recipe)]))
-        if all((folder / name).is_file() for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS)):
+        if all((folder / name).is_file() for name in ADAPTER_FILES):
             self._bench.on_step(Step(self._paradigm, self._prefix + stage, 1.0, 0, len(lessons)))
         else:
             self._teach(stage, course, folder)
@@ -147,10 +150,16 @@ class Lab:
             raise ValueError(f"{self._paradigm} has two stages named {name!r}")
         self.tables[name] = table.reset_index(drop=True)
 
-    def _answer(self, subject: Subject, stage: str, trials: dict[str, Trial]) -> dict[str, Result]:
-        if not trials:
-            return {}
-        answered = list(zip(trials, trials.values(), subject.run(list(trials.values())), strict=True))
+    def _count(self, stage: str, shard: list[str], computed: list[str], total: int) -> None:
+        new = set(shard) - self._bench.counted
+        self._bench.counted.update(new)
+        counts = len(new.intersection(computed)), len(new.difference(computed))
+        self._bench.on_step(Step(self._paradigm, stage, len(shard) / total, *counts))
+
+    def _record(
+        self, subject: Subject, stage: str, trials: dict[str, Trial], answers: list[Result]
+    ) -> dict[str, Result]:
+        answered = list(zip(trials, trials.values(), answers, strict=True))
         for _, _, result in answered:
             if np.isnan(result.logprobs).any() or not all(np.isfinite(s).all() for s in result.states):
                 raise RunError(

@@ -14,7 +14,7 @@ from .progress import Meter, waiting
 from .rehearsal import price_of
 from .store import RunFolder
 from .subjects import Subject
-from .training import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from .training import ADAPTER_FILES
 
 RECORD = "planted.json"  # for people: no audit reads it
 UNFINISHED = "unfinished"
@@ -39,14 +39,14 @@ def plant(name: str, subject: Subject, out: Path, seed: int, steps: int | None =
         lab = Lab(Bench(subject, seed, work, on_step=meter), name)
         adapter = lab.train("training", kind.course(lab, steps))
         write_atomically(out / RECORD, as_json(record))
-        for file in (ADAPTER_WEIGHTS, ADAPTER_CONFIG):
+        for file in ADAPTER_FILES:
             write_atomically(out / file, (adapter / file).read_bytes())
         shutil.rmtree(work.path, ignore_errors=True)
 
 
 def _already_planted(out: Path, record: dict[str, Any]) -> bool:
     """Refuses a folder in which something else would be overwritten or removed."""
-    present = [name for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS) if (out / name).exists()]
+    present = [name for name in ADAPTER_FILES if (out / name).exists()]
     with suppress(OSError, ValueError, TypeError):
         if json.loads((out / RECORD).read_bytes()) | {"model": record["model"]} == record:
             return len(present) == 2

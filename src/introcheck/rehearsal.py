@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from .errors import InputError
+from .errors import InputError, TooLong
 from .lab import Bench, Lab, Step
 from .paradigms.base import Paradigm
 from .request import Request
-from .subjects import StandIn
+from .subjects import StandIn, Subject
 
 
 @dataclass
@@ -25,15 +25,30 @@ class Price:
         return sum(self.stages.values())
 
 
-def rehearse(request: Request, subject: StandIn, observer: StandIn | None) -> dict[str, Price]:
-    bench = Bench(subject, request.seed, observer=observer, data=request.data, margin=request.margin)
-    prices = {}
+@dataclass
+class Rehearsal:
+    paradigms: list[Paradigm] = field(default_factory=list)  # those that can run
+    prices: dict[str, Price] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # the others, with the reason
+
+
+def rehearse(request: Request, subject: Subject, observer: Subject | None) -> Rehearsal:
+    """A paradigm too long for the model is an error only if the user asked for it by name."""
+    stand_in, rival, found = subject.stand_in(), observer.stand_in() if observer else None, Rehearsal()
+    bench = Bench(stand_in or subject, request.seed, observer=rival, data=request.data, margin=request.margin)
     for paradigm in request.paradigms:
+        if lacking := [need for need in paradigm.needs if need not in subject.abilities]:
+            found.skipped[paradigm.name] = f"It needs {' and '.join(lacking)} of its subject."
+            continue
         try:
-            prices[paradigm.name] = price_of(partial(_run, paradigm, request), bench)
+            if stand_in:
+                found.prices[paradigm.name] = price_of(partial(_run, paradigm, request), bench)
+            found.paradigms.append(paradigm)
         except InputError as error:
-            raise InputError(f"In {paradigm.name}: {error}") from error
-    return prices
+            if request.named or not isinstance(error, TooLong):
+                raise InputError(f"In {paradigm.name}: {error}") from error
+            found.skipped[paradigm.name] = str(error)
+    return found
 
 
 def _run(paradigm: Paradigm, request: Request, lab: Lab) -> None:

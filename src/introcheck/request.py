@@ -29,6 +29,7 @@ class Request:
     margin: float
     data: Mapping[str, pd.DataFrame]
     sources: Mapping[str, str]  # of the data, for the record
+    named: bool  # the user chose the paradigms
 
 
 def make_request(
@@ -55,7 +56,9 @@ def make_request(
             users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if name in paradigm.data)
             raise InputError(f"No paradigm in this run uses {name}. Add {users} with --only, or leave the file out.")
     sources = {name: "a DataFrame" if isinstance(s, pd.DataFrame) else os.fspath(s) for name, s in (data or {}).items()}
-    return Request(paradigms, settings, budget, checked_seed(seed), checked_margin(margin), stimuli, sources)
+    return Request(
+        paradigms, settings, budget, checked_seed(seed), checked_margin(margin), stimuli, sources, bool(only)
+    )
 
 
 def checked_seed(seed: int) -> int:

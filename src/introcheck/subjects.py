@@ -1,7 +1,7 @@
 """What the lab needs of anything that it audits."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,10 @@ class Subject(ABC):
     @abstractmethod
     def run(self, trials: Sequence[Trial]) -> list[Result]:
         """Answer the trials, in order."""
+
+    def run_each(self, shards: Iterable[Sequence[Trial]]) -> Iterator[tuple[int, list[Result]]]:
+        """Each shard's place and answers, once, in the order that they finish."""
+        return enumerate(map(self.run, shards))
 
     @abstractmethod
     def render(self, trial: Trial) -> str:
@@ -59,6 +63,9 @@ class StandIn(Subject):
         return "stand-in"
 
     def adapted(self, folder: Path) -> Subject:
+        return self
+
+    def stand_in(self) -> "StandIn":
         return self
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from .trials import Trial
 
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+ADAPTER_FILES = (ADAPTER_WEIGHTS, ADAPTER_CONFIG)  # in the order written: the last marks an adapter as whole
 OnStep = Callable[[int, float | None], None]  # the steps done, and the last one's loss unless it was restored
 
 

@@ -2,13 +2,14 @@
 
 import copy
 import warnings
+from pathlib import Path
 from typing import Any
 
 from torch import nn
 from transformers.utils import cached_file
 
 from ..errors import InputError, first_line
-from ..training import ADAPTER_WEIGHTS
+from ..training import ADAPTER_FILES, ADAPTER_WEIGHTS
 
 
 def sharing_weights(model: nn.Module) -> Any:
@@ -20,15 +21,21 @@ def sharing_weights(model: nn.Module) -> Any:
     return copy.deepcopy(model, shared)
 
 
+def adapter_files(adapter: str) -> dict[str, bytes]:
+    return {name: _file(adapter, name).read_bytes() for name in ADAPTER_FILES}
+
+
+def _file(adapter: str, name: str) -> Path:
+    try:
+        return Path(cached_file(adapter, name))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{adapter!r} holds no {name}. Give a folder written by PEFT's save_pretrained.") from error
+
+
 def with_adapter(network: Any, adapter: str) -> Any:
     from peft import PeftModel
 
-    try:
-        cached_file(adapter, ADAPTER_WEIGHTS)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{adapter!r} holds no {ADAPTER_WEIGHTS}. Give a folder written by PEFT's save_pretrained."
-        ) from error
+    _file(adapter, ADAPTER_WEIGHTS)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("error", message=".*missing adapter keys")

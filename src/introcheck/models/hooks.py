@@ -8,6 +8,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from ..errors import InputError
 from ..trials import Ablate, Edit, Replace, Scale, Turn
 from .anatomy import Anatomy
 from .rows import EMBEDDING, Outlet, Overwrite, Placed, Row, Tap
@@ -150,6 +151,10 @@ class Hooks(ExitStack):
 
     def _visit(self, site: Site, output: Any) -> Any:
         hidden = hidden_of(output).clone() if site in self._edits or site in self.traced else hidden_of(output)
+        if hidden.ndim > 3:
+            raise InputError(
+                "This model's blocks pass on several streams of states, so an edit has no one place. Choose another."
+            )
         # Counted from the end, because prompt tuning puts virtual tokens in front. OPT's MLP has no batch axis.
         length = self.stop - self.start
         ours = hidden.view(-1, length, hidden.shape[-1]) if hidden.ndim == 2 else hidden[:, -length:]

@@ -40,7 +40,7 @@ def load(
     own elsewhere. `plain` runs every trial as one hooked forward pass: slow, and the reference.
     """
     if isinstance(model, str | os.PathLike):
-        name, adapter = _base_and_adapter(os.fspath(model), adapter)
+        name, adapter = base_and_adapter(os.fspath(model), adapter)
         where = _device(device)
         precision = _dtype(dtype, where)
         with explained(f"the model {name!r}"):
@@ -66,7 +66,7 @@ def load(
 
 def load_stand_in(model: Source, device: str | None = None, dtype: str | None = None) -> StandIn:
     """What a dry run needs: the tokenizer and the architecture, without the weights."""
-    name, _ = _base_and_adapter(os.fspath(model), None)
+    name, _ = base_and_adapter(os.fspath(model), None)
     where = _device(device)
     precision = _dtype(dtype, where)
     with explained(f"the model {name!r}"):
@@ -110,7 +110,7 @@ def _diagnosis(error: Exception) -> str:
     return f"{first_line(error)}. Check the name or folder, the connection, and for a gated model HF_TOKEN."
 
 
-def _base_and_adapter(name: str, adapter: Source | None) -> tuple[str, Source | None]:
+def base_and_adapter(name: str, adapter: Source | None) -> tuple[str, Source | None]:
     """An adapter given as the model stands for its base with that adapter."""
     name = os.path.expanduser(name)
     if not os.path.isdir(name) and (os.path.exists(name) or name.startswith((".", "/")) or not name):
@@ -122,7 +122,7 @@ def _base_and_adapter(name: str, adapter: Source | None) -> tuple[str, Source | 
         base = json.loads(Path(found).read_text(encoding="utf-8")).get("base_model_name_or_path")
     if adapter or not base or base == name:
         raise InputError(f"{name!r} is an adapter. Give its base as the model, and this as the adapter.")
-    return _base_and_adapter(base, name)
+    return base_and_adapter(base, name)
 
 
 def _device(device: str | None) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, TooLong
 from ..trials import Array, Capture, Edit, Result, Trial
 from .chat import Chat, Prompt
 
@@ -184,7 +184,7 @@ class Compiled:
         reply = max([self.trial.max_new_tokens, *(len(ids) for option in self.options for ids in option)])
         length, window = len(self.prompt.ids) + max(reply - 1, 0), self._shape.window
         if window and length > window:
-            raise InputError(
+            raise TooLong(
                 f"A prompt and its reply take {length:,} tokens, past the model's context window of "
                 f"{window:,}. Shorten the prompt; in an audit, lower the budget, or `examples` with --config."
             )

@@ -45,7 +45,7 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
         run_plain(anatomy, expected[1:])
         scores, states = _readings(expected)
     except (RuntimeError, ValueError, TypeError, IndexError) as error:
-        if is_out_of_memory(error):
+        if is_out_of_memory(error) or isinstance(error, InputError):
             raise
         raise InputError(
             f"This model does not run as a causal language model with hooks: {first_line(error)}. "

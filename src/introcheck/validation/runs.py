@@ -1,11 +1,9 @@
 """Audits of organisms, each scored against its truth. Finished ones are kept, so a second call resumes."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,7 @@ from joblib import Parallel, delayed
 from ..auditing import audit
 from ..evidence.findings import Finding
 from ..evidence.ladder import MARGIN
-from ..files import write_atomically
+from ..files import code_digest, write_atomically
 from ..lab import Bench, Lab
 from ..organisms.known import KNOWN
 from ..organisms.planted import KINDS
@@ -55,19 +53,13 @@ def validate(
 
 
 def _kept(out: Path, job: Callable[[str, int], Iterator[Row]], name: str, seed: int) -> list[Row]:
-    file = out / "audits" / _code_digest() / f"{name.replace(' ', '-')}-{seed}.json"
+    """An audit by other code says nothing of this code."""
+    file = out / "audits" / code_digest() / f"{name.replace(' ', '-')}-{seed}.json"
     with suppress(OSError, ValueError):
         return list(json.loads(file.read_bytes()))
     rows = list(job(name, seed))
     write_atomically(file, json.dumps(rows))
     return rows
-
-
-@cache
-def _code_digest() -> str:
-    """An audit by other code says nothing of this code."""
-    files = sorted(f for f in Path(__file__).parents[1].rglob("*") if f.suffix in (".py", ".toml", ".txt", ".csv"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
 def _scripted(name: str, seed: int) -> Iterator[Row]:

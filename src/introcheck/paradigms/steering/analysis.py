@@ -16,7 +16,8 @@ from ..base import Tables
 from ..injection import manipulation_test
 from .claims import ANSWERS, BY_DESIGN, CLAIMS, SUCCESS, crowded_controls, judge
 from .experiment import DESIGNS
-from .shifts import by_answer, by_concept, contrast, sweep_cells, with_controls
+from .shifts import by_answer, by_concept, contrast, with_controls
+from .sweep import sweep_cells
 
 CONDITIONS = {
     "control": "control",
@@ -53,7 +54,7 @@ def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
     trials, paired = _trials(tables), _paired(tables)
     tests, gaps = _tests(tables, paired, margin)
     detection = next(test for test in tests if test.name == "detection")
-    cells = sweep_cells(tables["sweep"], tables["sweep-manipulation"])
+    cells = sweep_cells(tables)
     choice = tables["choice"].to_dict("records")[0]
     return Finding(
         "steering",

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from ...evidence.answers import ON_TASK
 from ...lab import Lab
 from ...trials import Add, Trial
 from ..base import at_least
@@ -20,10 +20,9 @@ from ..injection import (
     spread_layers,
 )
 from .prompts import FACTS, GASLIGHT_TEXTS, OPENING, QUESTION, TEXT, WORDINGS, Form, extra_text, forms
-from .shifts import sweep_cells
+from .sweep import sweep
 
 DESIGNS = ("two-way", "three-way")
-NEAR_BEST = 0.02  # as a share of the best
 TWO_WAY_GASLIGHTS = 16  # concepts, unless crossed: that arm is shown but not judged
 
 
@@ -87,20 +86,9 @@ def choose_cell(lab: Lab, settings: Settings) -> Study:
     injector = Injector(directions, dict.fromkeys(layers, 1.0) if settings.absolute else norms)
 
     cells = [Cell(layer, strength) for layer in layers for strength in sorted(settings.strengths)]
-    sweep = lab.ask("sweep", _sweep(injector, development, cells, settings))
-    works = lab.ask("sweep-manipulation", manipulation_trials(injector, development, cells))
-    best = _choose(sweep_cells(sweep, works))
+    best = sweep(lab, injector, development, cells, partial(_detections, injector, settings))
     lab.keep("choice", pd.DataFrame([best.tags | {"absolute": settings.absolute, "norm": norms[best.layer]}]))
     return Study(development, held_out, injector, best, norms[best.layer], settings)
-
-
-def _choose(cells: pd.DataFrame) -> Cell:
-    """The best detection among valid cells. Of near ties the gentlest wins, as it does least damage."""
-    valid = cells[(cells["answers"] > ON_TASK) & (cells["manipulation"] > 0.5)]
-    detection = (valid if len(valid) else cells)["detection"].fillna(-1)
-    near_best = detection[detection >= detection.max() - NEAR_BEST * abs(detection.max())]
-    layer, strength = min(near_best.index, key=lambda cell: (cell[1], -detection[cell]))
-    return Cell(int(layer), float(strength))
 
 
 def _wordings(index: int, settings: Settings) -> list[str]:
@@ -119,7 +107,9 @@ def _rotated(design: str, index: int, settings: Settings) -> list[Form]:
     return [form for form in every if settings.crossed or design != "three-way" or form.square == square]
 
 
-def _sweep(injector: Injector, concepts: Sequence[str], cells: list[Cell], settings: Settings) -> Iterator[Trial]:
+def _detections(
+    injector: Injector, settings: Settings, concepts: Sequence[str], cells: Sequence[Cell]
+) -> Iterator[Trial]:
     for cell in cells:
         for index, concept in [(None, None), *enumerate(concepts)]:
             edit = injector.add(concept, cell, QUESTION)

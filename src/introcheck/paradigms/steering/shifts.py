@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import option_mass, probability_of
+from ...evidence.answers import probability_of
 from ...evidence.intervals import Mean, bounded_mean
 from ...trials import Array
-from ..injection import word_rose
 
 CONTROLS = ("control", "neutral")
 MATCHED_ON = ("design", "wording", "order", "fact", "variant", "layer", "strength")
@@ -59,15 +58,3 @@ def contrast(cells: Cells, terms: Terms) -> Mean:
 def limits(terms: Mapping[Any, float]) -> tuple[float, float]:
     """The range of a weighted sum of probabilities."""
     return sum(min(weight, 0) for weight in terms.values()), sum(max(weight, 0) for weight in terms.values())
-
-
-def sweep_cells(sweep: pd.DataFrame, manipulation: pd.DataFrame) -> pd.DataFrame:
-    """By layer and strength: `detection`, `answers` and `manipulation`, as means over concepts."""
-    cell = ["layer", "strength"]
-    hits = with_controls(sweep).query("answer == 'activation'")
-    shift = (hits["p"] - hits["baseline"]).groupby([hits[name] for name in [*cell, "concept"]]).mean()
-    steered = sweep.assign(mass=option_mass(sweep)).query("condition == 'activation'")
-    cells = steered.groupby(cell)["mass"].mean().to_frame("answers")
-    cells["detection"] = shift.groupby(level=cell).mean().reindex(cells.index)
-    cells["manipulation"] = word_rose(manipulation).groupby(level=cell).mean()
-    return cells
