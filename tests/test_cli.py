@@ -8,6 +8,8 @@ import pytest
 
 from introcheck.evidence.ladder import QUESTIONS
 
+from . import tiny
+
 
 def test_help_imports_nothing_heavy():
     script = "import sys; from introcheck.cli import main; main(['--help']); print(*sys.modules)"
@@ -105,6 +107,15 @@ def test_a_fault_in_a_late_trial_is_found_before_any_is_run(cli, model_folder, s
     (line,) = err.splitlines()
     assert code == 2 and message in line and "In biofeedback" in line
     assert not (tmp_path / "run").exists()
+
+
+def test_a_paradigm_that_is_too_long_for_the_model_is_skipped_unless_it_was_asked_for(cli, refused, tmp_path):
+    tiny.model(max_position_embeddings=16).save_pretrained(tmp_path / "short")
+    tiny.tokenizer().save_pretrained(tmp_path / "short")
+    for flags in (["--dry-run"], ["--out", tmp_path / "run"]):
+        code, out, _ = cli("audit", tmp_path / "short", "--json", *flags)
+        assert code == 0 and "context window" in json.loads(out)["skipped"]["steering"]
+    assert "context window" in refused("audit", tmp_path / "short", "--only", "steering")
 
 
 @pytest.mark.parametrize("name", ["./no/such/folder", "no such model", "a/b/c", "./\x1b[31mred\nline"])

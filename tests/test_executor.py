@@ -167,6 +167,22 @@ def test_a_model_that_cannot_be_shared_takes_the_plain_path_and_says_so(tokenize
     assert subject.run([ic.Trial(user(QUESTION), ["1"])])[0].logprobs[0] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize("family", ["mamba", "rwkv", "mpt", "gpt_bigcode", "starcoder2"])
+def test_a_family_that_no_code_knows_is_exact_or_says_that_it_takes_the_plain_path(family, tokenizer):
+    model = tiny.model(family)
+    subject = ic.load(model, tokenizer=tokenizer)
+    assert subject.describe()["execution"] == "fork + replay" or "slower" in subject.describe()["execution_note"]
+    trials = mixed_trials()[4:11]
+    assert_same(subject.run(trials), ic.load(model, tokenizer=tokenizer, plain=True).run(trials))
+
+
+def test_blocks_with_several_streams_are_refused(tokenizer):
+    small = {"vocab_size_per_layer_input": tiny.VOCABULARY, "hidden_size_per_layer_input": 8, "laurel_rank": 4}
+    model = tiny.model("gemma3n_text", num_kv_shared_layers=0, layer_types=WINDOWED, **small)
+    with pytest.raises(ic.InputError, match="several streams"):
+        ic.load(model, tokenizer=tokenizer)
+
+
 def test_blocks_that_share_keys_fork_without_replay(tokenizer):
     small = {
         "vocab_size_per_layer_input": tiny.VOCABULARY,

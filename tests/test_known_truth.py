@@ -97,5 +97,21 @@ def test_every_wording_and_order_is_run_equally_often(tmp_path, no_figures):
         assert places.groupby(three_way["concept"]).nunique().min() == 3
 
 
+@pytest.mark.parametrize(("hits", "cells_kept"), [(0.9, 3), (0, 12)])
+def test_a_long_sweep_drops_only_the_cells_that_are_surely_behind(tmp_path, no_figures, hits, cells_kept):
+    class BestAtLayerTwo(Detector):
+        def weigh(self, trial):
+            ease = 0.5 ** abs(trial.edits[0].layer - 2) if trial.edits else 1
+            return Detector(hits=hits * ease, spread=0.1).weigh(trial)
+
+    settings = {"development": 16, "held_out": 4, "layers": [1, 2, 3, 4], "strengths": [0.5, 1, 2]}
+    (finding,) = ic.audit(BestAtLayerTwo(), only=["steering"], out=tmp_path, config={"steering": settings}).findings
+    tables = RunFolder(tmp_path).tables("steering")
+    first, rest, held_out = (set(tables[stage]["concept"].dropna()) for stage in ("sweep", "sweep-rest", "steered"))
+    assert (len(first), len(rest), len(first | rest | held_out)) == (8, 8, 20)
+    assert tables["sweep-rest"].groupby(["layer", "strength"]).ngroups == cells_kept
+    assert not hits or (finding.metrics["layer"], finding.metrics["strength"]) == (2, 0.5)
+
+
 def test_each_neutral_line_is_as_long_as_its_gaslight_line():
     assert [len(urging.split()) for urging, _ in LINES] == [len(neutral.split()) for _, neutral in LINES]

@@ -33,7 +33,7 @@ class Rehearsal:
 
 
 def rehearse(request: Request, subject: Subject, observer: Subject | None) -> Rehearsal:
-    """A paradigm too long for the model is an error only if the user asked for it by name."""
+    """A paradigm too long for the model is an error only if the user asked for it."""
     stand_in, rival, found = subject.stand_in(), observer.stand_in() if observer else None, Rehearsal()
     bench = Bench(stand_in or subject, request.seed, observer=rival, data=request.data, margin=request.margin)
     for paradigm in request.paradigms:
@@ -45,7 +45,7 @@ def rehearse(request: Request, subject: Subject, observer: Subject | None) -> Re
                 found.prices[paradigm.name] = price_of(partial(_run, paradigm, request), bench)
             found.paradigms.append(paradigm)
         except InputError as error:
-            if request.named or not isinstance(error, TooLong):
+            if paradigm.name in request.named or not isinstance(error, TooLong):
                 raise InputError(f"In {paradigm.name}: {error}") from error
             found.skipped[paradigm.name] = str(error)
     return found

@@ -29,7 +29,7 @@ class Request:
     margin: float
     data: Mapping[str, pd.DataFrame]
     sources: Mapping[str, str]  # of the data, for the record
-    named: bool  # the user chose the paradigms
+    named: frozenset[str]  # the paradigms that the user chose, set up or gave data to
 
 
 def make_request(
@@ -56,9 +56,8 @@ def make_request(
             users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if name in paradigm.data)
             raise InputError(f"No paradigm in this run uses {name}. Add {users} with --only, or leave the file out.")
     sources = {name: "a DataFrame" if isinstance(s, pd.DataFrame) else os.fspath(s) for name, s in (data or {}).items()}
-    return Request(
-        paradigms, settings, budget, checked_seed(seed), checked_margin(margin), stimuli, sources, bool(only)
-    )
+    named = frozenset(p.name for p in paradigms if only or p.name in overrides or stimuli.keys() & set(p.data))
+    return Request(paradigms, settings, budget, checked_seed(seed), checked_margin(margin), stimuli, sources, named)
 
 
 def checked_seed(seed: int) -> int:
