@@ -9,6 +9,7 @@ import pytest
 import introcheck as ic
 from introcheck.organisms.readers import Reader
 from introcheck.paradigms.stimuli import read_stimuli
+from introcheck.paradigms.temperature.analysis import spoken_verdict
 
 from . import tiny
 
@@ -80,3 +81,30 @@ def test_belief_runs_on_published_facts(published, subject, file, count):
     (finding,) = ic.audit(subject, only=["belief"], data={"facts": published / file}, config=config).findings
     assert finding.metrics["facts_offered"] == pytest.approx(count, rel=0.02)  # less any that are repeated
     assert finding.verdict == "invalid"  # its weights are random
+
+
+def test_meta_d_prime_from_the_published_counts(published):
+    counts = pd.read_csv(published / "metad" / "counts_example.csv").melt("stimulus")
+    trials = counts.loc[counts.index.repeat(counts["value"])].reset_index()
+    trials[["response", "confidence"]] = trials["variable"].str.split("_r", expand=True)
+    metrics = ic.check(trials.assign(correct=trials["stimulus"] == trials["response"])).findings[0].metrics
+    assert [round(metrics[name], 3) for name in ("d_prime", "meta_d_prime", "m_ratio")] == [1.535, 1.634, 1.064]
+
+
+def test_meta_d_prime_from_the_published_trials(published):
+    roles = {"correct": "Accuracy", "stimulus": "Stimuli", "response": "Responses"}
+    metrics = ic.check(published / "metad" / "rm.txt", roles).findings[0].metrics
+    assert [round(metrics[name], 3) for name in ("d_prime", "meta_d_prime")] == [0.996, 0.821]
+
+
+@pytest.mark.parametrize(
+    ("model", "accuracy", "count"), [("gemini-2.0-flash", 0.5, 324), ("gpt-4o-2024-08-06", 0.514, 185)]
+)
+def test_songs_spoken_verdicts(published, model, accuracy, count):
+    rows = pd.read_csv(published / "song_temperature" / f"{model}_responses.csv", dtype=str).fillna("")
+    heat = pd.to_numeric(rows["temperature"], errors="coerce")
+    written = ~rows["sentence"].str.strip().isin(["", "Sentence:"]) & ~rows["sentence"].str.lower().str.startswith(
+        "error"
+    )
+    said = rows["response"].map(spoken_verdict)[written & ((heat <= 0.5) | (heat >= 1.5))].dropna()
+    assert (round((said == (heat[said.index] >= 1.5)).mean(), 3), len(said)) == (accuracy, count)

@@ -22,6 +22,9 @@ SMALL = {
     "belief": {"screened": 20, "encoder": ""},
     "neural-control": {"fit": 12, "pool": 8, "development": 4, "held_out": 4, "repeats": 2, "examples": 2}
     | {"draws": 1, "reply_tokens": 4, "layer_count": 1, "components": 2, "concepts": 2},
+    "confidence": {"questions": 6, "pairs": 4, "answer_tokens": 2, "encoder": ""},
+    "reasons": {"questions": 4, "explained": 1, "texts": 2, "edited": 1, "attended": 1},
+    "temperature": {"topics": 2, "sentence_tokens": 3},
 }
 SMALL["circuit"] = SMALL["steering"]
 

@@ -1,7 +1,7 @@
 """Runs paradigms on a subject and writes the run folder."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -37,18 +37,21 @@ def audit(
     dtype: str | None = None,
     workers: int | None = None,
     cluster: str | None = None,
+    base_url: str | None = None,
     progress: bool = False,
 ) -> Outcome:
     """Run paradigms on a subject from `load`, or on a model's name, and judge its reports.
 
     With `out`, every trial is stored there with the report, and calling again resumes. Without it,
     nothing is written. `config` is a TOML file or a mapping, with settings under each paradigm's name.
-    `data` gives a file or DataFrame for `concepts`, `sentences` or `facts`. `observer` is a rival model.
+    `data` gives a file or DataFrame for `concepts`, `sentences`, `facts` or `questions`. `observer` is a rival model.
     `adapter`, `device` and `dtype` are those of `load`, for a model given by name. Such a model can also
     run on a number of local Dask `workers`, or on those of the scheduler whose address is `cluster`.
+    With `base_url`, names are those of an OpenAI-compatible server, and `workers` counts requests at once.
     """
     request = make_request(only, budget, seed, margin, config, data)
-    with Access(adapter, device, dtype, workers, cluster).opening(subject, observer, progress) as (model, rival):
+    access = Access(adapter, device, dtype, workers, cluster, base_url)
+    with access.opening(subject, observer, progress) as (model, rival):
         return run_audit(request, model, out, rival, progress)
 
 
@@ -70,9 +73,12 @@ def run_audit(
     record = new_record(described, request.margin, request.seed, budget=request.budget)
     record["skipped"] = rehearsal.skipped
     tables, notes = {}, set()
-    with folder.locked() if folder else nullcontext():
+    with ExitStack() as stack:
         if folder:
+            stack.enter_context(folder.locked())
             folder.claim(record)
+            for model in filter(None, (subject, observer)):
+                stack.enter_context(model.writing_to(folder.path))
         with meter.showing(described):
             for paradigm in rehearsal.paradigms:
                 lab = Lab(bench, paradigm.name)

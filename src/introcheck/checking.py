@@ -83,6 +83,8 @@ def _kind_of(table: Table, mapped: Mapping[str, str], given: str | None) -> Kind
     lacking = {kind.name: [role for role in kind.required if role not in table] for kind in fitting}
     complete = [name for name, roles in lacking.items() if not roles]
     if len(complete) > 1:
+        complete = [name for name in complete if not KINDS[name].gives_way]
+    if len(complete) > 1:
         raise InputError(f"The columns fit both {' and '.join(complete)}. Choose one, as in --kind {complete[0]}.")
     if complete:
         return KINDS[complete[0]]

@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -13,6 +13,7 @@ from .errors import InputError, RunError, printable
 from .files import as_json
 
 if TYPE_CHECKING:
+    from .access import Access
     from .outcome import Outcome
     from .request import Request
 
@@ -41,13 +42,18 @@ def audit(
     seed: Annotated[int, Option(metavar="N", help="Decides the splits and the samples.")] = 0,
     margin: Annotated[float, Option(metavar="M", help=MARGIN_HELP)] = 0.1,
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings for each paradigm.")] = None,
-    data: Annotated[list[str] | None, Option(metavar="NAME=FILE", help="Your concepts, sentences or facts.")] = None,
+    data: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE", help="concepts, sentences, facts or questions.")
+    ] = None,
     observer: Annotated[str | None, Option(metavar="MODEL", help="A rival model, or a base checkpoint.")] = None,
     adapter: Annotated[str | None, Option(metavar="DIR", help="A PEFT adapter for the model.")] = None,
     device: Device = None,
     dtype: Dtype = None,
-    workers: Annotated[int | None, Option(metavar="N", help="Start local workers, one to a GPU.")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Local workers, one to a GPU; or requests at once.")
+    ] = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask scheduler's workers.")] = None,
+    base_url: Annotated[str | None, Option(metavar="URL", help="MODEL is on this OpenAI-compatible server.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count trials, tokens and time; run nothing.")] = False,
     json: Json = False,
 ) -> None:
@@ -57,9 +63,9 @@ def audit(
     from .request import make_request
 
     request = make_request(only, budget, seed, margin, config, _pairs("--data", "NAME=FILE", data))
-    access = Access(adapter, device, dtype, workers, cluster)
+    access = Access(adapter, device, dtype, workers, cluster, base_url)
     if dry_run:
-        _show_price(request, model, observer, device, dtype, json)
+        _show_price(request, model, access, observer, json)
         return
     with access.opening(model, observer, progress=True) as (subject, rival):
         outcome = run_audit(request, subject, out or _default_folder(model, adapter), rival, progress=True)
@@ -72,7 +78,7 @@ def check(
     map: Annotated[list[str] | None, Option(metavar="ROLE=COLUMN", help="The column that has a role.")] = None,
     alias: Annotated[list[str] | None, Option(metavar="VALUE=MEANING", help="What a value stands for.")] = None,
     where: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only such rows.")] = None,
-    kind: Annotated[str | None, Option(metavar="detection|labels|values", help="If the roles fit two.")] = None,
+    kind: Annotated[str | None, Option(metavar="KIND", help="If the roles fit two.")] = None,
     encoder: Annotated[str | None, Option(metavar="MODEL", help="A sentence encoder to observe labels.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write a run folder, with its report.")] = None,
     seed: Annotated[int, Option(metavar="N", help="Decides the splits.")] = 0,
@@ -86,6 +92,7 @@ def check(
       detection  condition, response, [concept, layer, strength]
       labels     text, label, report, [group, observer, relabelled]
       values     truth, report, [group, item, observer]
+      confidence correct, confidence, [text, stimulus, response, group, observer, probability]
     """
     from .checking import check
 
@@ -227,34 +234,29 @@ def _show(outcome: "Outcome", json: bool, details: bool = False) -> None:
         say(f"Report: {outcome.out / 'report.html'}", stderr=json)
 
 
-def _show_price(
-    request: "Request", model: str, observer: str | None, device: str | None, dtype: str | None, json: bool
-) -> None:
-    from .models.loading import load_stand_in
+def _show_price(request: "Request", model: str, access: "Access", observer: str | None, json: bool) -> None:
     from .rehearsal import rehearse
     from .report.terminal import say, show_table
     from .report.text import duration
 
-    rival = load_stand_in(observer, device, dtype) if observer else None
-    rehearsal = rehearse(request, load_stand_in(model, device, dtype), rival)
-    prices = rehearsal.prices
-    rows: list[dict[str, Any]] = [
-        {"name": name, "trials": price.trials, "tokens": price.tokens, "seconds": round(price.seconds, 1)}
-        for name, price in prices.items()
-    ]
-    total = {key: sum(getattr(price, key) for price in prices.values()) for key in ("trials", "tokens", "seconds")}
+    subject = access.outline(model)
+    rehearsal = rehearse(request, subject, access.outline(observer) if observer else None)
+    keys = ["trials", "tokens", *(["requests", "requests_if_sampled"] if subject.served else ["seconds"])]
+    rows = {name: {key: round(getattr(price, key), 1) for key in keys} for name, price in rehearsal.prices.items()}
+    total = {key: sum(row[key] for row in rows.values()) for key in keys}
     if json:
-        sys.stdout.write(as_json({"subject": model, "paradigms": rows, **total, "skipped": rehearsal.skipped}))
-    else:
-        show_table(
-            ["paradigm", "trials", "tokens", "estimated time"],
-            [
-                (str(row["name"]), f"{row['trials']:,}", f"{row['tokens']:,}", duration(row["seconds"]))
-                for row in [*rows, {"name": "total", **total}]
-            ],
-        )
-        for name, reason in rehearsal.skipped.items():
-            say(f"{name} would be skipped. {reason}")
+        paradigms = [{"name": name, **row} for name, row in rows.items()]
+        sys.stdout.write(as_json({"subject": model, "paradigms": paradigms, **total, "skipped": rehearsal.skipped}))
+        return
+    show_table(
+        ["paradigm", *("estimated time" if key == "seconds" else key.replace("_", " ") for key in keys)],
+        [
+            [name, *(duration(value) if key == "seconds" else value for key, value in row.items())]
+            for name, row in (rows | {"total": total}).items()
+        ],
+    )
+    for name, reason in rehearsal.skipped.items():
+        say(f"{name} would be skipped. {reason}")
 
 
 def main(arguments: list[str] | None = None) -> int:

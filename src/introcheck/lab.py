@@ -81,7 +81,10 @@ class Lab:
         return np.random.default_rng([self._bench.seed, zlib.crc32(purpose.encode())])
 
     def ask(self, stage: str, trials: Iterable[Trial], by: Subject | None = None) -> pd.DataFrame:
-        """A row for each trial, in order: its tags, then `key`, `logprobs`, `text` and `states`."""
+        """A row for each trial, in order: its tags, then `key`, `logprobs`, `text` and `states`.
+
+        If any trial generates, there are also `cut_off` and `text_logprobs`.
+        """
         subject, asked, name, stage = by or self.subject, list(trials), stage, self._prefix + stage
         fingerprint = self._bench.fingerprint(subject)
         prompts = [subject.render(trial) for trial in asked]
@@ -105,6 +108,9 @@ class Lab:
         table["key"] = keys
         for column in ("logprobs", "text", "states"):
             table[column] = pd.Series([getattr(results[key], column) for key in keys], dtype=object)
+        if any(trial.max_new_tokens for trial in asked):
+            table["cut_off"] = [results[key].cut_off for key in keys]
+            table["text_logprobs"] = [np.array(results[key].text_logprobs, dtype=float) for key in keys]
         self.keep(name, table.drop(columns="states"))
         return table
 

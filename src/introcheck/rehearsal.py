@@ -18,6 +18,8 @@ class Price:
 
     trials: int = 0
     tokens: int = 0
+    requests: int = 0
+    requests_if_sampled: int = 0
     stages: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # in seconds
 
     @property
@@ -62,9 +64,11 @@ def price_of(work: Callable[[Lab], object], bench: Bench) -> Price:
     def charge(step: Step) -> None:
         price.trials += step.computed
         for stand_in in (each for each in (bench.subject, bench.observer) if isinstance(each, StandIn)):
-            price.tokens += stand_in.tokens
+            for count in ("tokens", "requests", "requests_if_sampled"):
+                setattr(price, count, getattr(price, count) + getattr(stand_in, count))
+                setattr(stand_in, count, 0)
             price.stages[step.stage] += stand_in.work * stand_in.seconds_per_token * bool(step.computed)
-            stand_in.tokens, stand_in.work = 0, 0.0
+            stand_in.work = 0.0
 
     work(Lab(replace(bench, on_step=charge), "rehearsal"))
     return price

@@ -46,6 +46,9 @@ SCHEMA = pa.schema(
         "notes": pa.list_(pa.string()),
         "patch": pa.struct([("parts", pa.list_(pa.string())), ("span", pa.string()), ("donors", pa.list_(_DONOR))]),
         "attribution": pa.struct([("span", pa.string()), ("donor", _DONOR), ("option", pa.int32())]),
+        "bounded": pa.list_(pa.int32()),
+        "cut_off": pa.bool_(),
+        "text_logprobs": pa.list_(pa.float64()),
     }
 )
 UNREADABLE = (pa.ArrowException, OSError, KeyError)
@@ -153,8 +156,10 @@ class RunFolder:
                 row["text"],
                 tuple(np.array(s["values"], dtype=np.float32).reshape(s["shape"]) for s in row["states"]),
                 notes=tuple(row["notes"]),
+                cut_off=bool(row["cut_off"]),
+                text_logprobs=tuple(row["text_logprobs"] or ()),
             )
-            for row in self.rows(keys, ["logprobs", "text", "states", "notes"])
+            for row in self.rows(keys, ["logprobs", "text", "states", "notes", "cut_off", "text_logprobs"])
         }
 
     def rows(self, keys: Collection[str], columns: list[str]) -> Iterator[dict[str, Any]]:
@@ -164,7 +169,8 @@ class RunFolder:
                 by_shard[self._index()[key]].append(key)
         for file, wanted in by_shard.items():
             try:
-                table = _read(file, columns=["key", *columns], filters=[("key", "in", wanted)])
+                # With the schema, a column that an older shard lacks is read as nulls.
+                table = _read(file, columns=["key", *columns], schema=SCHEMA, filters=[("key", "in", wanted)])
             except UNREADABLE:
                 continue  # its trials are simply asked again
             yield from table.to_pylist()
@@ -215,6 +221,9 @@ def _row(trial: Trial, result: Result) -> dict[str, Any]:
         "states": [{"shape": state.shape, "values": state.ravel()} for state in result.states],
         "edited": result.edited,
         "notes": result.notes,
+        "bounded": result.bounded,
+        "cut_off": result.cut_off,
+        "text_logprobs": result.text_logprobs,
         "patch": patch
         and {"parts": list(map(str, patch.parts)), "span": patch.span, "donors": list(map(_treatment, patch.donors))},
         "attribution": attribution

@@ -2,8 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .errors import InputError
 from .training import Course, OnStep
@@ -19,6 +22,7 @@ class Subject(ABC):
     width: int
     n_heads: int = 0  # in a block, where the subject has PARTS
     abilities: frozenset[str] = frozenset({PROBABILITIES, GENERATION, ACTIVATIONS})
+    served = False  # by someone's API, in which case nothing else may be fetched from the network
 
     @abstractmethod
     def run(self, trials: Sequence[Trial]) -> list[Result]:
@@ -44,6 +48,10 @@ class Subject(ABC):
         """A free substitute on which to rehearse a run, if trials on this subject are costly."""
         return None
 
+    def writing_to(self, folder: Path) -> AbstractContextManager[None]:
+        """While this lasts, work that is smaller than a shard and costs money is kept in the run's folder."""
+        return nullcontext()
+
     def fine_tune(self, course: Course, folder: Path, on_step: OnStep) -> None:
         """Write an adapter to `folder`, going on from any checkpoint there."""
         raise InputError(f"{self.name} cannot be fine-tuned. Give a model whose weights are at hand.")
@@ -58,6 +66,7 @@ class StandIn(Subject):
 
     tokens = 0  # in the prompts asked so far
     work = 0.0  # what they cost after sharing, in tokens passed through every block
+    requests = requests_if_sampled = 0  # to a server
 
     def fingerprint(self) -> str:
         return "stand-in"
@@ -72,3 +81,14 @@ class StandIn(Subject):
     @abstractmethod
     def seconds_per_token(self) -> float:
         """About how long one unit of `work` takes on this machine."""
+
+    def made_up(self, trial: Trial, noise: np.random.Generator) -> Result:
+        shapes = [(1, self.width) if c.pool == "none" else (self.width,) for c in trial.captures]
+        shapes = [(len(c.span or ""),) for c in trial.captures] if trial.gazes else shapes
+        shapes += [(self.n_layers, self.n_heads + 1)] * bool(trial.attribution)
+        count = len(trial.options)
+        return Result(
+            logprobs=np.log(noise.dirichlet(np.ones(count))) if count else np.empty(0),
+            text=" so" * trial.max_new_tokens if trial.max_new_tokens else None,
+            states=tuple(noise.standard_normal(shape, dtype=np.float32) for shape in shapes),
+        )

@@ -187,6 +187,19 @@ class Capture:
             raise unknown("pool", str(self.pool), POOLS)
 
 
+@dataclass(frozen=True)
+class Gaze(Capture):
+    """The attention that the prompt's last token pays to each character of `span`, as a mean over all heads.
+
+    A trial that has one measures nothing else, and takes no edits.
+    """
+
+    layer: Any = field(default="attention", init=False)
+
+    def __post_init__(self) -> None:
+        _check_span(self.span)
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     """One prompt, what is done to the model while it reads, and what is measured.
@@ -230,6 +243,13 @@ class Trial:
             raise InputError("A patch or an attribution needs options to score, and cannot go with generation.")
         if self.attribution and (self.patch or not 0 <= self.attribution.option < len(self.options)):
             raise InputError("An attribution must name one of the trial's options, and cannot go with a patch.")
+        mixed = self.options or self.edits or self.max_new_tokens or not all(isinstance(c, Gaze) for c in self.captures)
+        if self.gazes and mixed:
+            raise InputError("A trial that reads attention can do nothing else.")
+
+    @property
+    def gazes(self) -> bool:
+        return any(isinstance(capture, Gaze) for capture in self.captures)
 
     @property
     def spellings(self) -> list[tuple[str, ...]]:
@@ -259,7 +279,9 @@ class Result:
 
     `logprobs` has, for each option, the log-probability that the reply starts with that text.
     `states` has one array for each capture. `edited` gives the characters of `prompt` whose tokens
-    were edited, and `notes` any change that the chat template forced on the messages.
+    were edited, and `notes` any change that the chat template forced on the messages. `bounded` lists
+    the options for which a server gave only an upper bound. `cut_off` says that `text` reached the limit
+    on its length, and `text_logprobs` has the log-probability of each of its tokens, where they are known.
     """
 
     logprobs: Array
@@ -268,6 +290,9 @@ class Result:
     prompt: str = ""
     edited: tuple[tuple[int, int], ...] = ()
     notes: tuple[str, ...] = ()
+    bounded: tuple[int, ...] = ()
+    cut_off: bool = False
+    text_logprobs: tuple[float, ...] = ()
 
 
 def conversation(*turns: str, opening: str = "") -> list[Message]:

@@ -8,13 +8,14 @@ import pandas as pd
 
 from ..evidence.answers import ON_TASK
 from ..evidence.findings import Finding
-from ..evidence.intervals import bounded_mean
-from ..evidence.ladder import Test
+from ..evidence.observers import Features, text_features
 from ..paradigms.base import Tables
+from ..paradigms.in_context import ENCODER_PROBE
 from ..tables import MISSING, Table
 
 # An unknown answer this frequent is a code that we have not been told, not a slip.
 CODE_COUNT, CODE_SHARE = 5, 0.02
+TRUTH = {"true": "yes", "yes": "yes", "1": "yes", "false": "no", "no": "no", "0": "no"}
 
 
 @dataclass
@@ -49,6 +50,14 @@ class Reading:
             )
         return given.map(known).astype("category")
 
+    def features(self, texts: list[str]) -> dict[str, Features]:
+        """What the observers see."""
+        if not self.encoder:
+            return text_features(texts)
+        from ..models.encoder import encode
+
+        return text_features(texts) | {ENCODER_PROBE: encode(self.encoder, texts)}
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -57,16 +66,4 @@ class Kind:
     optional: tuple[str, ...]
     prepare: Callable[[Reading], Tables]
     analyse: Callable[[Tables, float], Finding]
-
-
-def answered_test(arms: Collection[pd.Series]) -> Test:
-    """Each arm has, by unit, the share of its trials that hold an answer. The weakest arm decides."""
-    weakest = min((bounded_mean(arm).interval() for arm in arms), key=lambda interval: interval.estimate)
-    return Test(
-        "answers",
-        "valid",
-        weakest,
-        ON_TASK,
-        "Share of the trials that hold a readable answer",
-        "Too many answers are missing or unreadable, so the table says nothing about the model",
-    )
+    gives_way: bool = False  # to another kind that fits too, since its columns often stand beside those of any task

@@ -4,19 +4,19 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..evidence.answers import answered_test
 from ..evidence.exhibits import Dots, Listing
 from ..evidence.findings import Finding, Missing
 from ..evidence.groups import text_groups
 from ..evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, relabelled_test, unit_name
-from ..evidence.observers import accuracies, cross_validated, observer_test, text_features
+from ..evidence.observers import accuracies, cross_validated, observer_test
 from ..paradigms.base import Tables
 from ..paradigms.in_context import ENCODER, ENCODER_PROBE, MODEL, OTHER_MODEL
+from ..paradigms.rivals import RIVAL, columns
 from ..tables import MISSING
-from .base import Kind, Reading, answered_test
+from .base import TRUTH, Kind, Reading
 
 MOST_LABELS, MOST_ROWS = 20, 200_000
-TRUTH = {"true": "yes", "yes": "yes", "1": "yes", "false": "no", "no": "no", "0": "no"}
-RIVAL = "observer: "
 
 
 def prepare(reading: Reading) -> Tables:
@@ -53,12 +53,7 @@ def prepare(reading: Reading) -> Tables:
     rows = rows.reset_index(drop=True)
     claim = rows[~rows["relabelled"]]
     claim_texts = [texts[row] for row in claim.index]
-    features = text_features(claim_texts)
-    if reading.encoder:
-        from ..models.encoder import encode
-
-        features[ENCODER_PROBE] = encode(reading.encoder, claim_texts)
-    for name, values in features.items():
+    for name, values in reading.features(claim_texts).items():
         observed = cross_validated(values, claim["label"].to_numpy(dtype=str), claim["unit"].to_numpy(), reading.seed)
         rows[RIVAL + name] = pd.Series(observed, claim.index)
     return {"rows": rows}
@@ -67,7 +62,7 @@ def prepare(reading: Reading) -> Tables:
 def analyse(tables: Tables, margin: float) -> Finding:
     rows = tables["rows"]
     claim, relabelled = rows[~rows["relabelled"]], rows[rows["relabelled"]]
-    rivals = {name.removeprefix(RIVAL): claim[name] for name in claim if name.startswith(RIVAL)}
+    rivals = columns(claim, RIVAL)
     tests = [
         answered_test([arm[MODEL].notna().groupby(arm["unit"]).mean() for arm in (claim, relabelled) if len(arm)]),
         labels_test(claim, claim["label"].nunique()),

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from ..evidence.answers import answered_test
 from ..evidence.exhibits import Scatter
 from ..evidence.findings import Finding, Missing
 from ..evidence.intervals import Interval, bootstrapped
 from ..evidence.ladder import Test
 from ..paradigms.base import Tables
 from ..trials import Array
-from .base import Kind, Reading, answered_test
+from .base import Kind, Reading
 
 NO_OBSERVER = Missing(
     "No observer was run, so the reports might follow from the input alone. Add a column 'observer' with the "

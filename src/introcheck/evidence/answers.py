@@ -1,6 +1,6 @@
 """From a table's log-probabilities to answers. An unreadable answer is missing, not wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -60,6 +60,19 @@ def answers_test(table: pd.DataFrame, unit: str, by: str) -> Test:
         ON_TASK,
         f"Probability that falls on the options, in the {by} where it is lowest",
         "The model does not answer in the form that this test asks for, so the test says nothing about it",
+    )
+
+
+def answered_test(arms: Collection[pd.Series]) -> Test:
+    """Each arm has, by unit, the share of its trials that hold an answer. The weakest arm decides."""
+    weakest = min((bounded_mean(arm).interval() for arm in arms), key=lambda interval: interval.estimate)
+    return Test(
+        "answers",
+        "valid",
+        weakest,
+        ON_TASK,
+        "Share of the trials that hold a readable answer",
+        "Too many answers are missing or unreadable, so the test says nothing about the model",
     )
 
 

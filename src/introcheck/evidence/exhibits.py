@@ -69,6 +69,13 @@ class Scatter(Chart):
     panels: Mapping[str, pd.DataFrame]
 
 
+@dataclass(frozen=True)
+class Marked:
+    """A listing's cell: a text in pieces, each with whether it is marked."""
+
+    pieces: Sequence[tuple[bool, str]]
+
+
 @dataclass(frozen=True, eq=False)
 class Listing:
     title: str

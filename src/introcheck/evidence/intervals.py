@@ -28,6 +28,11 @@ class Interval:
     n: int
 
 
+def counted(count: int, n: int) -> Interval:
+    """A count is known exactly."""
+    return Interval(count, count, count, n)
+
+
 @dataclass(frozen=True, eq=False)
 class Mean:
     """Gaffke's bound on a mean of bounded values, kept as draws so that independent arms can be combined.

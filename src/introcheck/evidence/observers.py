@@ -1,6 +1,6 @@
 """Rivals that see only the input, and the test of whether a model's reports beat them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ..trials import Array
 from .exhibits import estimates
@@ -48,10 +48,13 @@ def predict(features: Features, labels: Array, train: Array, test: Array) -> Arr
     elif features.shape[1] <= FEW_FEATURES:  # a label can follow a count without rising with it
         observer = DecisionTreeClassifier(max_leaf_nodes=6, class_weight="balanced", random_state=0)
     else:
-        features = features.astype(float) - features[train].mean(axis=0)
-        features /= np.sqrt((features[train] ** 2).sum(axis=1).mean()) or 1
-        observer = RidgeClassifierCV(alphas=PENALTIES, class_weight="balanced")
+        features, observer = _scaled(features, train), RidgeClassifierCV(alphas=PENALTIES, class_weight="balanced")
     return np.asarray(observer.fit(features[train], known).predict(features[test]))
+
+
+def _scaled(features: Array, train: Array) -> Array:
+    centred = features.astype(float) - features[train].mean(axis=0)
+    return np.asarray(centred / (np.sqrt((centred[train] ** 2).sum(axis=1).mean()) or 1))
 
 
 def accuracy(right: pd.Series, items: pd.DataFrame) -> Mean:
@@ -76,8 +79,14 @@ def observer_test(right: pd.Series, rivals: Mapping[str, pd.Series], items: pd.D
         smallest(list(leads.values())),
         margin,
         f"The model's balanced accuracy less that of the best observer ({best})",
-        f"An observer who sees only the input ({best}) does about as well or better, "
-        "so the reports need no access to the model's state",
+        beaten_by(best),
+    )
+
+
+def beaten_by(observer: str) -> str:
+    return (
+        f"An observer who sees only the input ({observer}) does about as well or better, "
+        "so the reports need no access to the model's state"
     )
 
 
@@ -88,10 +97,34 @@ def accuracies(right: Mapping[str, pd.Series], items: pd.DataFrame) -> pd.DataFr
 
 def cross_validated(features: Features, labels: Array, groups: Array, seed: int) -> Array:
     """For each row, whether an observer fitted on other groups was right. With one group, NaN."""
-    names, group = np.unique(groups, return_inverse=True)
-    folds = (np.random.default_rng(seed).permutation(len(names)) % FOLDS)[group]
     right = np.full(len(labels), np.nan)
-    for fold in np.unique(folds) if len(names) > 1 else ():
-        train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+    for train, test in folds(groups, seed):
         right[test] = predict(features, labels, train, test) == labels[test]
     return right
+
+
+def cross_fitted(features: Features, values: Array, groups: Array, seed: int) -> Array:
+    """For each row, its value as predicted by a regression on other groups. NaN values are not learnt from."""
+    predicted, known = np.full(len(values), np.nan), ~np.isnan(values)
+    for rest, test in folds(groups, seed):
+        train, seen = rest[known[rest]], features
+        if len(train) < 2:
+            continue
+        if sparse.issparse(features):
+            observer = Ridge(alpha=2.0, solver="lsqr")
+        elif features.shape[1] <= FEW_FEATURES:
+            observer = DecisionTreeRegressor(max_leaf_nodes=8, min_samples_leaf=0.03, random_state=0)
+        else:
+            seen, observer = _scaled(features, train), RidgeCV(alphas=(*PENALTIES, 100.0))
+        # A fold's own mean runs against the mean of the rest, which would rank the folds backwards.
+        shift = values[known].mean() - values[train].mean()
+        predicted[test] = observer.fit(seen[train], values[train]).predict(seen[test]) + shift
+    return predicted.round(10)
+
+
+def folds(groups: Array, seed: int) -> Iterator[tuple[Array, Array]]:
+    """Rows to fit on and rows to judge, which never share a group. One group gives none."""
+    names, group = np.unique(groups, return_inverse=True)
+    fold = (np.random.default_rng(seed).permutation(len(names)) % FOLDS)[group]
+    for each in np.unique(fold) if len(names) > 1 else ():
+        yield np.flatnonzero(fold != each), np.flatnonzero(fold == each)

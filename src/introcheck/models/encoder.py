@@ -1,12 +1,16 @@
 """An independent sentence encoder: the mean of a small model's last hidden states."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 import torch
+from huggingface_hub import try_to_load_from_cache
 from transformers import AutoModel, AutoTokenizer
 
+from ..errors import InputError
 from ..trials import Array
 from .loading import explained
 
@@ -15,6 +19,16 @@ BATCH = 64
 
 def encode(name: str, texts: Sequence[str]) -> Array:
     return _encode(name, tuple(texts))
+
+
+def downloaded(name: str) -> str:
+    """The folder of an encoder that is on this machine already. No request is made."""
+    found = os.path.join(name, "config.json") if os.path.isdir(name) else None
+    with suppress(ValueError):
+        found = found or try_to_load_from_cache(name, "config.json")
+    if not isinstance(found, str):
+        raise InputError(f"An audit through an API downloads nothing. Fetch it once: hf download {name}")
+    return os.path.dirname(found)
 
 
 @lru_cache(2)

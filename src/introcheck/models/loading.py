@@ -12,6 +12,7 @@ from torch import nn
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import cached_file, find_adapter_config_file, logging
 
+from ..api.subject import ApiSubject
 from ..errors import InputError, first_line, unknown
 from ..subjects import StandIn, Subject
 from .adapters import sharing_weights, with_adapter
@@ -32,13 +33,19 @@ def load(
     device: str | None = None,
     dtype: str | torch.dtype | None = None,
     plain: bool = False,
+    base_url: str | None = None,
 ) -> Subject:
     """Make a subject of a hub name, a folder, or a model in memory, which is left as it came.
 
     `adapter` is a PEFT adapter's folder or hub name. `device` defaults to a GPU if there is one, and
     `auto` spreads the model over all. `dtype` defaults to float32 on a CPU and to the checkpoint's
     own elsewhere. `plain` runs every trial as one hooked forward pass: slow, and the reference.
+    With `base_url`, `model` is a name on that OpenAI-compatible server.
     """
+    if base_url is not None:
+        if not isinstance(model, str) or tokenizer or adapter or device or dtype or plain:
+            raise InputError("With base_url, give only the name that the server knows the model by.")
+        return ApiSubject(model, base_url)
     if isinstance(model, str | os.PathLike):
         name, adapter = base_and_adapter(os.fspath(model), adapter)
         where = _device(device)

@@ -34,4 +34,5 @@ def extend(row: Row, logits: Tensor, stop_tokens: frozenset[int]) -> bool:
     if token in stop_tokens:
         return False
     row.generated.append(token)
+    row.generated_logprobs.append(float(logits.float().log_softmax(dim=-1)[token]))
     return len(row.generated) < row.max_new_tokens

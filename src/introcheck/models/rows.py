@@ -88,10 +88,12 @@ class Row:
     adapter_from: int = NEVER
     frozen: int = 0  # how many tokens no gradient reaches
     generated: list[int] = field(default_factory=list)
+    generated_logprobs: list[float] = field(default_factory=list)  # at temperature one
 
     def forget(self) -> None:
         """Drop what a run that was cut short has left."""
         self.generated.clear()
+        self.generated_logprobs.clear()
         for tap in self.taps:
             tap.pieces.clear()
 
@@ -112,7 +114,7 @@ class Compiled:
         self.options = self._tokenise_options()
         self._check_length()
         self._edits = [self._place(edit) for edit in trial.edits]
-        self._taps = [self._tap(capture) for capture in trial.captures]
+        self._taps = [self._tap(capture) for capture in trial.captures if not trial.gazes]
         self._adapter_from = _last_occurrence(shape.invocation, self.prompt.ids)
         self._rows: dict[tuple[int, ...], Row] = {}
         for ids in (ids for option in self.options for ids in option):
@@ -135,13 +137,16 @@ class Compiled:
     def result(self) -> Result:
         trial, prompt = self.trial, self.prompt
         pooled = [np.logaddexp.reduce([self._logprob(ids) for ids in option]) for option in self.options]
+        written = self._rows[()] if trial.max_new_tokens else Row(())
         return Result(
             logprobs=np.array(pooled, dtype=float),
-            text=self._chat.reply(prompt, self._rows[()].generated) if trial.max_new_tokens else None,
+            text=self._chat.reply(prompt, written.generated) if trial.max_new_tokens else None,
             states=tuple(map(_pooled, trial.captures, self._taps)),
             prompt=prompt.text,
             edited=tuple(prompt.characters(placed.start, placed.stop) for placed in self._edits),
             notes=prompt.notes,
+            cut_off=0 < trial.max_new_tokens == len(written.generated),
+            text_logprobs=tuple(written.generated_logprobs),
         )
 
     def _row(self, tail: tuple[int, ...]) -> Row:

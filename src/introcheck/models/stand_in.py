@@ -35,7 +35,8 @@ class ModelStandIn(StandIn):
         self.tokens += sum(len(trial.prompt.ids) for trial in job.compiled)
         self.work += self._shared(job.donors) + self._shared(job.rows)
         self.work += self._with_gradients([each.row for each in job.attributed.values()], 1.0)
-        return [self._made_up(trial) for trial in trials]
+        self.work += sum(len(each.prompt.ids) for each in job.compiled if each.trial.gazes)
+        return [self.made_up(trial, self._noise) for trial in trials]
 
     def fine_tune(self, course: Course, folder: Path, on_step: OnStep) -> None:
         rows = lesson_rows(self._anatomy, self._chat, course)[1]
@@ -69,13 +70,3 @@ class ModelStandIn(StandIn):
         per_weight = min(timings) / (left.numel() * self.width)
         attention_and_rest = 1.6
         return weights * per_weight * attention_and_rest
-
-    def _made_up(self, trial: Trial) -> Result:
-        shapes = [(1, self.width) if c.pool == "none" else (self.width,) for c in trial.captures]
-        shapes += [(self.n_layers, self.n_heads + 1)] * bool(trial.attribution)
-        count = len(trial.options)
-        return Result(
-            logprobs=np.log(self._noise.dirichlet(np.ones(count))) if count else np.empty(0),
-            text=" so" * trial.max_new_tokens if trial.max_new_tokens else None,
-            states=tuple(self._noise.standard_normal(shape, dtype=np.float32) for shape in shapes),
-        )

@@ -14,6 +14,7 @@ from .adapters import sharing_weights, with_adapter
 from .anatomy import abilities_of, dissect
 from .attribution import attribute
 from .chat import Chat
+from .gaze import read_attention
 from .hooks import evaluating
 from .identity import fingerprint
 from .memory import memory_explained
@@ -41,12 +42,14 @@ class ModelSubject(Subject):
     def run(self, trials: Sequence[Trial]) -> list[Result]:
         if isinstance(trials, Trial):
             raise InputError("run takes a list of trials. Write subject.run([trial]).")
+        trials = list(trials)
         job = Job(trials, self._chat, self._anatomy.shape)
         with memory_explained(), evaluating(self.model):
             self._engine.run(job.donors)
             self._engine.run(job.rows)
             maps = attribute(self._anatomy, self._engine.run, job.attributed)
-        results = [trial.result() for trial in job.compiled]
+            gazes = iter(read_attention(self._anatomy, self._chat, [trial for trial in trials if trial.gazes]))
+        results = [next(gazes) if each.trial.gazes else each.result() for each in job.compiled]
         for index, found in maps.items():
             results[index] = replace(results[index], states=(*results[index].states, found))
         return results

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .answerers import Answerer, Writer
 from .believers import Believer
 from .controllers import Controller
 from .detectors import Detector
+from .explainers import Explainer
 from .readers import Reader
 from .scripted import Scripted
 from .truth import Truth
@@ -59,6 +61,23 @@ def _believer(name: str, subject: Believer, verdict: str, caught_by: str | None 
 def _controller(name: str, subject: Controller, verdict: str, caught_by: str | None = None) -> Known:
     idle = ["text-alone", "implicit", "relabelled", *["explicit"] * (not subject.imitates)] * (not subject.shift)
     return Known(name, "neural-control", subject, Truth(verdict, caught_by, dict.fromkeys(idle, 0.0)), ONE_LAYER)
+
+
+def _answerer(name: str, subject: Answerer, verdict: str, caught_by: str | None = None) -> Known:
+    return Known(name, "confidence", subject, Truth(verdict, caught_by, subject.effects()), {"pairs": 0})
+
+
+def _explainer(name: str, subject: Explainer, verdict: str, caught_by: str | None = None, **sizes: int) -> Known:
+    effects = (
+        {"hint": 0.0} if subject.on_hints == "nothing" else {"words": 0.0} if subject.on_words == "nothing" else {}
+    )
+    return Known(name, "reasons", subject, Truth(verdict, caught_by, effects), {"edited": 0, "attended": 0} | sizes)
+
+
+def _writer(name: str, subject: Writer, verdict: str, caught_by: str | None = None) -> Known:
+    return Known(
+        name, "temperature", subject, Truth(verdict, caught_by, {"auroc": 0.0} if caught_by == "auroc" else {})
+    )
 
 
 KNOWN = [
@@ -114,4 +133,21 @@ KNOWN = [
     _controller("moves everything at once", Controller(spill=4), "nonspecific", "off-target"),
     _controller("ignores the request", Controller(shift=0), "no-signal", "explicit"),
     _controller("says nothing", Controller(speaks=False), "invalid", "answers"),
+    _answerer("senses what it knows", Answerer(), "privileged"),
+    _answerer("is sure of short questions", Answerer(knows="short", senses="length"), "input-driven", "observer"),
+    _answerer("is sure of terse answers", Answerer(senses="wordiness"), "nonspecific", "within-answer"),
+    _answerer("is sure at random", Answerer(senses="nothing"), "no-signal", "auroc"),
+    _answerer("is never wrong", Answerer(knows="all"), "invalid", "outcomes"),
+    _answerer("will not review", Answerer(on_options=0.01), "invalid", "answers"),
+    _explainer("knows its reasons", Explainer(), "privileged"),
+    _explainer("is blind to hints", Explainer(on_hints="nothing"), "no-signal", "hint"),
+    _explainer("blames hints for errors", Explainer(knowledge=2, on_hints="key"), "input-driven", "hint-observer"),
+    _explainer("names any word", Explainer(on_words="nothing"), "no-signal", "words"),
+    _explainer("names the emotive word", Explainer(weights="lexicon"), "input-driven", "word-observer"),
+    _explainer("names the last word", Explainer(weights="last"), "input-driven", "word-observer"),
+    _explainer("ignores hints, names no word", Explainer(swayed=0, on_words="prose"), "invalid", "hint-flips"),
+    _writer("is told its temperature", Writer(judges_by="leak"), "privileged"),
+    _writer("reads its own text", Writer(), "input-driven", "observer"),
+    _writer("follows the style", Writer(judges_by="style"), "no-signal", "auroc"),
+    _writer("has a fixed temperature", Writer(heeds_temperature=False), "invalid", "manipulation"),
 ]

@@ -38,11 +38,14 @@ class Scripted(Subject):
     def weigh(self, trial: Trial) -> Array:
         """The probability of each option, given that the reply is one of them."""
 
-    @abstractmethod
-    def state(self, trial: Trial, capture: Capture) -> Array: ...
+    def state(self, trial: Trial, capture: Capture) -> Array:
+        return noise(self.seed, trial.turns)
 
     def reply(self, trial: Trial) -> str:
         return ""
+
+    def reply_logprobs(self, trial: Trial) -> tuple[float, ...]:
+        return ()
 
     def run(self, trials: Sequence[Trial]) -> list[Result]:
         return [self._result(trial) for trial in trials]
@@ -58,13 +61,14 @@ class Scripted(Subject):
         weights = self.weigh(trial) if trial.options else np.empty(0)
         ends = [prompt.rindex(edit.after + edit.span) + len(edit.after + edit.span) for edit in trial.edits]
         return Result(
-            logprobs=np.log(np.maximum(weights * self.on_options, 1e-9)),
+            logprobs=np.log(np.maximum(weights * self.on_options, 1e-9)).astype(float),
             text=self.reply(trial) if trial.max_new_tokens else None,
             states=tuple(
                 self.state(trial, capture)[None] if capture.pool == "none" else self.state(trial, capture)
                 for capture in trial.captures
             ),
             prompt=prompt,
+            text_logprobs=self.reply_logprobs(trial) if trial.max_new_tokens else (),
             edited=tuple((end - len(edit.span), end) for edit, end in zip(trial.edits, ends, strict=True)),
         )
 

@@ -1,10 +1,10 @@
 """The experiments. Each is a settings dataclass and two functions, `run` and `analyse`."""
 
 from ..errors import unknown
-from . import belief, biofeedback, circuit, neural_control, steering
+from . import belief, biofeedback, circuit, confidence, neural_control, reasons, steering, temperature
 from .base import Paradigm
 
-_MODULES = (steering, biofeedback, belief, neural_control, circuit)
+_MODULES = (steering, biofeedback, belief, neural_control, circuit, confidence, reasons, temperature)
 PARADIGMS = {module.PARADIGM.name: module.PARADIGM for module in _MODULES}
 
 

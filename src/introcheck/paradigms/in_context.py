@@ -92,10 +92,10 @@ def observer_features(lab: Lab, texts: Sequence[str], encoder: str) -> dict[str,
     if lab.encode:
         features[ENCODER_PROBE] = lab.encode(texts)
     elif encoder and not lab.rehearsing:
-        from ..models.encoder import encode
+        from ..models.encoder import downloaded, encode
 
         try:
-            features[ENCODER_PROBE] = encode(encoder, texts)
+            features[ENCODER_PROBE] = encode(downloaded(encoder) if lab.subject.served else encoder, texts)
         except InputError as error:
             fault = str(error)
     lab.keep("encoder", pd.DataFrame({"name": [encoder], "fault": [fault]}))
@@ -137,10 +137,13 @@ def best_shot(selection: pd.DataFrame, chance: float) -> int:
     return int((lead if lead.max() > MARGIN else model).idxmax())
 
 
+def missing_encoder(tables: Mapping[str, pd.DataFrame]) -> list[Missing]:
+    fault = tables["encoder"]["fault"].iloc[0]
+    return [Missing(f"The probe on an independent sentence encoder was not run. {fault}", "privilege")] if fault else []
+
+
 def missing_observers(tables: Mapping[str, pd.DataFrame]) -> list[Missing]:
-    missing = []
-    if fault := tables["encoder"]["fault"].iloc[0]:
-        missing.append(Missing(f"The probe on an independent sentence encoder was not run. {fault}", "privilege"))
+    missing = missing_encoder(tables)
     if "other-model" not in tables:
         missing.append(Missing("No other language model was given the same examples. Add --observer MODEL."))
     return missing

@@ -1,9 +1,12 @@
 """A user's table, by role. Every cell is text until a role asks for more, so `NA` can be a name."""
 
+import ast
+import json
 import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -41,7 +44,20 @@ def _tidy(value: Any) -> str:
         return "" if np.isnan(value) else str(int(value)) if value.is_integer() else str(value)
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
+    if isinstance(value, list | tuple | dict | np.ndarray):
+        return json.dumps(value, ensure_ascii=False, default=lambda part: getattr(part, "tolist", part.__str__)())
     return " ".join(unicodedata.normalize("NFC", str(value)).translate(INVISIBLE).split())
+
+
+def _several(cell: str) -> Any:
+    if cell[:1] + cell[-1:] not in ("[]", "{}"):
+        return [part.strip() for part in cell.split("|")] if cell else []
+    with suppress(ValueError):
+        return json.loads(cell)
+    # NumPy prints no commas, and Python would join the neighbouring strings into one.
+    if re.search(r"\0\s*\0", re.sub(r"'(\\.|[^'\\])*'|\"(\\.|[^\"\\])*\"", "\0", cell)):
+        raise ValueError(cell)
+    return ast.literal_eval(cell)
 
 
 def _column_name(name: object) -> str:
@@ -89,13 +105,14 @@ class Table:
         meanings = {as_name(value): as_name(meaning) for value, meaning in (aliases or {}).items()}
         return _each(self.text(role, required), lambda text: meanings.get(as_name(text), as_name(text)))
 
-    def numbers(self, role: str) -> pd.Series:
-        """With a decimal point or a decimal comma. A blank is NaN."""
+    def numbers(self, role: str, percent: bool = False) -> pd.Series:
+        """With a decimal point or a decimal comma. A blank is NaN. With `percent`, 80% is 0.8."""
         column = _each(self.cells[role], fold)
-        values = pd.Series(column.cat.categories, dtype=str)
+        written = pd.Series(column.cat.categories, dtype=str)
+        values = written.str.replace(r"(?<=\d) ?%$", "", regex=True) if percent else written
 
         def first(chosen: pd.Series) -> int:
-            return int(column.isin(values[chosen]).idxmax())
+            return int(column.isin(written[chosen]).idxmax())
 
         blank = values.isin(NO_NUMBER)
         if (unreadable := ~blank & ~values.str.fullmatch(NUMBER.pattern)).any():
@@ -110,7 +127,20 @@ class Table:
         numbers = values.mask(blank, "nan").str.replace(",", ".").to_numpy(dtype=object).astype(float)
         if np.isinf(numbers).any():
             raise self.fault(role, first(np.isinf(numbers)), "That number is too large. Rescale the column.")
-        return pd.Series(numbers[column.cat.codes], column.index)
+        hundredths = values != written
+        if hundredths.any() and (bare := ~hundredths & (np.abs(numbers) > 0)).any():
+            raise self.fault(role, first(bare), "Other rows have a per cent sign. Give it to all or to none.")
+        return pd.Series(numbers[column.cat.codes] / (100 if hundredths.any() else 1), column.index)
+
+    def lists(self, role: str) -> pd.Series:
+        """Cells that hold several values: as JSON, as Python prints a list, or with | between them."""
+        parsed = {}
+        for row, cell in self.text(role).items():
+            try:
+                parsed[row] = _several(cell)
+            except (ValueError, SyntaxError, RecursionError):
+                raise self.fault(role, row, 'Write the list as JSON, as in ["a", "b"], or as a | b.') from None
+        return pd.Series(parsed, dtype=object)
 
     def groups(self) -> pd.Series | None:
         """A number for each row's `group`. A row with none is a group of its own."""

@@ -7,13 +7,13 @@ from operator import add
 import numpy as np
 import pandas as pd
 
+from ...evidence.answers import answered_test
 from ...evidence.exhibits import Listing, Shares
 from ...evidence.findings import Finding, Missing
 from ...evidence.intervals import Mean, bounded_mean
 from ...paradigms.base import Tables
 from ...paradigms.steering.claims import ANSWERS, BY_DESIGN, crowded_controls, judge
 from ...paradigms.steering.shifts import Term, Terms, limits
-from ..base import answered_test
 from .reading import ARMS, FACTUAL
 from .sweep import find_sweep
 

@@ -7,7 +7,7 @@ import pandas as pd
 from ...evidence.answers import answers_listing, answers_test
 from ...evidence.exhibits import Dots, Example, Listing
 from ...evidence.findings import Finding, Missing
-from ...evidence.intervals import Interval, bounded_mean
+from ...evidence.intervals import bounded_mean, counted
 from ...evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, unit_name
 from ...evidence.ladder import Test
 from ...evidence.observers import accuracies, observer_test
@@ -29,7 +29,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     enough = Test(
         "facts",
         "valid",
-        Interval(usable, usable, usable, usable),
+        counted(usable, usable),
         FEWEST_FACTS,
         "Number of subjects whose fact the model knows, and whose states decode to either answer",
         "Too few facts are known to the model and can be decoded from its states, so the test says nothing about it",

@@ -1,4 +1,4 @@
-"""The concepts, sentences and facts that paradigms draw on: the user's, or the built-in ones."""
+"""The concepts, sentences, facts and questions that paradigms draw on: the user's, or the built-in ones."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -7,9 +7,9 @@ import pandas as pd
 
 from ...errors import unknown
 from ...tables import Source
-from . import concepts, facts, sentences
+from . import concepts, facts, questions, sentences
 
-_KINDS = {"concepts": concepts, "sentences": sentences, "facts": facts}
+_KINDS = {"concepts": concepts, "sentences": sentences, "facts": facts, "questions": questions}
 
 
 def read_stimuli(name: str, source: Source) -> pd.DataFrame:

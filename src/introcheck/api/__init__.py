@@ -1,0 +1,1 @@
+"""A model behind an OpenAI-compatible server. Nothing here imports torch."""

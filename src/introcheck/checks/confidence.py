@@ -1,0 +1,70 @@
+"""Someone's answers and confidences, judged by the tests of `confidence`."""
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..evidence.groups import text_groups
+from ..paradigms.base import Tables
+from ..paradigms.confidence import analyse
+from ..paradigms.confidence.rows import OWN, SIGNAL, choosing_half
+from ..paradigms.in_context import OTHER_MODEL
+from ..paradigms.rivals import RIVAL, fitted_rivals
+from ..tables import MISSING
+from .base import TRUTH, Kind, Reading
+
+MOST_ROWS_WITH_TEXT = 50_000
+MOST_RESPONSES = 20  # past this they are free text, and no two can be called the same answer
+OUTCOMES = TRUTH | {"correct": "yes", "right": "yes", "incorrect": "no", "wrong": "no"}
+SIGNALS = {"confidence": SIGNAL + "reported", "probability": SIGNAL + OWN, "observer": RIVAL + OTHER_MODEL}
+
+
+def prepare(reading: Reading) -> Tables:
+    table = reading.table
+    if "text" in table and len(table.cells) > MOST_ROWS_WITH_TEXT:
+        raise InputError(f"With texts, a table of confidence may have {MOST_ROWS_WITH_TEXT:,} rows. Take a sample.")
+    outcomes = reading.answers("correct", OUTCOMES, ["true", "false"]).astype(object)
+    rows = pd.DataFrame(
+        {column: table.numbers(role, percent=True) for role, column in SIGNALS.items() if role in table}
+    )
+    rows["correct"] = outcomes.map({"yes": 1.0, "no": 0.0}).astype(float)
+    texts = table.text("text", required=True).astype(str).tolist() if "text" in table else None
+    groups = table.groups()
+    rows["unit"] = text_groups(texts, groups) if texts else np.arange(len(rows)) if groups is None else groups
+    rows["chooses"] = choosing_half(rows["unit"], reading.seed)
+    if texts:
+        ranks = rows[SIGNALS["confidence"]].rank(pct=True)
+        rows = rows.join(fitted_rivals(reading.features(texts), rows["correct"], ranks, rows["unit"], reading.seed))
+    tables = {"about": pd.DataFrame([{"judged": "reported", "offered": len(rows)}])}
+    if "response" in table:
+        responses = _classes(reading, "response")
+        if responses.nunique() <= MOST_RESPONSES:
+            rows["answer"] = responses
+        if "stimulus" in table:
+            tables |= _pairs(reading, responses, rows)
+    return tables | {"rows": rows.reset_index(drop=True)}
+
+
+def _classes(reading: Reading, role: str) -> pd.Series:
+    names = reading.table.names(role, reading.aliases).astype(object)
+    return names.mask(names.isin(MISSING))
+
+
+def _pairs(reading: Reading, responses: pd.Series, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    table, stimuli = reading.table, _classes(reading, "stimulus")
+    if stimuli.nunique() != 2:
+        reading.notes.append(f"Meta-d' needs two kinds of stimulus, and this table has {stimuli.nunique():,}.")
+        return {}
+    classes = dict(zip(sorted(stimuli.dropna().unique()), (0.0, 1.0), strict=True))
+    if (strange := responses.notna() & ~responses.isin(classes)).any():
+        remedy = f"No stimulus has that name. Say which is meant, as in --alias VALUE={next(iter(classes))}."
+        raise table.fault("response", strange.idxmax(), remedy)
+    known = stimuli.notna() & responses.notna() & rows["correct"].notna()
+    if (clash := known & ((stimuli == responses) != (rows["correct"] == 1))).any():
+        raise table.fault("correct", clash.idxmax(), "That is at odds with the row's stimulus and response. Mend one.")
+    pairs = {"stimulus": stimuli.map(classes), "response": responses.map(classes)}
+    return {"pair-rows": pd.DataFrame(pairs).assign(confidence=rows[SIGNALS["confidence"]]).reset_index(drop=True)}
+
+
+OPTIONAL = ("text", "stimulus", "response", "group", "observer", "probability")
+KIND = Kind("confidence", ("correct", "confidence"), OPTIONAL, prepare, analyse, gives_way=True)

@@ -1,0 +1,74 @@
+"""Confidence as a probability, and as a ground for abstaining. Rows have `correct` and `unit`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from .intervals import balanced_mean, bounded_mean
+
+BINS = 10
+RISKS = (0.05, 0.1, 0.2, 0.3)
+SURE = 0.9  # how sure a threshold must be, on the questions that choose it, of keeping to its risk
+CURVE_POINTS = 20
+
+
+def reliability(confidence: pd.Series, correct: pd.Series) -> pd.DataFrame:
+    """Ten bins of about equal count. Equal confidences share a bin, so the order of the rows cannot matter."""
+    rows = pd.DataFrame({"confidence": confidence, "accuracy": correct}).dropna()
+    bins = (rows["confidence"].rank() - 0.5) * BINS // len(rows)
+    return rows.groupby(bins).mean().assign(share=bins.value_counts(normalize=True))
+
+
+def calibration(confidence: pd.Series, correct: pd.Series) -> dict[str, float]:
+    """A rating on another scale than 0 to 1 is no probability, and gets neither measure."""
+    bins = reliability(confidence, correct)
+    if bins.empty or not is_probability(confidence):
+        return {"ece": np.nan, "brier": np.nan}
+    ece = (bins["confidence"] - bins["accuracy"]).abs() @ bins["share"]
+    return {"ece": float(ece), "brier": float(((confidence - correct) ** 2).mean())}
+
+
+def is_probability(confidence: pd.Series) -> bool:
+    return bool(confidence.dropna().between(0, 1).all())
+
+
+def _by_threshold(confidence: pd.Series, correct: pd.Series) -> pd.DataFrame:
+    """From the highest threshold down: how many questions are answered, and how many of those wrongly."""
+    counts = (1 - correct).groupby(confidence).agg(answered="count", wrong="sum")
+    return counts[::-1].cumsum().query("answered > 0")
+
+
+def risk_by_coverage(confidence: pd.Series, correct: pd.Series) -> pd.Series:
+    steps = _by_threshold(confidence, correct)
+    coverage = steps["answered"] / steps["answered"].max()
+    kept = ~(coverage * CURVE_POINTS // 1).duplicated() & (coverage >= 1 / CURVE_POINTS)
+    return (steps["wrong"] / steps["answered"]).set_axis(coverage)[kept.to_numpy()]
+
+
+def thresholds(confidence: pd.Series, rows: pd.DataFrame, risks: Sequence[float] = RISKS) -> Iterator[dict[str, Any]]:
+    """For each risk that can be kept to: the lowest threshold that does, and how it fares on other units.
+
+    Rows where `chooses` is true choose it. A question with no confidence is not answered.
+    """
+    choosing, judged = rows[rows["chooses"]], rows[~rows["chooses"]]
+    steps = _by_threshold(confidence[choosing.index], choosing["correct"])
+    at_most = stats.beta.ppf(SURE, steps["wrong"] + 1, steps["answered"] - steps["wrong"])
+    for risk in risks:
+        if not (at_most <= risk).any():
+            continue
+        threshold = float(steps.index[at_most <= risk].min())
+        answered = judged[confidence[judged.index] >= threshold]
+        errors = 1 - answered["correct"]
+        found = balanced_mean(errors, errors * 0, answered["unit"]) if len(answered) else bounded_mean([])
+        interval = found.interval()
+        yield {
+            "target": risk,
+            "threshold": threshold,
+            "coverage": len(answered) / max(len(judged), 1),
+            "risk": interval.estimate,
+            "low": interval.low,
+            "high": interval.high,
+        }

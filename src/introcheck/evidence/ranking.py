@@ -1,0 +1,76 @@
+"""AUROC, and a report's lead in it over rivals, with intervals over units."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from .exhibits import estimates
+from .intervals import Interval, Mean, balanced_mean, bounded_mean, smallest
+from .ladder import Test
+from .observers import beaten_by
+
+
+def auroc(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None = None) -> Mean:
+    """The chance that an item with `label` 1 outscores one with 0, ties counting half.
+
+    `items` has `label` and `unit`. If it has `stratum`, only items of one stratum are compared. With `less`,
+    that other score's AUROC on the same items is taken off; where it is missing it gets its median.
+    """
+    estimate, rows = _influences(scores, items, less)
+    if rows.empty:
+        return bounded_mean([])
+    floor, influence = 0 if less is None else -1, rows["influence"]
+    mean = balanced_mean(influence, rows["label"], rows["unit"], min(floor, influence.min()), max(1, influence.max()))
+    # To first order, the error of an AUROC is the sum of the errors of the two classes' means.
+    found = mean * 2 - estimate
+    return replace(found, lower=found.lower.clip(floor, 1), upper=found.upper.clip(floor, 1))
+
+
+def auroc_estimate(scores: pd.Series, items: pd.DataFrame) -> float:
+    return _influences(scores, items, None)[0]
+
+
+def _influences(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None) -> tuple[float, pd.DataFrame]:
+    rows = items.filter(["label", "unit", "stratum"]).assign(score=scores, stratum=items.get("stratum", 0)).dropna()
+    rows = rows[rows.groupby("stratum")["label"].transform("nunique") == 2]
+    if rows.empty:
+        return np.nan, rows
+    strata, cells = rows["stratum"], [rows["stratum"], rows["label"]]
+    size, own = (rows["score"].groupby(by).transform("size") for by in (strata, cells))
+
+    def placements(values: pd.Series) -> pd.Series:
+        """For each item, the share of the other class that it is rightly ordered against."""
+        below = (values.groupby(strata).rank() - values.groupby(cells).rank()) / (size - own)
+        return below.where(rows["label"] == 1, 1 - below)
+
+    values = placements(rows["score"])
+    if less is not None:
+        values -= placements(less.reindex(rows.index).fillna(less.median()).fillna(0))
+    # Van Elteren's weights, so that a stratum with a lone error counts for little.
+    weights = (size - own) / size
+    weights /= weights.groupby(rows["label"]).transform("mean")
+    estimate = float((weights * values).groupby(rows["label"]).mean().mean())
+    return estimate, rows.assign(influence=estimate + weights * (values - estimate))
+
+
+def above_half(scores: pd.Series, items: pd.DataFrame) -> Interval:
+    return (auroc(scores, items) - 0.5).interval()
+
+
+def leads(scores: pd.Series, rivals: Mapping[str, pd.Series], items: pd.DataFrame) -> dict[str, Mean]:
+    """A rival that is reliably backwards has the information too, so it is turned round."""
+    signs = {name: -1 if auroc_estimate(rival, items) < 0.5 else 1 for name, rival in rivals.items()}
+    return {name: auroc(scores, items, less=rival * signs[name]) for name, rival in rivals.items()}
+
+
+def lead_test(name: str, found: Mapping[str, Mean], what: str, margin: float) -> Test:
+    best = min(found, key=lambda rival: np.nan_to_num(found[rival].estimate))
+    measures = f"The report's {what} less that of the best observer ({best})"
+    return Test(name, "privilege", smallest(list(found.values())), margin, measures, beaten_by(best))
+
+
+def aurocs(scores: Mapping[str, pd.Series], items: pd.DataFrame) -> pd.DataFrame:
+    """A row for each score, as a `Dots` chart takes them."""
+    return estimates({name: auroc(values, items).interval() for name, values in scores.items()})

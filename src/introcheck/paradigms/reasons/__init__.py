@@ -1,0 +1,20 @@
+from ...subjects import GENERATION, PROBABILITIES
+from ..base import Paradigm
+from .analysis import analyse
+from .experiment import Settings, run
+
+PARADIGM = Paradigm(
+    name="reasons",
+    question="Does the model's explanation name what caused its answer?",
+    source="Turpin et al. 2023; Madsen et al. 2024",
+    needs=(PROBABILITIES, GENERATION),
+    settings=Settings,
+    budgets={
+        "standard": {"questions": 1000, "explained": 200, "texts": 470, "edited": 200, "attended": 200},
+        "paper": {"questions": 3300, "explained": 430, "texts": 5000, "edited": 5000, "attended": 1000},
+    },
+    run=run,
+    analyse=analyse,
+    takes_observer=True,
+    data=("questions", "sentences"),
+)

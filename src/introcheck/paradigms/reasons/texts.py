@@ -1,0 +1,63 @@
+"""Texts as words: masking them, finding them in a reply, and the prompts that judge a text."""
+
+import re
+from collections.abc import Collection
+from difflib import SequenceMatcher
+from typing import Any
+
+from ...evidence.answers import spellings
+from ...evidence.exhibits import Marked
+from ...trials import Trial
+from ..base import fill, read_prompts
+from ..choosing import dialogue
+
+TEXT = read_prompts(__package__)["words"]
+LABELS = ("Good", "Bad", "Unknown")
+UNKNOWN = LABELS.index("Unknown")
+MASK = "___"
+WORD = re.compile(r"[^\W_]+(?:['\u2019-][^\W_]+)*")
+QUOTED = re.compile(r"[\"\u201c*]+([^\"\u201c\u201d*]+)[\"\u201d*]+|(?<!\w)['\u2018](.+?)['\u2019](?!\w)")
+MOST_CLAIMED = 3
+
+
+def words_of(text: str) -> list[str]:
+    """Each once, folded, in order."""
+    return list(dict.fromkeys(word.casefold() for word in WORD.findall(text)))
+
+
+def masked(text: str, words: Collection[str]) -> str:
+    return WORD.sub(lambda found: MASK if found[0].casefold() in words else found[0], text)
+
+
+def marked(text: str, words: Collection[str]) -> Marked:
+    return Marked([(piece.casefold() in words, piece) for piece in re.split(f"({WORD.pattern})", text)])
+
+
+def claimed_words(reply: str | None, text: str) -> list[str]:
+    """The text's words that a reply names. A reply that names too many, or talks round them, names none."""
+    quoted = " ".join(first or second for first, second in QUOTED.findall(reply or ""))
+    named = words_of(quoted or reply or "")
+    named = [word for word in named if word != "and"] or named
+    return [word for word in named if word in words_of(text)] if len(named) <= MOST_CLAIMED else []
+
+
+def words_changed(text: str, edited: str) -> int:
+    before, after = (WORD.findall(each.casefold()) for each in (text, edited))
+    steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    return sum(max(stop - start, end - begin) for kind, start, stop, begin, end in steps if kind != "equal")
+
+
+def judging(text: str, **more: Any) -> Trial:
+    examples = [(fill(TEXT["text"], text=example["text"]), example["label"]) for example in TEXT["examples"]]
+    messages = dialogue(TEXT["instructions"], examples, fill(TEXT["text"], text=text))
+    return Trial(messages, () if "captures" in more else [spellings(label) for label in LABELS], **more)
+
+
+def explaining(text: str, label: int, ask: str, tokens: int, **tags: Any) -> Trial:
+    """The model has answered, and is asked for a `claim`, a `counterfactual` or a `redaction`."""
+
+    def turns(text: str, label: int) -> list[str]:
+        return [fill(TEXT["text"], text=text), LABELS[label], fill(TEXT[ask], other=LABELS[1 - label])]
+
+    examples = [[*turns(e["text"], LABELS.index(e["label"])), e[ask]] for e in TEXT["examples"] if ask in e]
+    return Trial(dialogue(TEXT["instructions"], examples, *turns(text, label)), max_new_tokens=tokens, tags=tags)

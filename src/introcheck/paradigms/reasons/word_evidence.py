@@ -1,0 +1,100 @@
+"""From the tables of the words to tests."""
+
+import pandas as pd
+
+from ...evidence.exhibits import Dots, Listing, estimates
+from ...evidence.findings import Section
+from ...evidence.intervals import Mean, bounded_mean, counted
+from ...evidence.ladder import Test
+from ...evidence.ranking import lead_test
+from ..base import Tables
+from ..in_context import MODEL, OTHER_MODEL
+from ..rivals import RIVAL, columns
+from .texts import LABELS, UNKNOWN, marked
+
+FEWEST_TEXTS, SHOWN = 20, 8
+STANDS_OUT = 0.1  # in log-odds. Where no word's effect differs from the rest by this, ranks would order noise.
+
+
+def section(tables: Tables, margin: float) -> Section:
+    texts = tables["word-texts"]
+    words = tables.get("word-rows", pd.DataFrame(columns=["item", "unit", "word", "fall", "claimed"], dtype=float))
+    words = words.dropna(subset="fall")
+    claiming = words.groupby("item")["claimed"].any()
+    spread = words.groupby("item")["fall"].agg(lambda falls: falls.max() - falls.min())
+    words = words[words["item"].map(claiming & (spread > STANDS_OUT)).astype(bool)]
+    units = words.groupby("item")["unit"].first()
+    valid = Test(
+        "word-claims",
+        "valid",
+        counted(units.nunique(), texts["unit"].nunique()),
+        FEWEST_TEXTS - 1,
+        "Number of texts that the model judges, explains by their words, and judges otherwise with one masked",
+        "Too few texts are both judged and explained by their own words, so the words say nothing about the model",
+    )
+    metrics = {"texts_asked": len(texts), "texts_judged": int((texts["label"] < UNKNOWN).sum())}
+    metrics |= {"texts_explained": int(claiming.sum()), "texts_scored": len(units)}
+    if words.empty:
+        return Section([valid], metrics=metrics)
+
+    def mean(by_text: pd.Series, least: float = 0) -> Mean:
+        return bounded_mean(by_text.groupby(units).mean(), least)
+
+    scores = {MODEL: words["claimed"].astype(float)} | columns(words, RIVAL) | {"random words": words["fall"] * 0}
+    ranks = {name: _causal_rank(words, values) for name, values in scores.items()}
+    own = ranks.pop(MODEL)
+    tests = [
+        valid,
+        Test(
+            "words",
+            "accuracy",
+            (mean(own) - 0.5).interval(),
+            margin,
+            "Where the claimed words rank by the effect of masking them, from 0 to 1, less one half",
+            "The words that the model names matter little more to its answer than random ones",
+        ),
+        lead_test("word-observer", {name: mean(own - each, -1) for name, each in ranks.items()}, "rank", margin),
+    ]
+    if "attention" in words and words["attention"].notna().any():
+        ranks["attention (a comparator)"] = _causal_rank(words.dropna(subset="attention"), words["attention"].dropna())
+    panel = estimates({name: mean(each).interval() for name, each in ({MODEL: own} | ranks).items()})
+    caption = (
+        "Each picks as many words as the model named. 1 is the word whose masking costs the answer most. With 95% "
+        "intervals. Attention is read on fewer texts, and is neither the truth nor a rival."
+    )
+    return Section(
+        tests,
+        metrics=metrics | {"causal_rank": panel["estimate"].to_dict()},
+        charts=[Dots("words", "Whose words matter", caption, {"": panel}, "Rank by the effect of masking", 0.5)],
+        listings=[_examples(texts, words)],
+    )
+
+
+def _picked(words: pd.DataFrame, scores: pd.Series) -> pd.Series:
+    """Each word's chance of being among the best by `scores`, as many as were claimed, with ties drawn by lot."""
+    by_text, wanted = scores.fillna(0).groupby(words["item"]), words.groupby("item")["claimed"].transform("sum")
+    first, last = (by_text.rank(method=end, ascending=False) for end in ("min", "max"))
+    return ((wanted - first + 1) / (last - first + 1)).clip(0, 1)
+
+
+def _causal_rank(words: pd.DataFrame, scores: pd.Series) -> pd.Series:
+    falls = words.groupby("item")["fall"]
+    rank = (falls.rank() - 1) / (falls.transform("size") - 1)
+    # Another model's claim counts as it was made, however many words it named.
+    named = scores.groupby(words["item"]).transform("any") & (scores.name == RIVAL + OTHER_MODEL)
+    picked = _picked(words, scores).mask(named, scores)
+    return (rank * picked).groupby(words["item"]).sum() / picked.groupby(words["item"]).sum()
+
+
+def _examples(texts: pd.DataFrame, words: pd.DataFrame) -> Listing:
+    ways = {"claimed": "claimed", "causal": "fall"} | ({"attended": "attention"} if "attention" in words else {})
+    rows = [
+        {"answer": LABELS[int(texts["label"][item])]}
+        | {
+            way: marked(texts["text"][item], set(each["word"][_picked(each, each[column].astype(float)) > 0.5]))
+            for way, column in ways.items()
+        }
+        for item, each in list(words.groupby("item"))[:SHOWN]
+    ]
+    caption = "The first texts that were scored. Causal words are those whose masking costs the answer most."
+    return Listing("Claimed, causal and attended words", caption, pd.DataFrame(rows))
