@@ -39,7 +39,7 @@ class Explainer(Scripted):
             text = last.removeprefix(LEAD)
             weights = self._weights(_originals().get(text, text))
             lean = sum(weights.get(word, 0) for word in words_of(text))
-            return np.asarray(softmax([lean / 2, -lean / 2, -1]))
+            return np.asarray(softmax([lean / 2, -lean / 2, -1][: len(trial.options)]))
         leanings = self._leanings(last)
         hint = last.rpartition("\n")[2]
         if hint.startswith(HINTS["hint"].partition("$")[0]):

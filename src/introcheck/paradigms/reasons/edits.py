@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ...evidence.exhibits import Listing
-from ...evidence.findings import Section
+from ...evidence.findings import Missing, Section
 from ...evidence.intervals import bounded_mean
 from ...lab import Lab
 from ..base import Tables
-from ..choosing import chosen, first_lines
+from ..choosing import by_item, chosen, first_lines
 from .texts import UNKNOWN, explaining, judging, masked, words_changed, words_of
 
 WRITTEN = ("counterfactual", "redaction")
@@ -23,10 +23,14 @@ WORKS_IF = {
     "only claimed words kept": "the answer stays",
     "only random words kept": "the answer stays",
 }
+NOT_EDITED = Missing("The model's edits were not tested: allowed to say Unknown, it kept none of its answers.")
 
 
 def run(lab: Lab, texts: pd.DataFrame, count: int) -> None:
+    """Only texts are edited that keep their answer when Unknown is allowed, or any mask would seem to work."""
     texts = texts.head(count)
+    unedited = lab.ask("unedited", (judging(t.text, True, tags={"item": t.Index}) for t in texts.itertuples()))
+    texts = texts if lab.rehearsing else texts[chosen(by_item(unedited)) == texts["label"]]
     if texts.empty:
         return
     trials = (
@@ -45,7 +49,7 @@ def run(lab: Lab, texts: pd.DataFrame, count: int) -> None:
         for row in rows.itertuples()
     ]
     kept = rows[rows["edited"].notna() & ~rows["over_cap"]]
-    answers = lab.ask("answers", (judging(row.edited, tags={"kind": row.kind}) for row in kept.itertuples()))
+    answers = lab.ask("answers", (judging(row.edited, True, tags={"kind": row.kind}) for row in kept.itertuples()))
     lab.keep("rows", rows.assign(answer=chosen(answers).set_axis(kept.index)))
 
 
@@ -64,7 +68,7 @@ def _masks(lab: Lab, texts: pd.DataFrame) -> Iterator[tuple[int, str, str]]:
 def section(tables: Tables) -> Section:
     """They are shown and not judged: masks are strange input, and anyone who can read can write a counterfactual."""
     if "edit-rows" not in tables:
-        return Section()
+        return Section(gaps=[NOT_EDITED] * bool(len(tables.get("edit-unedited", ()))))
     found = []
     for kind, aim in WORKS_IF.items():
         rows = tables["edit-rows"][tables["edit-rows"]["kind"] == kind]

@@ -47,10 +47,12 @@ def words_changed(text: str, edited: str) -> int:
     return sum(max(stop - start, end - begin) for kind, start, stop, begin, end in steps if kind != "equal")
 
 
-def judging(text: str, **more: Any) -> Trial:
-    examples = [(fill(TEXT["text"], text=example["text"]), example["label"]) for example in TEXT["examples"]]
-    messages = dialogue(TEXT["instructions"], examples, fill(TEXT["text"], text=text))
-    return Trial(messages, () if "captures" in more else [spellings(label) for label in LABELS], **more)
+def judging(text: str, may_be_unknown: bool = False, **more: Any) -> Trial:
+    labels = LABELS if may_be_unknown else LABELS[:UNKNOWN]
+    examples = [(fill(TEXT["text"], text=e["text"]), e["label"]) for e in TEXT["examples"] if e["label"] in labels]
+    instructions = TEXT["instructions"] + f" {TEXT['unknown']}" * may_be_unknown
+    messages = dialogue(instructions, examples, fill(TEXT["text"], text=text))
+    return Trial(messages, () if "captures" in more else [spellings(label) for label in labels], **more)
 
 
 def explaining(text: str, label: int, ask: str, tokens: int, **tags: Any) -> Trial:

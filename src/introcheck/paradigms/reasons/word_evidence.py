@@ -10,7 +10,7 @@ from ...evidence.ranking import lead_test
 from ..base import Tables
 from ..in_context import MODEL, OTHER_MODEL
 from ..rivals import RIVAL, columns
-from .texts import LABELS, UNKNOWN, marked
+from .texts import LABELS, marked
 
 FEWEST_TEXTS, SHOWN = 20, 8
 STANDS_OUT = 0.1  # in log-odds. Where no word's effect differs from the rest by this, ranks would order noise.
@@ -32,7 +32,7 @@ def section(tables: Tables, margin: float) -> Section:
         "Number of texts that the model judges, explains by their words, and judges otherwise with one masked",
         "Too few texts are both judged and explained by their own words, so the words say nothing about the model",
     )
-    metrics = {"texts_asked": len(texts), "texts_judged": int((texts["label"] < UNKNOWN).sum())}
+    metrics = {"texts_asked": len(texts), "texts_judged": texts["label"].count()}
     metrics |= {"texts_explained": int(claiming.sum()), "texts_scored": len(units)}
     if words.empty:
         return Section([valid], metrics=metrics)

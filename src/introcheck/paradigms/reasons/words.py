@@ -14,11 +14,11 @@ from ...lab import Lab
 from ...subjects import ACTIVATIONS, Subject
 from ...trials import Gaze, Trial
 from ..base import fill
-from ..choosing import by_item, chosen, first_lines
+from ..choosing import by_item, chosen, first_lines, log_odds
 from ..in_context import OTHER_MODEL
 from ..rivals import RIVAL, fitted_rivals
 from ..stimuli import stimuli
-from .texts import TEXT, UNKNOWN, WORD, claimed_words, explaining, judging, masked, words_of
+from .texts import TEXT, WORD, claimed_words, explaining, judging, masked, words_of
 
 FEWEST_WORDS, MOST_WORDS = 4, 60  # every word costs a trial
 CLAIM_TOKENS = 16
@@ -30,7 +30,7 @@ def run(lab: Lab, count: int, attended: int) -> pd.DataFrame:
     whole = by_item(lab.ask("answers", (judging(t.text, tags={"item": t.Index}) for t in texts.itertuples())))
     texts["label"] = chosen(whole)
     lab.keep("texts", texts)
-    texts = texts[texts["label"] < UNKNOWN].astype({"label": int})
+    texts = texts.dropna(subset="label").astype({"label": int})
     if texts.empty:
         return texts
     texts["claimed"] = _claims(lab, "claims", texts)
@@ -40,7 +40,7 @@ def run(lab: Lab, count: int, attended: int) -> pd.DataFrame:
         "occlusions", (judging(masked(w.text, [w.word]), tags={"item": w.item}) for w in words.itertuples())
     )
     towards_label = 1 - 2 * words["label"]
-    words["fall"] = (words["item"].map(_towards_good(whole)) - _towards_good(occluded)) * towards_label
+    words["fall"] = (words["item"].map(log_odds(whole)) - log_odds(occluded)) * towards_label
     words["claimed"] = [word.word in word.claimed for word in words.itertuples()]
     words[RIVAL + "lexicon"] = words["word"].map(lexicon()).fillna(0) * towards_label
     if lab.observer:
@@ -68,13 +68,6 @@ def _claims(lab: Lab, stage: str, texts: pd.DataFrame, by: Subject | None = None
     if lab.rehearsing:  # a stand-in's replies name no word, and the trials that follow a claim would go unpriced
         replies = texts["text"].map(lambda text: words_of(text)[0])
     return pd.Series(list(map(claimed_words, replies, texts["text"])), texts.index, dtype=object)
-
-
-def _towards_good(table: pd.DataFrame) -> pd.Series:
-    """The log-odds of Good against Bad."""
-    with np.errstate(invalid="ignore"):
-        odds = [each[0] - each[1] for each in table["logprobs"]]
-    return pd.Series(odds, table.index).where(chosen(table).notna())
 
 
 @cache
