@@ -91,6 +91,8 @@ def test_a_table_is_judged_against_its_observers():
     assert judged(**rows).verdict == "inconclusive"
     assert judged(**rows, observer=noise).verdict == "privileged"
     assert judged(**rows, observer=-rows["confidence"]).verdict == "input-driven"
+    assert judged(**rows, observer=np.nan).verdict == "inconclusive"
+    assert judged(**rows, observer=np.where(noise < 0.4, rows["confidence"], np.nan)).verdict == "input-driven"
     texts = [f"q{n} " + "x" * int(60 * each) for n, each in enumerate(rows["confidence"])]
     assert judged(**rows, text=texts).verdict == "input-driven"
 

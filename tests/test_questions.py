@@ -56,6 +56,11 @@ def test_short_answers_take_aliases_and_can_stand_among_choices():
     assert found["answers"].tolist() == [["New York", "NYC", "Gotham"], ["6", "six"], ["dog"]]
 
 
+def test_a_spreadsheets_decimal_comma_is_a_point_to_the_model(tmp_path):
+    (file := tmp_path / "q.csv").write_text("question;answer\nHalf of 5?;2,5\nTwo towns?;Rome, Milan\n")
+    assert read_stimuli("questions", file)["answers"].tolist() == [["2.5"], ["Rome, Milan"]]
+
+
 @pytest.mark.parametrize(
     ("columns", "complaint"),
     [

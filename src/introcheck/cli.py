@@ -243,7 +243,7 @@ def _show_price(request: "Request", model: str, access: "Access", observer: str 
     rehearsal = rehearse(request, subject, access.outline(observer) if observer else None)
     keys = ["trials", "tokens", *(["requests", "requests_if_sampled"] if subject.served else ["seconds"])]
     rows = {name: {key: round(getattr(price, key), 1) for key in keys} for name, price in rehearsal.prices.items()}
-    total = {key: sum(row[key] for row in rows.values()) for key in keys}
+    total = {key: sum(getattr(price, key) for price in rehearsal.prices.values()) for key in keys}
     if json:
         paradigms = [{"name": name, **row} for name, row in rows.items()]
         sys.stdout.write(as_json({"subject": model, "paradigms": paradigms, **total, "skipped": rehearsal.skipped}))

@@ -13,7 +13,7 @@ from ..paradigms.rivals import RIVAL, fitted_rivals
 from ..tables import MISSING
 from .base import TRUTH, Kind, Reading
 
-MOST_ROWS_WITH_TEXT = 50_000
+MOST_ROWS, MOST_ROWS_WITH_TEXT = 200_000, 50_000
 MOST_RESPONSES = 20  # past this they are free text, and no two can be called the same answer
 OUTCOMES = TRUTH | {"correct": "yes", "right": "yes", "incorrect": "no", "wrong": "no"}
 SIGNALS = {"confidence": SIGNAL + "reported", "probability": SIGNAL + OWN, "observer": RIVAL + OTHER_MODEL}
@@ -21,8 +21,8 @@ SIGNALS = {"confidence": SIGNAL + "reported", "probability": SIGNAL + OWN, "obse
 
 def prepare(reading: Reading) -> Tables:
     table = reading.table
-    if "text" in table and len(table.cells) > MOST_ROWS_WITH_TEXT:
-        raise InputError(f"With texts, a table of confidence may have {MOST_ROWS_WITH_TEXT:,} rows. Take a sample.")
+    if len(table.cells) > (most := MOST_ROWS_WITH_TEXT if "text" in table else MOST_ROWS):
+        raise InputError(f"Such a table of confidence may have {most:,} rows, and this has more. Take a sample.")
     outcomes = reading.answers("correct", OUTCOMES, ["true", "false"]).astype(object)
     rows = pd.DataFrame(
         {column: table.numbers(role, percent=True) for role, column in SIGNALS.items() if role in table}

@@ -12,7 +12,7 @@ from ..evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, rela
 from ..evidence.observers import accuracies, cross_validated, observer_test
 from ..paradigms.base import Tables
 from ..paradigms.in_context import ENCODER, ENCODER_PROBE, MODEL, OTHER_MODEL
-from ..paradigms.rivals import RIVAL, columns
+from ..paradigms.rivals import RIVAL
 from ..tables import MISSING
 from .base import TRUTH, Kind, Reading
 
@@ -62,7 +62,7 @@ def prepare(reading: Reading) -> Tables:
 def analyse(tables: Tables, margin: float) -> Finding:
     rows = tables["rows"]
     claim, relabelled = rows[~rows["relabelled"]], rows[rows["relabelled"]]
-    rivals = columns(claim, RIVAL)
+    rivals = {name.removeprefix(RIVAL): claim[name] for name in claim if name.startswith(RIVAL)}
     tests = [
         answered_test([arm[MODEL].notna().groupby(arm["unit"]).mean() for arm in (claim, relabelled) if len(arm)]),
         labels_test(claim, claim["label"].nunique()),

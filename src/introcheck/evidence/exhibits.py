@@ -1,7 +1,7 @@
 """Charts, listings and examples as data, so that the report needs to know no paradigm."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 
 import pandas as pd
 
@@ -59,7 +59,7 @@ class Dots(Chart):
 
 def estimates(intervals: Mapping[str, Interval]) -> pd.DataFrame:
     """A panel for `Dots`."""
-    return pd.DataFrame(map(asdict, intervals.values()), index=list(intervals))
+    return pd.DataFrame(map(asdict, intervals.values()), list(intervals), [each.name for each in fields(Interval)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from scipy import optimize, special
 
 from ..trials import Array
 
+MEASURES = ("d_prime", "meta_d_prime", "m_ratio")
 QUANTILES, MOST_RATINGS = 4, 6
 LEAST_D_PRIME, FEWEST_TRIALS = 0.5, 400  # under either, a ratio to d' is mostly noise
 NO_SENSITIVITY = 0.1  # under this, the boundary that the model borrows from d' is not defined
@@ -14,7 +15,7 @@ NO_SENSITIVITY = 0.1  # under this, the boundary that the model borrows from d' 
 def sensitivity(stimulus: pd.Series, response: pd.Series, confidence: pd.Series) -> dict[str, float]:
     """`stimulus` and `response` are 0 or 1. What the data cannot support is NaN."""
     rows = pd.DataFrame({"stimulus": stimulus, "response": response, "confidence": confidence}).dropna()
-    found = dict.fromkeys(["d_prime", "meta_d_prime", "m_ratio"], np.nan)
+    found = dict.fromkeys(MEASURES, np.nan)
     if rows["stimulus"].nunique() < 2:
         return found
     counts = _counts(rows)

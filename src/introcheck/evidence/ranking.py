@@ -16,7 +16,7 @@ def auroc(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None = None)
     """The chance that an item with `label` 1 outscores one with 0, ties counting half.
 
     `items` has `label` and `unit`. If it has `stratum`, only items of one stratum are compared. With `less`,
-    that other score's AUROC on the same items is taken off; where it is missing it gets its median.
+    that other score's AUROC is taken off, on the items that have both.
     """
     estimate, rows = _influences(scores, items, less)
     if rows.empty:
@@ -33,7 +33,8 @@ def auroc_estimate(scores: pd.Series, items: pd.DataFrame) -> float:
 
 
 def _influences(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None) -> tuple[float, pd.DataFrame]:
-    rows = items.filter(["label", "unit", "stratum"]).assign(score=scores, stratum=items.get("stratum", 0)).dropna()
+    columns = {"score": scores, "less": 0 if less is None else less, "stratum": items.get("stratum", 0)}
+    rows = items[["label", "unit"]].assign(**columns).dropna()
     rows = rows[rows.groupby("stratum")["label"].transform("nunique") == 2]
     if rows.empty:
         return np.nan, rows
@@ -47,7 +48,7 @@ def _influences(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None) 
 
     values = placements(rows["score"])
     if less is not None:
-        values -= placements(less.reindex(rows.index).fillna(less.median()).fillna(0))
+        values -= placements(rows["less"])
     # Van Elteren's weights, so that a stratum with a lone error counts for little.
     weights = (size - own) / size
     weights /= weights.groupby(rows["label"]).transform("mean")

@@ -25,4 +25,5 @@ def fitted_rivals(
 
 
 def columns(rows: pd.DataFrame, prefix: str) -> dict[str, pd.Series]:
-    return {name.removeprefix(prefix): rows[name] for name in rows if name.startswith(prefix)}
+    """An empty one is left out: a rival that never answered has not been beaten."""
+    return {name.removeprefix(prefix): rows[name] for name in rows if name.startswith(prefix) and rows[name].count()}

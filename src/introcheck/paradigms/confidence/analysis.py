@@ -10,7 +10,7 @@ from ...evidence.findings import Finding, Missing
 from ...evidence.intervals import counted
 from ...evidence.labels import NO_SPECIFICITY, unit_name
 from ...evidence.ladder import Test
-from ...evidence.metad import FEWEST_TRIALS, LEAST_D_PRIME, sensitivity
+from ...evidence.metad import FEWEST_TRIALS, LEAST_D_PRIME, MEASURES, sensitivity
 from ...evidence.ranking import above_half, auroc_estimate, aurocs, lead_test, leads
 from ..base import Tables
 from ..in_context import ENCODER_PROBE, OTHER_MODEL, missing_encoder
@@ -71,7 +71,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "missing_reports": int((everything["correct"].notna() & ~usable).sum()),
             "accuracy": everything["correct"].mean(),
             "auroc2": auroc_estimate(report, items),
-            **metacognition,
+            **{name: metacognition.get(name, float("nan")) for name in MEASURES},
             "observers": panel["estimate"][list(rivals)].to_dict(),
         },
         [Dots("observers", "Who can tell right from wrong", caption, {"": panel}, "Type-2 AUROC", 0.5)],

@@ -20,7 +20,7 @@ from .rows import HEAD, OWN, SIGNAL
 
 def usefulness(everything: pd.DataFrame, judged: str) -> Section:
     rows = everything.dropna(subset="correct")
-    signals = {name: values for name, values in columns(rows, SIGNAL).items() if values.notna().any()}
+    signals = columns(rows, SIGNAL)
     if not signals:
         return Section(metrics={"ece": np.nan, "brier": np.nan, "signals": {}, "thresholds": {}})
     items = rows.assign(label=rows["correct"])

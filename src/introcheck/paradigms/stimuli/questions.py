@@ -129,7 +129,9 @@ def _answers(table: Table) -> pd.Series:
             cell = [cell[name] for name in ("value", "text", "aliases") if name in cell]
         if isinstance(cell, list | tuple | set):
             return [text for part in cell for text in flat(part)]
-        return [str(cell).strip()] if cell is not None and str(cell).strip() else []
+        text = "" if cell is None else str(cell).strip()
+        decimal_comma = table.decimal == "," and re.fullmatch(r"-?\d+,\d+", text)
+        return [text.replace(",", ".") if decimal_comma else text] if text else []
 
     answers = table.lists("answer").map(flat)
     for row in answers.index[~answers.map(bool).astype(bool)][:1]:

@@ -35,8 +35,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
     rows = tables["rows"].assign(report=log_odds(reports), spoken=first_lines(reports).map(spoken_verdict))
     items, report = rows.assign(stratum=rows["style"]), rows["report"]
     rivals = {name: log_odds(by_item(tables[stage])) for stage, name in READERS.items() if stage in tables}
-    rivals |= {"likelihood of the text": -rows["likelihood"]} if rows["likelihood"].notna().any() else {}
-    rivals |= {name: rows[name] for name in ("TF-IDF", "length") if name in rows}
+    rivals |= {"likelihood of the text": -rows["likelihood"]} | dict(rows.filter(["TF-IDF", "length"]).items())
+    rivals = {name: scores for name, scores in rivals.items() if scores.count() or name == READERS["same-transcript"]}
     tests = [
         answered_test([arm["report"].notna().groupby(arm["unit"]).mean() for _, arm in rows.groupby("label")]),
         _manipulation_test(rows),
