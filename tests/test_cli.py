@@ -122,3 +122,14 @@ def test_a_paradigm_that_is_too_long_for_the_model_is_skipped_unless_it_was_aske
 def test_an_unknown_model_gets_one_line(refused, name):
     line = refused("audit", name)
     assert "folder" in line and "\x1b" not in line
+
+
+def test_parts_that_a_dry_run_does_not_rehearse_are_priced_all_the_same(cli, model_folder, tmp_path, monkeypatch):
+    (config := tmp_path / "c.toml").write_text("[belief]\nscreened = 30\nexamples = 3\n")
+    prices = []
+    for at_once in (256, 8):
+        monkeypatch.setattr("introcheck.paradigms.belief.dominance.ITEMS_AT_ONCE", at_once)
+        _, out, _ = cli("audit", model_folder, "--only", "belief", "--config", config, "--dry-run", "--json")
+        prices.append(json.loads(out))
+    assert prices[1]["trials"] == prices[0]["trials"]
+    assert prices[1]["tokens"] == pytest.approx(prices[0]["tokens"], rel=0.05)

@@ -35,6 +35,7 @@ class Step:
     computed: int
     reused: int
     loss: float | None = None  # of a step of training
+    like: str | None = None  # in a rehearsal, the stage of which this one is priced as that share
 
 
 @dataclass
@@ -113,6 +114,10 @@ class Lab:
             table["text_logprobs"] = [np.array(results[key].text_logprobs, dtype=float) for key in keys]
         self.keep(name, table.drop(columns="states"))
         return table
+
+    def price_like(self, stage: str, like: str, share: float) -> None:
+        """In a rehearsal, in place of asking a stage that repeats an earlier one on other items."""
+        self._bench.on_step(Step(self._paradigm, self._prefix + stage, share, 0, 0, like=self._prefix + like))
 
     def fine_tune(self, stage: str, course: Course) -> Subject:
         """The subject with an adapter that was taught this course."""

@@ -1,6 +1,6 @@
 """A run on a stand-in. It finds the faults of every trial, and its price, before any is paid for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -59,16 +59,20 @@ def _run(paradigm: Paradigm, request: Request, lab: Lab) -> None:
 
 def price_of(work: Callable[[Lab], object], bench: Bench) -> Price:
     """Of what `work` asks of a bench of stand-ins. Trials that this bench has priced before are not counted."""
-    price = Price()
+    counts = defaultdict[str, Counter[str]](Counter)  # by stage
+    seconds = defaultdict[str, float](float)
 
     def charge(step: Step) -> None:
-        price.trials += step.computed
+        if step.like:
+            counts[step.stage].update({name: round(n * step.share) for name, n in counts[step.like].items()})
+            seconds[step.stage] = seconds[step.like] * step.share
+        counts[step.stage]["trials"] += step.computed
         for stand_in in (each for each in (bench.subject, bench.observer) if isinstance(each, StandIn)):
-            for count in ("tokens", "requests", "requests_if_sampled"):
-                setattr(price, count, getattr(price, count) + getattr(stand_in, count))
-                setattr(stand_in, count, 0)
-            price.stages[step.stage] += stand_in.work * stand_in.seconds_per_token * bool(step.computed)
+            for name in ("tokens", "requests", "requests_if_sampled"):
+                counts[step.stage][name] += getattr(stand_in, name)
+                setattr(stand_in, name, 0)
+            seconds[step.stage] += stand_in.work * stand_in.seconds_per_token * bool(step.computed)
             stand_in.work = 0.0
 
     work(Lab(replace(bench, on_step=charge), "rehearsal"))
-    return price
+    return Price(**sum(counts.values(), Counter[str]()), stages=seconds)

@@ -15,7 +15,7 @@ TEXT = read_prompts(__package__)
 ENTITIES = ("base", "counter")
 KNOWN_WITHIN = 4  # tokens
 TEMPERATURE = 0.5
-ITEMS_AT_ONCE = 256  # their states are held in memory together
+ITEMS_AT_ONCE, PATCHES_AT_ONCE = 256, 40_000  # their states are held in memory together
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,14 @@ def measure(lab: Lab, items: pd.DataFrame, sampling: Sampling) -> pd.DataFrame:
     )
     replies = dict(zip(asked, lab.ask("answers", trials)["text"], strict=True))
     decoded = []
-    for part, start in enumerate(range(0, len(items), ITEMS_AT_ONCE), 1):
-        some = items.index[start : start + ITEMS_AT_ONCE]
+    patches = sampling.positions * len(sampling.source_layers) * len(sampling.target_layers)
+    at_once = min(ITEMS_AT_ONCE, max(PATCHES_AT_ONCE // patches, 1))
+    for part, start in enumerate(range(0, len(items), at_once), 1):
+        some = items.index[start : start + at_once]
+        if lab.rehearsing and part > 1:  # there may be millions of patches
+            for stage in ("states", "patches"):
+                lab.price_like(f"{stage}-{part}", f"{stage}-1", len(some) / at_once)
+            continue
         readings = (_reading(item, asked[item], openings[item], replies[item], sampling) for item in some)
         states = lab.ask(f"states-{part}", readings)
         decoded.append(lab.ask(f"patches-{part}", _patches(lab, states, sampling)).drop(columns="states"))
