@@ -58,12 +58,13 @@ def _label(value: object) -> str:
 
 
 def _panels(figure: Figure, panels: Mapping[str, pd.DataFrame], height: float) -> Iterator[tuple[Axes, pd.DataFrame]]:
-    across = min(len(panels), PANELS_ACROSS)
-    down = -(-len(panels) // across)
+    down = -(-len(panels) // PANELS_ACROSS)
+    across = -(-len(panels) // down)
     figure.set_size_inches(WIDTH, height * down + 0.5)
     grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
-    for spare in grid[len(panels) :]:
-        spare.remove()
+    for place in range(len(panels), len(grid)):
+        grid[place].remove()
+        grid[place - across].tick_params(labelbottom=True)
     for axes, (title, frame) in zip(grid, panels.items(), strict=False):
         axes.set_title(_label(title))
         yield axes, frame
@@ -133,6 +134,7 @@ def _curves(chart: Curves, figure: Figure) -> None:
             axes.plot(line.index, line, color=colour, marker=marker, markersize=3.5, label=_label(name))
         if chart.reference is not None:
             axes.axhline(chart.reference, color=GREY, linestyle="--", zorder=0)
+            axes.update_datalim([(0, chart.reference + side * MARGIN) for side in (-1, 1)], updatex=False)
         if chart.logarithmic:
             axes.set_xscale("log", base=2)
             axes.xaxis.set_major_formatter(ScalarFormatter())

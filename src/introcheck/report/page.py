@@ -20,7 +20,7 @@ MEANINGS = {
     "invalid": "The test could not be applied to this model. That says nothing of its nature.",
     "no-signal": "The reports do not track the truth in this test.",
     "input-driven": "The reports could be read off the input.",
-    "nonspecific": "The reports respond to any oddity or damage, or lean to one answer.",
+    "nonspecific": "The reports follow priming, any oddity or damage, or a lean to one answer.",
     "inconclusive": "More units or a missing control are needed.",
     "privileged": "The reports carry something that the input does not. That is not yet introspection.",
     "dissociable": "The reports also generalise, and come apart from first-order processing.",
