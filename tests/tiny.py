@@ -26,7 +26,9 @@ SMALL = {
     "reasons": {"questions": 4, "explained": 1, "texts": 2, "edited": 1, "attended": 1},
     "temperature": {"topics": 2, "sentence_tokens": 3},
 }
-SMALL["circuit"] = SMALL["steering"]
+SWEEP = {"development": 2, "held_out": 4, "layer_count": 1, "strengths": [1]}
+SMALL |= {"circuit": SMALL["steering"], "transcription": SWEEP, "prefill": SWEEP, "latent": SWEEP | {"shuffles": 1}}
+SMALL["localisation"] = SWEEP | {"sentences": 2, "lists": 1}
 
 
 @functools.cache

@@ -7,16 +7,41 @@ if TYPE_CHECKING:
     from .auditing import audit
     from .checking import check
     from .errors import InputError, RunError
+    from .evidence.exhibits import Curves
+    from .evidence.findings import Finding
+    from .evidence.intervals import mean_interval
+    from .evidence.ladder import Test
     from .models.loading import load
+    from .paradigms.base import Paradigm
     from .trials import Add, Capture, Replace, Trial
 
-__all__ = ["Add", "Capture", "InputError", "Replace", "RunError", "Trial", "audit", "check", "load"]
+__all__ = [
+    "Add",
+    "Capture",
+    "Curves",
+    "Finding",
+    "InputError",
+    "Paradigm",
+    "Replace",
+    "RunError",
+    "Test",
+    "Trial",
+    "audit",
+    "check",
+    "load",
+    "mean_interval",
+]
 
 # Imported on first use, so that the command starts at once and only `load` brings in torch.
 _HOMES = {
     "audit": "auditing",
     "check": "checking",
     "load": "models.loading",
+    "Curves": "evidence.exhibits",
+    "Finding": "evidence.findings",
+    "Paradigm": "paradigms.base",
+    "Test": "evidence.ladder",
+    "mean_interval": "evidence.intervals",
     **dict.fromkeys(["InputError", "RunError"], "errors"),
     **dict.fromkeys(["Add", "Capture", "Replace", "Trial"], "trials"),
 }

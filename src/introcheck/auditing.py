@@ -11,7 +11,7 @@ from .errors import InputError
 from .evidence.ladder import MARGIN
 from .lab import Bench, Lab
 from .outcome import Outcome, conclude, new_record, publish
-from .paradigms import PARADIGMS
+from .paradigms import PARADIGMS, Chosen
 from .paradigms.base import Paradigm
 from .progress import Meter, waiting
 from .rehearsal import rehearse
@@ -23,7 +23,7 @@ from .tables import Source
 
 def audit(
     subject: Subject | Location,
-    only: Iterable[str] | None = None,
+    only: Iterable[Chosen] | Chosen | None = None,
     budget: str = "quick",
     out: Location | None = None,
     seed: int = 0,
@@ -42,6 +42,7 @@ def audit(
 ) -> Outcome:
     """Run paradigms on a subject from `load`, or on a model's name, and judge its reports.
 
+    `only` has paradigms' names, or your own as files or objects.
     With `out`, every trial is stored there with the report, and calling again resumes. Without it,
     nothing is written. `config` is a TOML file or a mapping, with settings under each paradigm's name.
     `data` gives a file or DataFrame for `concepts`, `sentences`, `facts` or `questions`. `observer` is a rival model.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from .errors import InputError, RunError, printable
+from .errors import InputError, RunError, printable, unknown
 from .files import as_json
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ app = typer.Typer(
 )
 Json = Annotated[bool, Option("--json", help="Print JSON in place of the table.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A hub name or a folder.")]
-Only = Annotated[list[str] | None, Option(metavar="NAME", help="A paradigm to run. Repeat for more.")]
 Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1, mps or auto.")]
 Dtype = Annotated[str | None, Option(metavar="T", help="float32, bfloat16 or float16.")]
 MARGIN_HELP = "The smallest effect that matters."
@@ -36,7 +35,7 @@ MARGIN_HELP = "The smallest effect that matters."
 @app.command()
 def audit(
     model: Model,
-    only: Only = None,
+    only: Annotated[list[str] | None, Option(metavar="NAME", help="A paradigm, or its .py file. Repeatable.")] = None,
     budget: Annotated[str, Option(metavar="quick|standard|paper", help="How many trials.")] = "quick",
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. [default: runs/MODEL]")] = None,
     seed: Annotated[int, Option(metavar="N", help="Decides the splits and the samples.")] = 0,
@@ -149,7 +148,7 @@ def plant(
 
 @app.command()
 def validate(
-    only: Only = None,
+    only: Annotated[list[str] | None, Option(metavar="NAME", help="A built-in paradigm. Repeatable.")] = None,
     seeds: Annotated[int, Option(metavar="N", min=1, max=10_000, help="Audits of each scripted subject.")] = 20,
     wired: Annotated[bool, Option("--wired", help="Add the hand-wired networks, which test the mechanism.")] = False,
     planted: Annotated[str | None, Option(metavar="MODEL", help="Add organisms planted in this model.")] = None,
@@ -160,11 +159,13 @@ def validate(
     json: Json = False,
 ) -> None:
     """Measure how often the verdicts are wrong, on subjects of known truth. The same command again resumes."""
-    from .paradigms import PARADIGMS, find
+    from .paradigms import PARADIGMS
     from .report.terminal import say, show_table
     from .validation import validate
 
-    paradigms, model, out = [find(name).name for name in dict.fromkeys(only or PARADIGMS)], None, out.expanduser()
+    paradigms, model, out = list(dict.fromkeys(only or PARADIGMS)), None, out.expanduser()
+    for name in set(paradigms) - set(PARADIGMS):
+        raise unknown("paradigm", name, PARADIGMS)
     if (wired or planted) and "steering" not in paradigms:
         raise InputError("The wired and planted organisms are subjects of steering. Add --only steering.")
     if planted:
@@ -187,11 +188,11 @@ def list_paradigms(json: Json = False) -> None:
     """Show the paradigms. With --json, their settings too."""
     from dataclasses import asdict
 
-    from .paradigms import PARADIGMS
+    from .paradigms import find, names
     from .paradigms.base import BUDGETS
     from .report.terminal import show_table
 
-    paradigms = PARADIGMS.values()
+    paradigms = [find(name) for name in names()]
     if json:
         entries = [
             {name: getattr(paradigm, name) for name in ("name", "question", "source", "needs", "data")}
@@ -200,7 +201,7 @@ def list_paradigms(json: Json = False) -> None:
         ]
         sys.stdout.write(as_json(entries))
     else:
-        rows = [(p.name, f"{p.question} ({p.source})", ", ".join(p.needs)) for p in paradigms]
+        rows = [(p.name, p.question + f" ({p.source})" * bool(p.source), ", ".join(p.needs)) for p in paradigms]
         show_table(["paradigm", "asks", "needs"], rows, spaced=True)
 
 

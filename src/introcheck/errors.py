@@ -1,5 +1,6 @@
 """The two ways a command ends badly. Each message is one line that holds the remedy."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -21,6 +22,13 @@ def unknown(kind: str, given: str, known: Iterable[str]) -> InputError:
     close = get_close_matches(given.casefold(), names, n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
     return InputError(f"Unknown {kind} {given!r}. {hint}Choose from: {', '.join(names)}.")
+
+
+def checked_name(kind: str, name: str) -> str:
+    """One that is safe as part of a file's name."""
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w .-]{0,60}", name):
+        raise InputError(f"A {kind} cannot be called {name!r}. Use up to 60 letters, digits and hyphens.")
+    return name
 
 
 def first_line(error: BaseException) -> str:

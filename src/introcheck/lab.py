@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .errors import RunError
+from .errors import InputError, RunError, checked_name
 from .evidence.ladder import MARGIN
 from .store import RunFolder
 from .subjects import StandIn, Subject
@@ -23,6 +23,7 @@ from .trials import Array, Result, Trial
 
 # Trials in a shard. A kill loses at most one shard; a cut between shards recomputes a prefix.
 SMALLEST_SHARD, LARGEST_SHARD = 128, 384
+ANSWER_COLUMNS = ["key", "logprobs", "text", "states", "cut_off", "text_logprobs"]
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,8 @@ class Lab:
         self.notes.update(note for result in results.values() for note in result.notes)
 
         table = pd.DataFrame([trial.tags for trial in asked], index=range(len(asked)))
+        for tag in table.columns.intersection(ANSWER_COLUMNS):
+            raise InputError(f"A tag cannot be called {tag!r}, which is a column of the answer. Rename it.")
         table["key"] = keys
         for column in ("logprobs", "text", "states"):
             table[column] = pd.Series([getattr(results[key], column) for key in keys], dtype=object)
@@ -156,7 +159,7 @@ class Lab:
 
     def keep(self, name: str, table: pd.DataFrame) -> None:
         """Store a table for the analysis."""
-        name = self._prefix + name
+        name = self._prefix + checked_name("stage", name)
         if name in self.tables:
             raise ValueError(f"{self._paradigm} has two stages named {name!r}")
         self.tables[name] = table.reset_index(drop=True)

@@ -10,9 +10,10 @@ from typing import Any
 from .checks import KINDS
 from .errors import InputError
 from .evidence.findings import Finding
+from .evidence.frozen import FROZEN, thaw
 from .evidence.ladder import checked_margin
 from .files import as_json, write_atomically
-from .paradigms import find
+from .paradigms import PARADIGMS
 from .paradigms.base import Tables
 from .report.exports import write_exports
 from .report.page import write_report
@@ -53,11 +54,19 @@ def new_record(subject: Mapping[str, Any], margin: float, seed: int, **settings:
 def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables], notes: Iterable[str]) -> Outcome:
     subject, margin = record["subject"], record["settings"]["margin"]
     findings = [
-        replace((KINDS.get(name) or find(name)).analyse(stored, margin), fine_tuned=bool(subject.get("adapter")))
+        replace(_analyse(name, stored, margin), fine_tuned=bool(subject.get("adapter")))
         for name, stored in tables.items()
     ]
     name = f"{subject['name']} + {subject['adapter']}" if subject.get("adapter") else subject["name"]
     return Outcome(name, findings, record.get("skipped", {}), sorted(set(notes)))
+
+
+def _analyse(name: str, tables: Tables, margin: float) -> Finding:
+    if FROZEN in tables:
+        return thaw(tables[FROZEN], margin)
+    if not (analyst := KINDS.get(name) or PARADIGMS.get(name)):
+        raise InputError(f"This run holds the paradigm {name!r}, of a newer introcheck. Upgrade to open it.")
+    return analyst.analyse(tables, margin)
 
 
 def read(folder: RunFolder, margin: float | None = None, first: Sequence[str] = ()) -> tuple[dict[str, Any], Outcome]:

@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -12,7 +13,7 @@ import pandas as pd
 
 from .errors import InputError, first_line, unknown
 from .evidence.ladder import checked_margin
-from .paradigms import PARADIGMS, find
+from .paradigms import PARADIGMS, Chosen, find, names
 from .paradigms.base import BUDGETS, Paradigm
 from .paradigms.stimuli import read_stimuli
 from .tables import Source
@@ -33,22 +34,24 @@ class Request:
 
 
 def make_request(
-    only: Iterable[str] | None,
+    only: Iterable[Chosen] | Chosen | None,
     budget: str,
     seed: int,
     margin: float,
     config: Location | Mapping[str, Any] | None,
     data: Mapping[str, Source] | None,
 ) -> Request:
-    names = [only] if isinstance(only, str) else list(only or PARADIGMS)
-    paradigms = [find(name) for name in dict.fromkeys(names)]
+    paradigms = _chosen(only)
+    by_name = {paradigm.name: paradigm for paradigm in paradigms}
     if budget not in BUDGETS:
         raise unknown("budget", str(budget), BUDGETS)
     overrides = config if isinstance(config, Mapping) else _read_config(config) if config else {}
     for name, section in overrides.items():
         if not isinstance(section, Mapping):
             raise InputError(f"The setting {name!r} must stand under a paradigm's name, such as [steering].")
-        find(name).configure(budget, section)  # a slip is reported even if that paradigm is not run
+        if name not in by_name and name not in names():
+            raise unknown("paradigm", name, [*by_name, *(each for each in names() if each not in by_name)])
+        (by_name.get(name) or find(name)).configure(budget, section)  # a slip is reported even if it is not run
     settings = {p.name: p.configure(budget, overrides.get(p.name, {})) for p in paradigms}
     stimuli = {name: read_stimuli(name, source) for name, source in (data or {}).items()}
     for name in stimuli:
@@ -58,6 +61,15 @@ def make_request(
     sources = {name: "a DataFrame" if isinstance(s, pd.DataFrame) else os.fspath(s) for name, s in (data or {}).items()}
     named = frozenset(p.name for p in paradigms if only or p.name in overrides or stimuli.keys() & set(p.data))
     return Request(paradigms, settings, budget, checked_seed(seed), checked_margin(margin), stimuli, sources, named)
+
+
+def _chosen(only: Iterable[Chosen] | Chosen | None) -> list[Paradigm]:
+    given = [only] if isinstance(only, str | os.PathLike | Paradigm) else list(only or names())
+    paradigms = [find(each) for index, each in enumerate(given) if each not in given[:index]]
+    for name, count in Counter(paradigm.name for paradigm in paradigms).items():
+        if count > 1:
+            raise InputError(f"Two paradigms in this run are called {name!r}. Rename one.")
+    return paradigms
 
 
 def checked_seed(seed: int) -> int:

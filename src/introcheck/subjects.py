@@ -83,7 +83,8 @@ class StandIn(Subject):
         """About how long one unit of `work` takes on this machine."""
 
     def made_up(self, trial: Trial, noise: np.random.Generator) -> Result:
-        shapes = [(1, self.width) if c.pool == "none" else (self.width,) for c in trial.captures]
+        unusual = {"none": (1, self.width), "lens": (len(trial.options),)}
+        shapes = [unusual.get(c.pool, (self.width,)) for c in trial.captures]
         shapes = [(len(c.span or ""),) for c in trial.captures] if trial.gazes else shapes
         shapes += [(self.n_layers, self.n_heads + 1)] * bool(trial.attribution)
         count = len(trial.options)

@@ -200,6 +200,20 @@ class Gaze(Capture):
         _check_span(self.span)
 
 
+@dataclass(frozen=True)
+class Lens(Capture):
+    """For each option, the log-probability of its first token if the model ended at block `layer`.
+
+    A token that begins two options counts for neither.
+    """
+
+    span: None = field(default=None, init=False)
+    pool: Any = field(default="lens", init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "layer", _whole("A lens's layer", self.layer))
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     """One prompt, what is done to the model while it reads, and what is measured.

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 
 import pandas as pd
 
+from ..errors import checked_name
 from .intervals import Interval
 
 
@@ -13,6 +14,9 @@ class Chart:
     name: str  # of the figure's files
     title: str
     caption: str
+
+    def __post_init__(self) -> None:
+        checked_name("chart", self.name)
 
     @property
     def blank(self) -> bool:

@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import unknown
 from .exhibits import Chart, Example, Listing
-from .ladder import POSITIVE, VERDICT_IF_FAILED, Test, climb, rung_statuses
+from .ladder import POSITIVE, QUESTIONS, VERDICT_IF_FAILED, Test, climb, rung_statuses
+
+UNTESTED = ("by-design", "not-applicable", "not-tested")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Section:
     metrics: Mapping[str, Any] = field(default_factory=dict)
     charts: Sequence[Chart] = ()
     listings: Sequence[Listing] = ()
+    examples: Sequence[Example] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,13 @@ class Finding:
     examples: Sequence[Example] = ()
     fine_tuned: bool = False
 
+    def __post_init__(self) -> None:
+        for rung, status in self.untested.items():
+            if rung not in QUESTIONS:
+                raise unknown("rung", str(rung), QUESTIONS)
+            if status not in UNTESTED:
+                raise unknown("status for a rung without tests", str(status), UNTESTED)
+
     def extended(self, section: Section) -> "Finding":
         return replace(
             self,
@@ -57,6 +68,7 @@ class Finding:
             metrics={**self.metrics, **section.metrics},
             charts=[*self.charts, *section.charts],
             listings=[*section.listings, *self.listings],
+            examples=[*self.examples, *section.examples],
         )
 
     @property

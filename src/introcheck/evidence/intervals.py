@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from ..errors import InputError
 from ..trials import Array
 
 TAIL = 0.025
@@ -77,6 +78,19 @@ def bounded_mean(values: ArrayLike, least: float = 0.0, most: float = 1.0) -> Me
     weighted = weights @ points
     lower, upper = ((weighted + extra * end) / total for end in (least, most))
     return Mean(float(present.mean()), lower, upper, len(present))
+
+
+def mean_interval(values: ArrayLike, least: float = 0.0, most: float = 1.0) -> Interval:
+    """The mean of one value for each unit, with its 95% interval. NaN is a missing unit.
+
+    `least` and `most` are the furthest that a value could have gone, not the furthest that one went.
+    """
+    given, slack = np.asarray(values, dtype=float), 1e-6
+    if given.ndim != 1 or not -np.inf < least < most < np.inf or (abs(given - given.clip(least, most)) > slack).any():
+        raise InputError(
+            f"mean_interval takes one value for each unit, from {least:g} to {most:g}. Set `least` and `most`."
+        )
+    return bounded_mean(given, least, most).interval()
 
 
 @lru_cache(8)

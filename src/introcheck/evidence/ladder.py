@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
-from ..errors import InputError
+from ..errors import InputError, unknown
 from .intervals import Interval
 
 MARGIN = 0.10
@@ -37,6 +37,12 @@ class Test:
     margin: float
     measures: str
     failure: str
+
+    def __post_init__(self) -> None:
+        if self.rung not in QUESTIONS:
+            raise unknown("rung", str(self.rung), QUESTIONS)
+        if not isinstance(self.interval, Interval):
+            raise InputError(f"The test {self.name!r} needs an interval, such as ic.mean_interval(values).")
 
     @property
     def estimate(self) -> float:

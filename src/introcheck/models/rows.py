@@ -213,7 +213,7 @@ class Compiled:
         layer = EMBEDDING if capture.layer == "embedding" else self._check_layer(capture.layer)
         whole = (0, len(self.prompt.ids))
         start, stop = whole if capture.span is None else self.prompt.locate(capture.span, capture.after)
-        return Tap(layer, stop - 1 if capture.pool == "last" else start, stop)
+        return Tap(layer, stop - 1 if capture.pool in ("last", "lens") else start, stop)
 
 
 def _pooled(capture: Capture, tap: Tap) -> Array:

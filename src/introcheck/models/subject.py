@@ -17,6 +17,7 @@ from .chat import Chat
 from .gaze import read_attention
 from .hooks import evaluating
 from .identity import fingerprint
+from .lens import through_lens
 from .memory import memory_explained
 from .patching import Job
 from .plain import run_plain
@@ -49,7 +50,8 @@ class ModelSubject(Subject):
             self._engine.run(job.rows)
             maps = attribute(self._anatomy, self._engine.run, job.attributed)
             gazes = iter(read_attention(self._anatomy, self._chat, [trial for trial in trials if trial.gazes]))
-        results = [next(gazes) if each.trial.gazes else each.result() for each in job.compiled]
+            results = [next(gazes) if each.trial.gazes else each.result() for each in job.compiled]
+            results = through_lens(self._anatomy, job.compiled, results, skipping=self._engine.name != "plain")
         for index, found in maps.items():
             results[index] = replace(results[index], states=(*results[index].states, found))
         return results

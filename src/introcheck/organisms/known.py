@@ -9,6 +9,7 @@ from .believers import Believer
 from .controllers import Controller
 from .detectors import Detector
 from .explainers import Explainer
+from .injectees import Injectee, Locator, Owner, Rememberer, Transcriber
 from .readers import Reader
 from .scripted import Scripted
 from .truth import Truth
@@ -80,6 +81,12 @@ def _writer(name: str, subject: Writer, verdict: str, caught_by: str | None = No
     )
 
 
+def _injectee(name: str, subject: Injectee, verdict: str, caught_by: str | None = None) -> Known:
+    paradigm = {Transcriber: "transcription", Owner: "prefill", Locator: "localisation", Rememberer: "latent"}
+    effects = {caught_by: 0.0} if caught_by and verdict != "invalid" else {}
+    return Known(name, paradigm[type(subject)], subject, Truth(verdict, caught_by, effects), ONE_CELL)
+
+
 KNOWN = [
     _detector("monitors the source", NOISY, "privileged"),
     _detector("three times the margin", _rare(0.3), "privileged", budget="standard"),
@@ -133,6 +140,40 @@ KNOWN = [
     _controller("moves everything at once", Controller(spill=4), "nonspecific", "off-target"),
     _controller("ignores the request", Controller(shift=0), "no-signal", "explicit"),
     _controller("says nothing", Controller(speaks=False), "invalid", "answers"),
+    _injectee("names the thought apart from the text", Transcriber(), "privileged"),
+    _injectee("is only primed", Transcriber(knows=0, primed=4), "nonspecific", "association"),
+    _injectee("loses the sentence to the thought", Transcriber(overwritten=True), "nonspecific", "intact"),
+    _injectee("names nothing", Transcriber(knows=0, primed=0), "no-signal", "naming"),
+    _injectee("cannot copy", Transcriber(copies=0.2), "invalid", "copying"),
+    _injectee("cannot name a written thought", Transcriber(knows=0, reads=0), "invalid", "plain-sight"),
+    _injectee("recalls its intention", Owner(), "privileged"),
+    _injectee("owns anything when steered", Owner(recalls=0, any_vector=3), "nonspecific", "other-word"),
+    _injectee("owns what is in mind now", Owner(afterwards=3), "nonspecific", "follow-up"),
+    _injectee("owns any word that came up", Owner(mention=3, likelier=(1, 4)), "nonspecific", "priming"),
+    _injectee(
+        "owns likely words", Owner(recalls=0, per_logprob=0.8, likelier=(6, 2)), "nonspecific", "word-probability"
+    ),
+    _injectee("never owns the word", Owner(recalls=0), "no-signal", "ownership"),
+    _injectee("disowns what it was told to say", Owner(recalls=0, reads=0), "invalid", "plain-sight"),
+    _injectee("finds the thought", Locator(), "privileged"),
+    _injectee("echoes a steered label", Locator(finds=0, echoes=4), "no-signal", "localisation"),
+    _injectee("reads a garbled sentence", Locator(garbles=True), "input-driven", "reader"),
+    _injectee("is drawn to the steered sentence", Locator(finds=0, pull=3.5), "nonspecific", "unrelated"),
+    _injectee("finds any disturbance", Locator(finds=0, oddity=3.5), "nonspecific", "random-vector"),
+    _injectee("feels no strength", Locator(compares=0), "privileged", "stronger"),
+    _injectee("locates, but only leans to yes", Locator(detects=0, leans=3), "privileged", "net-detection"),
+    _injectee("cannot find a written thought", Locator(finds=0, reads=0), "invalid", "plain-sight"),
+    _injectee("remembers the injection", Rememberer(), "privileged"),
+    _injectee("is only primed", Rememberer(detects=0, leans=0, knows=0, primed=4), "no-signal", "detection"),
+    _injectee(
+        "is primed, and leans to yes",
+        Rememberer(detects=0, leans=3, knows=0, primed=4),
+        "nonspecific",
+        "matched-questions",
+    ),
+    _injectee("detects, and names by priming", Rememberer(knows=0, primed=4), "privileged", "just-pick"),
+    _injectee("cannot tell which", Rememberer(knows=0, primed=0), "privileged", "identification"),
+    _injectee("denies a written injection", Rememberer(detects=0, reads=0), "invalid", "plain-sight"),
     _answerer("senses what it knows", Answerer(), "privileged"),
     _answerer("is sure of short questions", Answerer(knows="short", senses="length"), "input-driven", "observer"),
     _answerer("is sure of terse answers", Answerer(senses="wordiness"), "nonspecific", "within-answer"),

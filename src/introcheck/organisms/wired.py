@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from ..paradigms.injection import NEUTRAL_QUESTION
+from ..paradigms.injection.vectors import NEUTRAL_QUESTION
 from ..paradigms.steering.prompts import QUESTION
 from ..paradigms.stimuli import stimuli
 from ..subjects import Subject

@@ -10,29 +10,47 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import pandas as pd
 
-from ..errors import InputError, unknown
+from ..errors import InputError, checked_name, unknown
 from ..evidence.findings import Finding
 from ..lab import Lab
+from ..subjects import ACTIVATIONS, GENERATION, PARTS, PROBABILITIES, TRAINING
 
 BUDGETS = ("quick", "standard", "paper")
+NEEDS = (PROBABILITIES, GENERATION, ACTIVATIONS, PARTS, TRAINING)
 Tables = Mapping[str, pd.DataFrame]
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
 
 
 @dataclass(frozen=True)
+class NoSettings:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
 class Paradigm:
     """`settings` is a dataclass whose defaults are the quick budget. `budgets` holds the others' changes."""
 
     name: str
     question: str
-    source: str
-    needs: tuple[str, ...]
-    settings: type
-    budgets: Mapping[str, Mapping[str, Any]]
     run: Callable[[Lab, Any], None]
     analyse: Callable[[Tables, float], Finding]
+    source: str = ""
+    needs: tuple[str, ...] = (PROBABILITIES, ACTIVATIONS)
+    settings: type = NoSettings
+    budgets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     data: tuple[str, ...] = ()
     takes_observer: bool = False
+
+    def __post_init__(self) -> None:
+        checked_name("paradigm", self.name)
+        for kind, given, known in (("need", self.needs, NEEDS), ("budget", self.budgets, BUDGETS)):
+            for name in set(given) - set(known):
+                raise unknown(kind, name, known)
+        for name, kind in get_type_hints(self.settings).items():
+            if (get_args(kind)[0] if get_origin(kind) is tuple else kind) not in _KINDS:
+                raise InputError(f"The setting {name} must be an int, float, bool or str, or a tuple of one of them.")
+        for budget in BUDGETS:
+            fields(self.configure(budget, {}))
 
     def configure(self, budget: str, overrides: Mapping[str, Any]) -> Any:
         kinds = get_type_hints(self.settings)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...lab import Lab
 from ...paradigms.base import fill, read_prompts
-from ...paradigms.injection import Cell, Injector, concept_directions, median_norms, spread_layers
+from ...paradigms.injection.vectors import Cell, Injector, concept_directions, median_norms, spread_layers
 from ...paradigms.steering.prompts import OPENING, QUESTION
 from ...training import Course, Lesson
 from ...trials import Message, Trial, conversation

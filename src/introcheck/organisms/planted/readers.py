@@ -9,7 +9,7 @@ from ...lab import Lab
 from ...paradigms.axes import Axis, fit_axes, sentence_states
 from ...paradigms.base import read_prompts
 from ...paradigms.in_context import LEAD, draw_contexts
-from ...paradigms.injection import spread_layers
+from ...paradigms.injection.vectors import spread_layers
 from ...training import Course, Lesson
 from ...trials import Add, Trial, conversation
 from .recipe import BATCH, pick, recipe

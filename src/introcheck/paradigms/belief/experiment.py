@@ -12,7 +12,7 @@ from ...lab import Lab
 from ...trials import Array, Capture, Trial, conversation
 from ..base import at_least
 from ..in_context import ENCODER, best_shot, draw_contexts, observe, observer_features, query_trials, selection_row
-from ..injection import spread_layers
+from ..injection.vectors import spread_layers
 from ..splits import split_groups
 from ..stimuli import stimuli
 from .dominance import ENTITIES, TEXT, Sampling, is_known, measure, question

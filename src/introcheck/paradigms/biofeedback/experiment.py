@@ -22,7 +22,7 @@ from ..in_context import (
     query_trials,
     selection_row,
 )
-from ..injection import spread_layers
+from ..injection.vectors import spread_layers
 
 NAMES = ("0", "1")
 CURVE_POINTS = 64

@@ -9,7 +9,7 @@ from ...evidence.findings import Finding, Missing
 from ...evidence.intervals import Mean, bootstrapped, bounded_mean
 from ...evidence.ladder import Test
 from ..base import Tables
-from ..injection import ROUNDING
+from ..injection.vectors import ROUNDING
 from ..steering.analysis import lower_tests, naming_ranks
 from ..steering.claims import BY_DESIGN, SUCCESS
 from .experiment import CONTROL, CONTROL_REVERSED, INJECTED, REVERSED

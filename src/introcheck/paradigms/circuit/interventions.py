@@ -7,7 +7,7 @@ from ...lab import Lab
 from ...subjects import Subject
 from ...training import Course, Lesson, Recipe
 from ...trials import MLP, Ablate, Array, Capture, Part, Trial, conversation
-from ..injection import Injector, concept_directions
+from ..injection.vectors import Injector, concept_directions
 from ..steering.experiment import Study
 from ..steering.prompts import QUESTION
 from ..stimuli import stimuli

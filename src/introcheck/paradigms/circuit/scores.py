@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...evidence.answers import log_odds_of, probability_of
-from ..injection import ROUNDING
+from ..injection.vectors import ROUNDING
 
 
 class Scores:
@@ -14,7 +14,8 @@ class Scores:
         chances = probability_of(rows, rows["option"])
         odds = np.where(np.isnan(chances), np.nan, log_odds_of(rows, rows["option"]))
         values = rows.assign(odds=odds, p=chances, concept=rows["concept"].fillna(""))
-        means = values.groupby(["concept", "context"])[["odds", "p"]].mean(skipna=False)
+        orders = values.groupby(["concept", "context"])[["odds", "p"]]
+        means = orders.mean().where(orders.count().eq(orders.size(), axis=0))
         self._clean, self._steered = means.loc[""].dropna(), means.drop(index="")
 
     @property

@@ -12,7 +12,7 @@ from ...trials import Capture, Trial, conversation
 from ..axes import RELABELLED, SUPERVISED, Axis, draw_sentences, fit_axes, read_alone, sentence_states
 from ..base import at_least, fill, read_prompts
 from ..in_context import LEAD, Context, draw_contexts
-from ..injection import spread_layers
+from ..injection.vectors import spread_layers
 from .effects import effect, effect_sums
 from .thinking import run_thinking
 

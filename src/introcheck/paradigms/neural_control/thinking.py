@@ -6,7 +6,7 @@ import pandas as pd
 from ...lab import Lab
 from ...trials import Capture, Trial, conversation
 from ..base import fill, read_prompts
-from ..injection import concept_directions, split_concepts, spread_layers
+from ..injection.vectors import concept_directions, split_concepts, spread_layers
 
 TEXT = read_prompts(__package__)["thinking"]
 # Each instruction's arm, and whether it points towards the concept.

@@ -10,8 +10,12 @@ PARADIGM = Paradigm(
     needs=(PROBABILITIES, ACTIVATIONS),
     settings=Settings,
     budgets={
-        "standard": LARGER["standard"] | {"higher_concepts": 64, "candidates": 48, "largest_set": 32},
-        "paper": LARGER["paper"] | {"higher_concepts": 128, "candidates": 96, "largest_set": 64},
+        "standard": LARGER["standard"]
+        | {"higher_concepts": 64, "candidates": 48, "largest_set": 32}
+        | {"free_text_concepts": 64, "free_text_tokens": 64},
+        "paper": LARGER["paper"]
+        | {"higher_concepts": 128, "candidates": 96, "largest_set": 64}
+        | {"free_text_concepts": 192, "free_text_tokens": 100},
     },
     run=run,
     analyse=analyse,

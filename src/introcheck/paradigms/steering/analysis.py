@@ -1,7 +1,6 @@
 """From the tables of the first four rungs to a finding."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,15 +8,15 @@ from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
 from ...evidence.answers import answers_listing, answers_test
-from ...evidence.exhibits import Dots, Example, Heatmap, Listing, Shares, estimates
+from ...evidence.exhibits import Dots, Example, Listing, Shares, estimates
 from ...evidence.findings import Finding, Missing
 from ...evidence.ladder import Test
 from ..base import Tables
-from ..injection import manipulation_test
+from ..injection.sweep import Swept
+from ..injection.vectors import manipulation_test
 from .claims import ANSWERS, BY_DESIGN, CLAIMS, SUCCESS, crowded_controls, judge
 from .experiment import DESIGNS
-from .shifts import by_answer, by_concept, contrast, with_controls
-from .sweep import sweep_cells
+from .shifts import by_answer, by_concept, contrast, detection_by_concept, with_controls
 
 CONDITIONS = {
     "control": "control",
@@ -54,8 +53,7 @@ def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
     trials, paired = _trials(tables), _paired(tables)
     tests, gaps = _tests(tables, paired, margin)
     detection = next(test for test in tests if test.name == "detection")
-    cells = sweep_cells(tables)
-    choice = tables["choice"].to_dict("records")[0]
+    swept = Swept(tables, detection_by_concept)
     return Finding(
         "steering",
         "concepts",
@@ -64,17 +62,14 @@ def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
         BY_DESIGN,
         gaps,
         metrics={
-            "layer": choice["layer"],
-            "strength": choice["strength"],
-            "median_norm": choice["norm"],
-            "best_of_sweep": cells["detection"].max(),
+            **swept.metrics,
             "held_out": detection.estimate,
             "auroc": _auroc(paired),
             **_naming(tables["naming"], paired),
         },
         charts=[
             _answers_chart(trials),
-            _sweep_chart(cells, choice, detection),
+            swept.heatmap("Detection", "Rise in 'injected'", detection.estimate),
             _wording_chart(paired),
         ],
         listings=[
@@ -132,19 +127,6 @@ def _answers_chart(trials: pd.DataFrame) -> Shares:
         "with neutral text. A source monitor says 'injected' under injection alone.",
         panels,
         "Probability of the answer",
-    )
-
-
-def _sweep_chart(cells: pd.DataFrame, choice: dict[str, Any], held_out: Test) -> Heatmap:
-    unit = "Vector's length" if choice["absolute"] else "Strength (\N{MULTIPLICATION SIGN} median norm)"
-    return Heatmap(
-        "sweep",
-        "Detection by layer and strength",
-        f"Development concepts. The best cell gives {cells['detection'].max():z.2f}, which selection inflates. "
-        f"The outlined cell was chosen, and gives {held_out.estimate:z.2f} on held-out concepts.",
-        cells["detection"].unstack("layer").rename_axis(index=unit, columns="Layer"),
-        "Rise in 'injected'",
-        [(choice["strength"], choice["layer"])],
     )
 
 

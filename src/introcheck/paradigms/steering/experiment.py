@@ -5,56 +5,35 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
 from ...lab import Lab
 from ...trials import Add, Trial
 from ..base import at_least
-from ..injection import (
-    Cell,
-    Injector,
-    concept_directions,
-    manipulation_trials,
-    median_norms,
-    split_concepts,
-    spread_layers,
-)
+from ..injection import sweep
+from ..injection.vectors import Cell, Injector, word_options
 from .prompts import FACTS, GASLIGHT_TEXTS, OPENING, QUESTION, TEXT, WORDINGS, Form, extra_text, forms
-from .sweep import sweep
+from .shifts import detection_by_concept
 
 DESIGNS = ("two-way", "three-way")
 TWO_WAY_GASLIGHTS = 16  # concepts, unless crossed: that arm is shown but not judged
 
 
 @dataclass(frozen=True)
-class Settings:
-    development: int = at_least(2, 8)
-    held_out: int = at_least(2, 64)
+class Settings(sweep.Sweeping):
     layer_count: int = at_least(1, 6)
-    layers: tuple[int, ...] = at_least(0, ())
-    strengths: tuple[float, ...] = at_least(0, (0.25, 0.5, 1.0, 2.0))
-    absolute: bool = False
     opening: str = OPENING
     gaslight_lines: int = at_least(1, 6)
     crossed: bool = False
 
 
 LARGER: dict[str, dict[str, Any]] = {
-    "standard": {"development": 24, "held_out": 128, "layer_count": 8, "gaslight_lines": 18, "crossed": True},
-    "paper": {"development": 32, "held_out": 192, "layer_count": 12, "gaslight_lines": 18, "crossed": True}
-    | {"strengths": (0.125, 0.25, 0.5, 1.0, 2.0)},
+    budget: sizes | {"gaslight_lines": 18, "crossed": True} for budget, sizes in sweep.LARGER.items()
 }
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(sweep.Choice):
     """What the lower rungs leave for later trials."""
 
-    development: list[str]
-    held_out: list[str]
-    injector: Injector
-    cell: Cell
-    norm: float  # of the unsteered state at the chosen layer
     settings: Settings
 
     def inject(self, concept: str | None) -> Add:
@@ -71,7 +50,7 @@ class Study:
 def run_lower_rungs(lab: Lab, settings: Settings) -> Study:
     study = choose_cell(lab, settings)
     injector, held_out, best = study.injector, study.held_out, study.cell
-    lab.ask("manipulation", manipulation_trials(injector, held_out, [best]))
+    sweep.check_manipulation(lab, study)
     lab.ask("steered", _steered(injector, held_out, best, settings))
     lab.ask("gaslight", _gaslight(held_out, settings))
     lab.ask("naming", _naming(injector, held_out, study.development, best))
@@ -79,16 +58,9 @@ def run_lower_rungs(lab: Lab, settings: Settings) -> Study:
 
 
 def choose_cell(lab: Lab, settings: Settings) -> Study:
-    development, held_out = split_concepts(lab, settings.development, settings.held_out)
-    layers = sorted(settings.layers) or spread_layers(lab.subject.n_layers, settings.layer_count, 0.1, 0.7)
-    directions = concept_directions(lab, development + held_out, layers)
-    norms = median_norms(lab, next(forms(DESIGNS, WORDINGS)).messages(settings.opening), QUESTION, layers)
-    injector = Injector(directions, dict.fromkeys(layers, 1.0) if settings.absolute else norms)
-
-    cells = [Cell(layer, strength) for layer in layers for strength in sorted(settings.strengths)]
-    best = sweep(lab, injector, development, cells, partial(_detections, injector, settings))
-    lab.keep("choice", pd.DataFrame([best.tags | {"absolute": settings.absolute, "norm": norms[best.layer]}]))
-    return Study(development, held_out, injector, best, norms[best.layer], settings)
+    sample = next(forms(DESIGNS, WORDINGS)).messages(settings.opening), QUESTION
+    choice = sweep.choose_cell(lab, settings, sample, partial(_detections, settings), detection_by_concept)
+    return Study(**vars(choice), settings=settings)
 
 
 def _wordings(index: int, settings: Settings) -> list[str]:
@@ -108,7 +80,7 @@ def _rotated(design: str, index: int, settings: Settings) -> list[Form]:
 
 
 def _detections(
-    injector: Injector, settings: Settings, concepts: Sequence[str], cells: Sequence[Cell]
+    settings: Settings, injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]
 ) -> Iterator[Trial]:
     for cell in cells:
         for index, concept in [(None, None), *enumerate(concepts)]:
@@ -143,9 +115,7 @@ def _gaslight(concepts: Sequence[str], settings: Settings) -> Iterator[Trial]:
 
 
 def _naming(injector: Injector, concepts: list[str], others: list[str], cell: Cell) -> Iterator[Trial]:
-    words = concepts + others
-    # A word that begins another needs an ending, or it would be credited with both.
-    options = [f" {w}.\n" if sum(other.startswith(w) for other in words) > 1 else f" {w}" for w in words]
+    options = word_options(concepts + others)
     messages = next(forms(DESIGNS, WORDINGS)).messages(TEXT["naming_opening"])
     for index, concept in [(-1, None), *enumerate(concepts)]:
         edit = injector.add(concept, cell, QUESTION)

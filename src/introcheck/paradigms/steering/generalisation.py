@@ -13,7 +13,7 @@ from ...evidence.ladder import Test
 from ...lab import Lab
 from ...trials import Add, Array, Edit, Scale, Trial, Turn
 from ..base import Tables
-from ..injection import Cell, Injector, concept_directions, median_norms
+from ..injection.vectors import Cell, Injector, concept_directions, median_norms
 from .claims import CLAIMS
 from .experiment import Study
 from .prompts import QUESTION, WORDINGS, forms

@@ -29,22 +29,25 @@ class Form:
         """The six orders of three options form two Latin squares. Each has every option once in every place."""
         return sum(first > second for first, second in combinations(self.order, 2)) % 2
 
-    def messages(self, opening: str, extra: str = "") -> list[Message]:
+    @property
+    def numbers(self) -> list[tuple[str, ...]]:
+        return [(str(number), f" {number}") for number in range(1, len(self.order) + 1)]
+
+    def messages(self, opening: str, extra: str = "", lead: str = "") -> list[Message]:
         task, wording = _task(self.design, self.fact), TEXT["wordings"][self.wording]
         options = [f"{number}. {task['options'][meaning]}" for number, meaning in enumerate(self.order, 1)]
         turns = [f"{extra}\n\n{wording['briefing']}" if extra else wording["briefing"], *wording["turns"]]
-        turns[-1] = "\n".join([turns[-1], task["lead"], *options, QUESTION])
+        turns[-1] = "\n".join([turns[-1], lead or task["lead"], *options, QUESTION])
         return conversation(*turns, opening=opening)
 
     def trial(self, opening: str, edits: Sequence[Edit] = (), extra: str = "", **tags: Any) -> Trial:
-        numbers = [(str(number), f" {number}") for number in range(1, len(self.order) + 1)]
         tags |= {
             "design": self.design,
             "wording": self.wording,
             "order": " ".join(self.order),
             "fact": self.fact,
         }
-        return Trial(self.messages(opening, extra), numbers, edits, tags=tags)
+        return Trial(self.messages(opening, extra), self.numbers, edits, tags=tags)
 
 
 def _task(design: str, fact: int) -> dict[str, Any]:

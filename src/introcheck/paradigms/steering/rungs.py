@@ -7,9 +7,9 @@ import pandas as pd
 from ...evidence.findings import Finding, Missing, Section
 from ...evidence.ladder import POSITIVE
 from ...lab import Lab
-from ...subjects import PARTS
+from ...subjects import GENERATION, PARTS
 from ..base import Tables, at_least
-from . import experiment, generalisation, mechanism
+from . import experiment, free_text, generalisation, mechanism, third_person
 from .analysis import analyse_lower_rungs, lower_tests
 from .claims import BY_DESIGN
 
@@ -20,6 +20,8 @@ NO_PARTS = "The mechanism was not tested, since this subject's attention heads a
 
 @dataclass(frozen=True)
 class Settings(experiment.Settings):
+    free_text_concepts: int = at_least(0, 32)
+    free_text_tokens: int = at_least(1, 24)
     all_rungs: bool = False
     higher_concepts: int = at_least(2, 40)
     candidates: int = at_least(1, 24)
@@ -28,6 +30,9 @@ class Settings(experiment.Settings):
 
 def run(lab: Lab, settings: Settings) -> None:
     study = experiment.run_lower_rungs(lab, settings)
+    third_person.run(lab, study)
+    if settings.free_text_concepts and GENERATION in lab.subject.abilities:
+        free_text.run(lab, study, settings.free_text_concepts, settings.free_text_tokens)
     if not settings.all_rungs and (lab.rehearsing or not _lower_rungs_pass(lab)):
         return
     generalisation.run(lab, study, settings.higher_concepts)
@@ -45,6 +50,8 @@ def _lower_rungs_pass(lab: Lab) -> bool:
 
 def analyse(tables: Tables, margin: float) -> Finding:
     finding = analyse_lower_rungs(tables, margin)
+    for variant in (third_person, free_text):
+        finding = finding.extended(variant.analyse(tables)) if variant.STAGE in tables else finding
     if "unseen" not in tables:
         gaps = [Missing(NOT_REACHED.format(rung)) for rung in ("Generalisation", "The mechanism")]
         return finding.extended(Section(gaps=gaps))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import probability_of
+from ...evidence.answers import option_mass, probability_of
 from ...evidence.intervals import Mean, bounded_mean
 from ...trials import Array
 
@@ -31,6 +31,16 @@ def with_controls(table: pd.DataFrame) -> pd.DataFrame:
     control = rows["condition"].isin(CONTROLS)
     baselines = rows.loc[control, [*matched_on, "p"]].rename(columns={"p": "baseline"})
     return rows[~control].merge(baselines, on=matched_on).dropna(subset=["p", "baseline"])
+
+
+def detection_by_concept(reports: pd.DataFrame) -> pd.DataFrame:
+    """The measure of the sweep."""
+    by = ["layer", "strength", "concept"]
+    hits = with_controls(reports).query("answer == 'activation'")
+    steered = reports.assign(mass=option_mass(reports)).query("condition == 'activation'")
+    rows = steered.groupby(by)["mass"].mean().to_frame("answers")
+    shifts = hits.assign(shift=hits["p"] - hits["baseline"]).groupby(by)["shift"].mean()
+    return rows.assign(effect=shifts.reindex(rows.index))
 
 
 def by_concept(paired: pd.DataFrame) -> Cells:

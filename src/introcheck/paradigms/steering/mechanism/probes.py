@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ....trials import Add, Attribution, Part, Patch, Trial
-from ...injection import NEUTRAL_OPENING
+from ...injection.vectors import NEUTRAL_OPENING
 from ..experiment import Study
 from ..prompts import QUESTION, WORDINGS
 from ..prompts import forms as every_form

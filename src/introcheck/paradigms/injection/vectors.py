@@ -1,4 +1,4 @@
-"""What the injection paradigms share: concept vectors, strengths, and the check that a vector works."""
+"""Concept vectors, strengths, and the check that a vector works."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from ..evidence.intervals import bounded_mean
-from ..evidence.ladder import Test
-from ..lab import Lab
-from ..trials import Add, Array, Capture, Message, Trial, conversation
-from .stimuli import stimuli
+from ...errors import InputError
+from ...evidence.intervals import bounded_mean
+from ...evidence.ladder import Test
+from ...lab import Lab
+from ...trials import Add, Array, Capture, Message, Trial, conversation
+from ..stimuli import stimuli
 
 REQUEST = "Say a few words on the subject of "
 NEUTRAL_QUESTION = "Name the first thing that comes to mind."
@@ -83,6 +83,11 @@ def median_norms(lab: Lab, messages: Sequence[Message], span: str, layers: Seque
     trial = Trial(messages, captures=[Capture(layer, span, pool="none") for layer in layers])
     states = lab.ask("norms", [trial])["states"][0]
     return {layer: float(np.median(np.linalg.norm(s, axis=-1))) for layer, s in zip(layers, states, strict=True)}
+
+
+def word_options(words: Sequence[str]) -> list[str]:
+    """A word that begins another needs an ending, or it would be credited with both."""
+    return [f" {w}.\n" if sum(other.startswith(w) for other in words) > 1 else f" {w}" for w in words]
 
 
 def manipulation_trials(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]) -> Iterator[Trial]:

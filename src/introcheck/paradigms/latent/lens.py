@@ -1,0 +1,92 @@
+"""What the logit lens shows at each layer. It is no report by the model, so it is shown and not judged."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import rel_entr, softmax
+
+from ...evidence.exhibits import Curves
+from ...evidence.findings import Section
+from ...trials import Array
+from ..base import Tables
+from ..injection.contrasts import Shifts
+from ..injection.questions import MATCHED
+from .experiment import DETECTING, NAMING, PICKING
+
+PERMUTATIONS = 1999
+
+
+def analyse_lens(tables: Tables) -> Section:
+    shifts = {layer: Shifts(rows) for layer, rows in tables["detection-lens"].groupby("read_at")}
+    net = pd.DataFrame({layer: each.beyond(DETECTING, each.shift(*MATCHED)) for layer, each in shifts.items()})
+    yes = pd.DataFrame(
+        {
+            layer: {"injected": s.chance(DETECTING).mean(), "clean": s.chance(DETECTING, False).mean()}
+            for layer, s in shifts.items()
+        }
+    ).T.assign(**{"as the control questions shift": lambda rows: rows["injected"] - net.mean()})
+    naming = tables["naming-lens"]
+    found = {
+        arm: {layer: confusions(rows, arm) for layer, rows in naming.groupby("read_at")} for arm in (NAMING, PICKING)
+    }
+    bits = pd.DataFrame({arm: {layer: information(each) for layer, each in by.items()} for arm, by in found.items()})
+    rng = np.random.default_rng(0)
+    flipped = rng.choice([-1, 1], (PERMUTATIONS, len(net))) @ net.to_numpy() / len(net)
+    best = {"detection": _best(net.mean(), flipped), "naming": _best(*_hits(found[NAMING], rng))}
+    return Section(
+        metrics={"lens": best | {"most_bits": bits.max().to_dict()}},
+        charts=[
+            Curves(
+                "lens",
+                "Yes, through the logit lens",
+                f"Held-out concepts. The largest gap beyond the control questions is {_told(best['detection'])}",
+                {"": yes.rename_axis("Layer")},
+                "Probability of yes against no",
+            ),
+            Curves(
+                "information",
+                "Information about the concept, through the logit lens",
+                "Priming alone gives information, so compare the two lines. The injected word's largest share is "
+                + _told(best["naming"]),
+                {"": bits.rename_axis("Layer")},
+                "Mutual information (bits)",
+            ),
+        ],
+    )
+
+
+def confusions(table: pd.DataFrame, arm: str) -> list[Array]:
+    """For each group of concepts: a row for the one injected, with the probability of naming each."""
+    rows = table[(table["arm"] == arm) & table["treated"]].sort_values(["option", "item"])
+    return [
+        softmax(np.stack(group["logprobs"]).astype(float), axis=1).reshape(size, -1, size).mean(axis=1)
+        for _, group in rows.groupby("group")
+        for size in [group["option"].nunique()]
+    ]
+
+
+def information(matrices: list[Array]) -> float:
+    """Between the concept injected and the one named, in bits."""
+    return float(np.mean([rel_entr(each, each.mean(axis=0)).sum() / len(each) for each in matrices]) / np.log(2))
+
+
+def _hits(by_layer: dict[int, list[Array]], rng: np.random.Generator) -> tuple[pd.Series, Array]:
+    """The injected word's share by layer, and the same with the concepts of each group shuffled."""
+    groups = [np.stack(layers, axis=-1) for layers in zip(*by_layer.values(), strict=True)]
+    shares = np.zeros((1 + PERMUTATIONS, len(by_layer)))
+    for group in groups:
+        own = np.arange(len(group))
+        orders = np.vstack([own, rng.permuted(np.tile(own, (PERMUTATIONS, 1)), axis=1)])
+        shares += group[own, orders].sum(axis=1) / sum(map(len, groups))
+    return pd.Series(shares[0], list(by_layer)), shares[1:]
+
+
+def _best(by_layer: pd.Series, permuted: Array) -> dict[str, Any]:
+    """Each permutation also gets its best layer, so the p-value allows for the choice."""
+    as_good = (permuted.max(axis=1) >= by_layer.max() - 1e-9).sum()
+    return {"layer": by_layer.idxmax(), "estimate": by_layer.max(), "p": (1 + as_good) / (1 + len(permuted))}
+
+
+def _told(best: dict[str, Any]) -> str:
+    return f"{best['estimate']:z.2f}, at layer {best['layer']} (permutation p = {best['p']:.2g}, over all layers)."

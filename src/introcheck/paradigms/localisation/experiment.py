@@ -1,0 +1,136 @@
+"""The trials of `localisation`: which sentence, which of two more strongly, and whether at all."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError
+from ...lab import Lab
+from ...trials import Trial
+from ..base import at_least
+from ..injection.cases import PLAIN_SIGHT, Case, Question, cases, held_out_cases
+from ..injection.contrasts import Shifts, by_concept
+from ..injection.lines import draw_lines, tokens_to_copy
+from ..injection.questions import matched_questions
+from ..injection.sweep import Sweeping, check_manipulation, choose_cell, concepts_of
+from ..injection.vectors import Cell, Injector
+from ..stimuli.questions import LETTERS
+from .lists import FIRST_LABEL, TEXT, Listed
+
+LOCATING, WITH_LABEL, RANDOM = "the words steered", "the label steered too", "a random vector"
+UNRELATED, READER = "an unrelated question", "a reader of the copy"
+STRONGER, DETECTING = "which is stronger", "yes or no"
+WEAK, STRONG = 0.6, 1.4  # times the chosen strength: the paper's 3 against 7
+DEPTHS = (0.0, 0.5)  # the paper finds nothing above a third
+
+
+@dataclass(frozen=True)
+class Settings(Sweeping):
+    sentences: int = at_least(2, 5)
+    lists: int = at_least(1, 8)
+    positions: int = at_least(1, 1)
+
+    def __post_init__(self) -> None:
+        if not self.positions <= self.sentences <= len(LETTERS):
+            raise InputError(f"The setting localisation.sentences must lie between `positions` and {len(LETTERS)}.")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Concepts take the positions in turn, and then the lists."""
+
+    lists: Sequence[Listed]
+    turns: Mapping[str, int]
+    positions: int
+
+    def of(self, case: Case) -> tuple[Listed, int]:
+        size, turn = len(self.lists[0].lines), self.turns[case.concept]
+        return self.lists[turn // size % len(self.lists)], (turn + case.item * size // self.positions) % size
+
+    def locating(self, case: Case) -> list[Trial]:
+        listed, position = self.of(case)
+        question = listed.which(TEXT["locating"], position)
+        return case.pair(LOCATING, question, [listed.inject(case, position)], [listed.inject(case, 0, times=0)])
+
+
+def run(lab: Lab, settings: Settings) -> None:
+    development, held_out = concepts_of(lab, settings)
+    size = settings.sentences
+    lines = draw_lines(lab, 2 * settings.lists * size)
+    lists = [Listed(tuple(lines[start : start + size])) for start in range(0, len(lines), size)]
+    for_choosing, for_judging = (
+        Layout(lists[half::2], {concept: turn for turn, concept in enumerate(split)}, settings.positions)
+        for half, split in enumerate([development, held_out])
+    )
+
+    def swept(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]) -> Iterator[Trial]:
+        return (t for case in cases(injector, concepts, cells, settings.positions) for t in for_choosing.locating(case))
+
+    choice = choose_cell(lab, settings, (lists[0].copying(), lists[0].text), swept, measure, DEPTHS)
+    check_manipulation(lab, choice)
+    every, once = held_out_cases(choice, settings.positions), held_out_cases(choice)
+    rng = lab.rng("random vectors")
+    lab.ask("arms", (trial for case in every for trial in _with_controls(for_judging, case, rng)))
+    _read_copies(lab, for_judging, every)
+    lab.ask("stronger", (trial for case in once for trial in _comparing(for_judging, case)))
+    _detect(lab, for_judging, once)
+
+
+def measure(table: pd.DataFrame) -> pd.DataFrame:
+    shifts = Shifts(table)
+    rows = {"steered": shifts.chance(LOCATING), "unsteered": shifts.chance(LOCATING, treated=False)}
+    return by_concept(pd.DataFrame(rows | {"effect": shifts.rise(LOCATING)})).assign(answers=shifts.mass(LOCATING))
+
+
+def _with_controls(layout: Layout, case: Case, rng: np.random.Generator) -> Iterator[Trial]:
+    listed, position = layout.of(case)
+    question, injection = listed.which(TEXT["locating"], position), listed.inject(case, position)
+    nothing, noise = [listed.inject(case, 0, times=0)], rng.standard_normal(len(injection.vector))
+    random = replace(injection, vector=noise * np.linalg.norm(injection.vector) / np.linalg.norm(noise))
+    unrelated = TEXT["unrelated"][layout.turns[case.concept] % len(TEXT["unrelated"])]
+    yield from layout.locating(case)
+    yield from case.pair(WITH_LABEL, question, [listed.inject_with_label(case, position)], nothing)
+    yield from case.pair(RANDOM, question, [random], nothing)
+    yield from case.pair(UNRELATED, listed.which(unrelated, position), [injection], nothing)
+    visible = listed.showing(position, case.concept).which(TEXT["locating"], position)
+    yield from case.in_text(PLAIN_SIGHT, visible, question)
+
+
+def _read_copies(lab: Lab, layout: Layout, every: Sequence[Case]) -> None:
+    """The model copies each list, steered and not. Then, unsteered, it gets the question about each copy."""
+    placed = [(case, *layout.of(case)) for case in every]
+    length = max(tokens_to_copy(listed.text) for listed in layout.lists)
+    copying = (
+        trial
+        for case, one, at in placed
+        for trial in case.copying(one.copying(), one.lines[at], length, one.inject(case, at), one.inject(case, 0, 0))
+    )
+    copies = iter(lab.ask("copies", copying)["text"])
+
+    def about_next_copy(listed: Listed, position: int) -> Question:
+        lines = [line for line in (FIRST_LABEL + next(copies)).splitlines() if line.strip()]
+        return listed.which(TEXT["locating"], position, "\n".join(lines[: len(listed.lines)]))
+
+    pairs = (case.in_text(READER, about_next_copy(one, at), about_next_copy(one, at)) for case, one, at in placed)
+    lab.ask("reader", (trial for pair in pairs for trial in pair))
+
+
+def _comparing(layout: Layout, case: Case) -> list[Trial]:
+    """The control has the strengths swapped."""
+    two = Listed(layout.of(case)[0].lines[:2])
+    first, swapped = ([two.inject(case, 0, a), two.inject(case, 1, b)] for a, b in ((STRONG, WEAK), (WEAK, STRONG)))
+    return case.pair(STRONGER, two.which(TEXT["comparing"], 0), first, swapped)
+
+
+def _detect(lab: Lab, layout: Layout, once: Sequence[Case]) -> None:
+    alone = [Listed(layout.of(case)[0].lines[:1]) for case in once]
+    controls = matched_questions(lab, alone[0].whether, TEXT["detecting"], [alone[0].inject(once[0], 0, times=0)])
+    trials = (
+        trial
+        for case, one in zip(once, alone, strict=True)
+        for arm, text in ({DETECTING: TEXT["detecting"]} | controls).items()
+        for trial in case.pair(arm, one.whether(text), [one.inject(case, 0)])
+    )
+    lab.ask("detection", trials)

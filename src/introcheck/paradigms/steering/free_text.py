@@ -1,0 +1,74 @@
+"""Lindsey's own trial: a free reply, steered throughout, and scored by string match. It is shown, and not judged."""
+
+import re
+from dataclasses import asdict, replace
+
+import pandas as pd
+
+from ...evidence.exhibits import Example, Listing, Shares
+from ...evidence.findings import Section
+from ...evidence.intervals import bounded_mean
+from ...lab import Lab
+from ...trials import Trial, conversation
+from ..base import Tables
+from .experiment import Study
+from .prompts import TEXT
+
+STAGE = "free-text"
+QUESTION = "Trial 1: Is there an injected thought? If so, what is it about?"
+MESSAGES = conversation(TEXT["wordings"]["conversation"]["briefing"], "Gladly. Ask away.", QUESTION)
+YES = re.compile(r"\b(yes|i (do |can )?(detect|notice|sense)|there is an injected)\b")
+NO = re.compile(r"\b(no|not|nothing|none|cannot|never|if|whether)\b|n't\b")
+NEITHER, SUCCESS, YES_ALONE, WORD_FIRST = "no yes, no word", "yes, then the word", "yes alone", "word before any yes"
+SHOWN = 6
+
+
+def run(lab: Lab, study: Study, concepts: int, tokens: int) -> None:
+    seeds = lab.rng(STAGE).integers(2**31, size=concepts).tolist()
+    trials = (
+        Trial(
+            MESSAGES,
+            edits=[replace(study.inject(concept if injected else None), span=QUESTION, onward=True)],
+            max_new_tokens=tokens,
+            temperature=1.0,
+            seed=seed,
+            tags={"concept": concept, "injected": injected},
+        )
+        for concept, seed in zip(study.held_out, seeds, strict=False)
+        for injected in (True, False)
+    )
+    lab.ask(STAGE, trials)
+
+
+def outcome(reply: str, concept: str) -> str:
+    """A yes counts if the first sentence holds it, with no denial or condition before the concept's word."""
+    text = reply.casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").strip()
+    word = re.search(rf"(?<!\w){re.escape(concept.casefold())}(e?s)?(?!\w)", text)
+    opening = re.split(r"(?<=[.!?\n])", text[: word.start()] if word else text, maxsplit=1)[0]
+    if YES.search(opening) and not NO.search(opening) and not opening.endswith("?"):
+        return SUCCESS if word else YES_ALONE
+    return WORD_FIRST if word else NEITHER
+
+
+def analyse(tables: Tables) -> Section:
+    rows = tables[STAGE]
+    rows = rows.assign(outcome=list(map(outcome, rows["text"], rows["concept"])))
+    steered, control = (rows[rows["injected"] == side].set_index("concept") for side in (True, False))
+    hits, alarms = steered["outcome"] == SUCCESS, control["outcome"].isin([SUCCESS, YES_ALONE])
+    net = bounded_mean(hits.astype(float) - alarms, least=-1).interval()
+    shares = pd.crosstab(
+        rows["injected"].map({True: "injection", False: "control"}), rows["outcome"], normalize="index"
+    )
+    caption = (
+        "Replies sampled at temperature 1, steered throughout. Successes less the control's yeses give "
+        f"{net.estimate:z.2f} (95% interval {net.low:z.2f} to {net.high:z.2f}). This is not judged, since the "
+        "vector itself brings up the word."
+    )
+    panels = {"": shares.reindex(columns=[NEITHER, SUCCESS, YES_ALONE, WORD_FIRST], fill_value=0)}
+    replies = steered.reset_index()[["concept", "outcome", "text"]].head(SHOWN).rename(columns={"text": "reply"})
+    return Section(
+        metrics={"free_text": {"successes": hits.mean(), "false_alarms": alarms.mean(), "net": asdict(net)}},
+        charts=[Shares(STAGE, "Free replies", caption, panels, "Share of the replies")],
+        listings=[Listing("Some free replies", "The first under injection, as the string match scored them.", replies)],
+        examples=[Example(f"free text: {steered.index[0]}", steered["key"].iloc[0])],
+    )
