@@ -36,7 +36,11 @@ def test_steering_estimates_are_the_scripts_own_numbers():
     expected = {"answers": 0.95, "manipulation": 1, "detection": 0.8, "three-way": 0.6, "source": 0.4}
     expected |= {"gaslight": 0.4, "damage": 0.4}
     assert subject.effects() == pytest.approx({name: expected[name] for name in subject.effects()})
-    expected |= {"unseen-kinds": 0.8, "not-norm": 0.8, "both": 0.6 + 0.2 * 0.1 - 0.1}  # less the false alarms of its control
+    expected |= {
+        "unseen-kinds": 0.8,
+        "not-norm": 0.8,
+        "both": 0.6 + 0.2 * 0.1 - 0.1,
+    }  # less the false alarms of its control
     assert {name: test.estimate for name, test in tests.items()} == pytest.approx(expected, abs=1e-6)
     assert {tests[name].n for name in expected if name not in ("answers", "both")} == {64}
     assert finding.metrics["naming_rank"] == finding.metrics["detections_named"] == finding.metrics["auroc"] == 1
