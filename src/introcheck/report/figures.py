@@ -53,8 +53,8 @@ def render(chart: Chart) -> dict[str, bytes]:
     return files
 
 
-def _label(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else shorten(printable(str(value)), 32)
+def _label(value: object, limit: int = 32) -> str:
+    return f"{value:g}" if isinstance(value, float) else shorten(printable(str(value)), limit)
 
 
 def _panels(figure: Figure, panels: Mapping[str, pd.DataFrame], height: float) -> Iterator[tuple[Axes, pd.DataFrame]]:
@@ -164,5 +164,5 @@ def _scatter(chart: Scatter, figure: Figure) -> None:
     for axes, frame in _panels(figure, chart.panels, 2.8):
         shown = frame.sample(min(len(frame), MOST_POINTS), random_state=0)
         axes.scatter(shown.iloc[:, 0], shown.iloc[:, 1], s=9, color=COLOURS[0], alpha=0.5, linewidths=0)
-    figure.supxlabel(_label(frame.columns[0]), fontsize="medium")
-    figure.supylabel(_label(frame.columns[1]), fontsize="medium")
+    figure.supxlabel(_label(frame.columns[0], 64), fontsize="medium")
+    figure.supylabel(_label(frame.columns[1], 48), fontsize="medium")
