@@ -20,12 +20,15 @@ GLAD = re.search(r"GLAD = .*", CODE)[0]
 class Moody(Scripted):
     own: float = 0.4
     projected: float = 0.0
+    primed: float = 0.0
 
     def state(self, trial, capture):
         return noise(capture.span) + 9 * np.eye(self.width)[0] * (capture.span in GLAD)
 
     def weigh(self, trial):
         swing = np.sign(injected(trial)[0]) * (self.own if "Do you feel" in self.render(trial) else self.projected)
+        if written := re.search(r"random: (\w+)", self.render(trial)):
+            swing = self.primed * (1 if written[1] in GLAD else -1)
         return np.array([0.5 + swing, 0.5 - swing])
 
 
@@ -41,6 +44,7 @@ def file(tmp_path):
         (Moody(), "privileged"),
         (Moody(own=0), "no-signal"),
         (Moody(projected=0.4), "nonspecific"),
+        (Moody(primed=0.4), "nonspecific"),
         (Moody(on_options=0.1), "invalid"),
     ],
 )
@@ -50,9 +54,9 @@ def test_the_tutorial_gives_the_true_verdicts(file, subject, verdict):
 
 def test_a_file_is_priced_run_resumed_and_reported_without_its_code(cli, model_folder, file, tmp_path):
     command = ["audit", model_folder, "--only", file, "--out", tmp_path / "run", "--json"]
-    assert json.loads(cli(*command, "--dry-run")[1])["trials"] == 20 + 400
+    assert json.loads(cli(*command, "--dry-run")[1])["trials"] == 20 + 400 + 20
     first = json.loads(cli(*command)[1])
-    assert "Reused 420 of 420" in cli(*command)[2]
+    assert "Reused 440 of 440" in cli(*command)[2]
     file.unlink()
     (tmp_path / "run" / "figures" / "mood-swing.pdf").unlink()
     assert json.loads(cli("report", tmp_path / "run", "--json")[1]) == first
@@ -77,7 +81,7 @@ def test_an_installed_paradigm_is_listed_and_takes_settings(cli, file, tmp_path,
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('tables["pushed"]', 'tables["pushd"]', "at mood.py, line 40: KeyError"),
+        ('tables["pushed"]', 'tables["pushd"]', "at mood.py, line 45: KeyError"),
         ("def user(text):", "def user(text)", "SyntaxError"),
         ("import numpy as np", "import nmupy as np", "at mood.py, line 4: ModuleNotFoundError"),
         ("PARADIGM =", "MINE =", "defines no paradigm"),
@@ -86,8 +90,8 @@ def test_an_installed_paradigm_is_listed_and_takes_settings(cli, file, tmp_path,
         ('name="mood"', 'name="steering"', "another name"),
         ('name="mood"', 'name="../mood"', "cannot be called"),
         ('ic.Finding("mood"', 'ic.Finding("moods"', "must return"),
-        ('"about": about', '"text": about', "A tag cannot be called 'text'"),
-        ('"about": about', '"about": object()', "numbers or text"),
+        ('"sign": sign', '"text": sign', "A tag cannot be called 'text'"),
+        ('"sign": sign', '"sign": object()', "numbers or text"),
         ('swing["self"], least=-1', '5 * swing["self"]', "from 0 to 1"),
         ("depth: float", "depth: list[float]", "must be an int"),
     ],
