@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -212,7 +213,7 @@ def _row(trial: Trial, result: Result) -> dict[str, Any]:
         **_treatment(trial),
         "prompt": result.prompt,
         "options": trial.spellings,
-        "captures": [vars(capture) | {"layer": str(capture.layer)} for capture in trial.captures],
+        "captures": [asdict(capture) | {"layer": str(capture.layer)} for capture in trial.captures],
         "max_new_tokens": trial.max_new_tokens,
         "temperature": trial.temperature,
         "seed": trial.seed,
