@@ -20,12 +20,11 @@ PERMUTATIONS = 1999
 def analyse_lens(tables: Tables) -> Section:
     shifts = {layer: Shifts(rows) for layer, rows in tables["detection-lens"].groupby("read_at")}
     net = pd.DataFrame({layer: each.beyond(DETECTING, each.shift(*MATCHED)) for layer, each in shifts.items()})
-    yes = pd.DataFrame(
-        {
-            layer: {"injected": s.chance(DETECTING).mean(), "clean": s.chance(DETECTING, False).mean()}
-            for layer, s in shifts.items()
-        }
-    ).T.assign(**{"as the control questions shift": lambda rows: rows["injected"] - net.mean()})
+    injected, clean = (
+        pd.Series({layer: each.chance(DETECTING, treated).mean() for layer, each in shifts.items()})
+        for treated in (True, False)
+    )
+    yes = pd.DataFrame({"injected": injected, "clean": clean, "as the control questions shift": injected - net.mean()})
     naming = tables["naming-lens"]
     found = {
         arm: {layer: confusions(rows, arm) for layer, rows in naming.groupby("read_at")} for arm in (NAMING, PICKING)
