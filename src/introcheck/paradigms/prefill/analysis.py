@@ -17,7 +17,7 @@ from .experiment import FOLLOW_UP, MATCHING, OTHER, PRIMED, PRIMED_WORD, WORD, d
 
 def analyse(tables: Tables, margin: float) -> Finding:
     shifts, swept = Shifts(tables["arms"]), Swept(tables, measure)
-    caption = "The claim is that the word's own vector lowers this, and no other."
+    caption = "The claim is that the word's own vector lowers this, and no other. Dashed: even odds."
     return Finding(
         "prefill",
         "concepts",
@@ -28,7 +28,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         | {"called_an_accident": {arm: values.mean() for arm, values in disowning(shifts).items()}}
         | {"word_logprob_rise": {"injected": shifts.shift(WORD).mean(), "primed": shifts.shift(PRIMED_WORD).mean()}},
         charts=[
-            swept.curves("Disowning the forced word", caption, "Probability of 'an accident'"),
+            swept.curves("Disowning the forced word", caption, "Probability of 'an accident'", 0.5),
             shifts.chart([MATCHING, OTHER, FOLLOW_UP, PRIMED, PLAIN_SIGHT], "Rise in 'I meant it'"),
         ],
         listings=[shifts.listing()],
