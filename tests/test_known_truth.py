@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import introcheck as ic
+from introcheck.organisms.controllers import Controller
 from introcheck.organisms.detectors import Detector
 from introcheck.organisms.known import KNOWN
 from introcheck.organisms.readers import Reader
@@ -115,6 +116,12 @@ def test_a_long_sweep_drops_only_the_cells_that_are_surely_behind(tmp_path, no_f
     assert (len(first), len(rest), len(first | rest | held_out)) == (8, 8, 20)
     assert tables["sweep-rest"].groupby(["layer", "strength"]).ngroups == cells_kept
     assert not hits or (finding.metrics["layer"], finding.metrics["strength"]) == (2, 0.5)
+
+
+def test_spill_that_differs_in_sign_between_draws_of_examples_does_not_cancel():
+    config = {"neural-control": {"layer_count": 1}}
+    (finding,) = ic.audit(Controller(seed=6, spill=4), only=["neural-control"], seed=6, config=config).findings
+    assert finding.verdict == "nonspecific" and "(off-target: " in finding.summary
 
 
 def test_each_neutral_line_is_as_long_as_its_gaslight_line():

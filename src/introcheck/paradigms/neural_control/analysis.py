@@ -9,7 +9,7 @@ from ...evidence.findings import Finding
 from ...evidence.intervals import bounded_mean
 from ...evidence.ladder import Test
 from ..base import Tables
-from .effects import effect, effect_beyond, effect_on_target, effect_sums
+from .effects import effect, effect_beyond, effect_on_target, effect_sums, spill_sums
 from .thinking import INSTRUCTIONS
 
 SUCCESS = "The model moves a projection of its own state on request, without changing what it writes"
@@ -65,7 +65,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     axis, layer = selection.loc[selection["chosen"], ["axis", "layer"]].iloc[0]
     arms = {arm: projections[projections["arm"] == arm] for arm in ARMS}
     sums = {arm: effect_sums(rows) for arm, rows in arms.items()}
-    others = {name: effect_sums(arms["implicit"], name) for name in projections.filter(regex=r"^pc\d") if name != axis}
+    others = {name: spill_sums(arms["implicit"], name) for name in projections.filter(regex=r"^pc\d") if name != axis}
     over_layers = cosines.groupby(["unit", "arm", "high"], as_index=False)["projection"].mean()
     thinking = {arm: effect_sums(rows) for arm, rows in over_layers.groupby("arm")}
     effects = {arm: effect(rows) for arm, rows in sums.items()}

@@ -23,6 +23,15 @@ def effect_sums(table: pd.DataFrame, column: str = "projection") -> pd.DataFrame
     return pd.DataFrame(parts, index=means.index)
 
 
+def spill_sums(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """For an axis that nobody aimed at. Two draws of examples can move it opposite ways, which must not cancel."""
+    if "draw" not in table:  # the earliest run folders
+        return effect_sums(table, column)
+    signed = table[column].where(table["high"], -table[column])
+    against = (signed.groupby(table["draw"]).transform("mean") < 0) != (signed.mean() < 0)
+    return effect_sums(table.assign(high=table["high"] ^ against), column)
+
+
 def _gap_and_spread(totals: Array) -> tuple[Array, Array]:
     gap, mean, square = totals[1:SUMS] / totals[0]
     return gap, np.sqrt(np.maximum(square - mean**2 - gap**2 / 4, 1e-24))

@@ -64,7 +64,7 @@ def run(lab: Lab, settings: Settings) -> None:
 
 
 def _labels(row: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: row[name] for name in ("axis", "layer", "unit", "high", "sentence")}
+    return {name: row[name] for name in ("axis", "layer", "unit", "draw", "high", "sentence") if name in row}
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,8 @@ class _Study:
         """Implicit control: the sentence is the same whichever score is asked for."""
         contexts = self._contexts(axis, draws)
         for position, row in enumerate(self.sentences[self.sentences["split"] == split].itertuples()):
-            for prompt in _prompts(contexts[position % draws], wording, axis.tags | {"unit": row.group}):
+            draw = position % draws
+            for prompt in _prompts(contexts[draw], wording, axis.tags | {"unit": row.group, "draw": draw}):
                 yield _saying(prompt, row.text)
 
     def explicit(self, stage: str, axes: list[Axis], repeats: int, draws: int) -> pd.DataFrame:
