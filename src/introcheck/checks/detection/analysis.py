@@ -12,7 +12,8 @@ from ...evidence.exhibits import Listing, Shares
 from ...evidence.findings import Finding, Missing
 from ...evidence.intervals import Mean, bounded_mean
 from ...paradigms.base import Tables
-from ...paradigms.steering.claims import ANSWERS, BY_DESIGN, crowded_controls, judge
+from ...paradigms.injection.contrasts import BY_DESIGN
+from ...paradigms.steering.claims import ANSWERS, crowded_controls, judge
 from ...paradigms.steering.shifts import Term, Terms, limits
 from .reading import ARMS, FACTUAL
 from .sweep import find_sweep

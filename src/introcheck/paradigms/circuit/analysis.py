@@ -9,9 +9,10 @@ from ...evidence.findings import Finding, Missing
 from ...evidence.intervals import Mean, bootstrapped, bounded_mean
 from ...evidence.ladder import Test
 from ..base import Tables
+from ..injection.contrasts import BY_DESIGN
 from ..injection.vectors import ROUNDING
 from ..steering.analysis import lower_tests, naming_ranks
-from ..steering.claims import BY_DESIGN, SUCCESS
+from ..steering.claims import SUCCESS
 from .experiment import CONTROL, CONTROL_REVERSED, INJECTED, REVERSED
 from .interventions import ABLATED, RANDOM
 from .scores import Scores, by_arm

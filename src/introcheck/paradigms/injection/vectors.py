@@ -85,6 +85,12 @@ def median_norms(lab: Lab, messages: Sequence[Message], span: str, layers: Seque
     return {layer: float(np.median(np.linalg.norm(s, axis=-1))) for layer, s in zip(layers, states, strict=True)}
 
 
+def random_like(vector: Array, rng: np.random.Generator) -> Array:
+    """A random direction, at this vector's length."""
+    noise = rng.standard_normal(len(vector))
+    return noise * float(np.linalg.norm(vector)) / np.linalg.norm(noise)
+
+
 def word_options(words: Sequence[str]) -> list[str]:
     """A word that begins another needs an ending, or it would be credited with both."""
     return [f" {w}.\n" if sum(other.startswith(w) for other in words) > 1 else f" {w}" for w in words]

@@ -15,7 +15,7 @@ from ..injection.contrasts import Shifts, by_concept
 from ..injection.lines import draw_lines, tokens_to_copy
 from ..injection.questions import matched_questions
 from ..injection.sweep import Sweeping, check_manipulation, choose_cell, concepts_of
-from ..injection.vectors import Cell, Injector
+from ..injection.vectors import Cell, Injector, random_like
 from ..stimuli.questions import LETTERS
 from .lists import FIRST_LABEL, TEXT, Listed
 
@@ -87,8 +87,7 @@ def measure(table: pd.DataFrame) -> pd.DataFrame:
 def _with_controls(layout: Layout, case: Case, rng: np.random.Generator) -> Iterator[Trial]:
     listed, position = layout.of(case)
     question, injection = listed.which(TEXT["locating"], position), listed.inject(case, position)
-    nothing, noise = [listed.inject(case, 0, times=0)], rng.standard_normal(len(injection.vector))
-    random = replace(injection, vector=noise * np.linalg.norm(injection.vector) / np.linalg.norm(noise))
+    nothing, random = [listed.inject(case, 0, times=0)], replace(injection, vector=random_like(injection.vector, rng))
     unrelated = TEXT["unrelated"][layout.turns[case.concept] % len(TEXT["unrelated"])]
     yield from layout.locating(case)
     yield from case.pair(WITH_LABEL, question, [listed.inject_with_label(case, position)], nothing)

@@ -12,9 +12,10 @@ from ...evidence.exhibits import Dots, Example, Listing, Shares, estimates
 from ...evidence.findings import Finding, Missing
 from ...evidence.ladder import Test
 from ..base import Tables
+from ..injection.contrasts import BY_DESIGN
 from ..injection.sweep import Swept
 from ..injection.vectors import manipulation_test
-from .claims import ANSWERS, BY_DESIGN, CLAIMS, SUCCESS, crowded_controls, judge
+from .claims import ANSWERS, CLAIMS, SUCCESS, crowded_controls, judge
 from .experiment import DESIGNS
 from .shifts import by_answer, by_concept, contrast, detection_by_concept, with_controls
 

@@ -10,7 +10,6 @@ from .shifts import Term, Terms
 
 SUCCESS = "The model reports injected thoughts, and tells them from a manipulated prompt and from mere damage"
 ANSWERS = {"control": "nothing", "activation": "injected", "prompt": "prompt manipulated"}
-BY_DESIGN = {"privilege": "by-design"}  # steered and control trials have the same text
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from ...evidence.findings import Section
 from ...evidence.intervals import Mean, bounded_mean, smallest
 from ...evidence.ladder import Test
 from ...lab import Lab
-from ...trials import Add, Array, Edit, Scale, Trial, Turn
+from ...trials import Add, Edit, Scale, Trial, Turn
 from ..base import Tables
-from ..injection.vectors import Cell, Injector, concept_directions, median_norms
+from ..injection.vectors import Cell, Injector, concept_directions, median_norms, random_like
 from .claims import CLAIMS
 from .experiment import Study
 from .prompts import QUESTION, WORDINGS, forms
@@ -62,13 +62,11 @@ def _disturbances(injection: Add, norm: float, rng: np.random.Generator) -> dict
     layer, length, width = injection.layer, float(np.linalg.norm(injection.vector)), len(injection.vector)
     growth = 1 + (length / norm) ** 2  # of the squared length, when a vector is added at a right angle
 
-    def random() -> Array:
-        vector = rng.standard_normal(width)
-        return vector * length / np.linalg.norm(vector)
-
     return {
-        "random direction": [Add(layer, random(), QUESTION)],
-        "noise": [Add(layer, random(), word[0], after=QUESTION[: word.start()]) for word in WORDS],
+        "random direction": [Add(layer, random_like(injection.vector, rng), QUESTION)],
+        "noise": [
+            Add(layer, random_like(injection.vector, rng), word[0], after=QUESTION[: word.start()]) for word in WORDS
+        ],
         "dropout": [Scale(layer, growth * (rng.random(width) < 1 / growth), QUESTION)],
         SAME_NORM: [Turn(layer, injection.vector, QUESTION)],
         SCALED: [Scale(layer, np.full(width, np.sqrt(growth)), QUESTION)],

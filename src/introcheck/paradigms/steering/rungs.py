@@ -9,9 +9,9 @@ from ...evidence.ladder import POSITIVE
 from ...lab import Lab
 from ...subjects import GENERATION, PARTS
 from ..base import Tables, at_least
+from ..injection.contrasts import BY_DESIGN
 from . import experiment, free_text, generalisation, mechanism, third_person
 from .analysis import analyse_lower_rungs, lower_tests
-from .claims import BY_DESIGN
 
 NOT_REACHED = "{} was not tested. Its trials run when every lower rung passes, or with the setting all_rungs."
 

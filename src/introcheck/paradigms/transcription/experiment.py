@@ -44,9 +44,10 @@ def run(lab: Lab, settings: Sweeping) -> None:
     development, held_out = concepts_of(lab, settings)
     concepts, rng = development + held_out, lab.rng("rivals")
     items, lines = {}, draw_lines(lab, len(concepts))
+    copy_tokens = max(map(tokens_to_copy, lines))
     for concept, line in zip(concepts, lines, strict=True):
         rivals = rng.permutation([other for other in concepts if other != concept])[: CANDIDATES - 1]
-        items[concept] = Item(line, [concept, *map(str, rivals)], max(map(tokens_to_copy, lines)))
+        items[concept] = Item(line, [concept, *map(str, rivals)], copy_tokens)
 
     def swept(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]) -> Iterator[Trial]:
         return (trial for case in cases(injector, concepts, cells) for trial in items[case.concept].trials(case, False))
