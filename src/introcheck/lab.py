@@ -3,12 +3,16 @@
 import copy
 import hashlib
 import json
+import shutil
+import weakref
 import zlib
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
@@ -18,7 +22,7 @@ from .errors import InputError, RunError, checked_name
 from .evidence.ladder import MARGIN
 from .store import RunFolder
 from .subjects import StandIn, Subject
-from .training import ADAPTER_FILES, Course
+from .training import ADAPTER_FILES, Course, Lesson
 from .trials import Array, Result, Trial
 
 # Trials in a shard. A kill loses at most one shard; a cut between shards recomputes a prefix.
@@ -52,12 +56,22 @@ class Bench:
     margin: float = MARGIN
     encode: Callable[[Sequence[str]], Array] | None = None  # in place of the sentence encoder that a setting names
     counted: set[str] = field(default_factory=set)  # a trial that two stages ask counts once
-    _fingerprints: dict[Subject, str] = field(default_factory=dict)
+    _fingerprints: MutableMapping[Subject, str] = field(default_factory=weakref.WeakKeyDictionary)
 
     def fingerprint(self, subject: Subject) -> str:
         if subject not in self._fingerprints:
             self._fingerprints[subject] = subject.fingerprint()
         return self._fingerprints[subject]
+
+    def adapter(self, key: str) -> Path:
+        """Where a fine-tune is kept: in the run folder, or else for as long as this bench lasts."""
+        return self.folder.adapter(key) if self.folder else self._scratch / key
+
+    @cached_property
+    def _scratch(self) -> Path:
+        folder = mkdtemp(prefix="introcheck-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
 
 
 class Lab:
@@ -124,28 +138,11 @@ class Lab:
 
     def fine_tune(self, stage: str, course: Course) -> Subject:
         """The subject with an adapter that was taught this course."""
-        if self._bench.folder and not self.rehearsing:
-            return self.subject.adapted(self.train(stage, course))
-        with TemporaryDirectory() as scratch:
-            self._teach(stage, course, Path(scratch))
-            return self.subject.adapted(Path(scratch))
+        return self.subject.adapted(self.train(stage, course))
 
     def train(self, stage: str, course: Course) -> Path:
-        """Where in the run folder that adapter is."""
-        assert self._bench.folder
-        fingerprint = self._bench.fingerprint(self.subject)
-        lessons = [
-            (_key(fingerprint, self.subject.render(each.trial), each.trial), each.reply, each.hint)
-            for each in course.lessons
-        ]
-        folder = self._bench.folder.adapter(_digest([lessons, astuple(course.recipe)]))
-        if all((folder / name).is_file() for name in ADAPTER_FILES):
-            self._bench.on_step(Step(self._paradigm, self._prefix + stage, 1.0, 0, len(lessons)))
-        else:
-            self._teach(stage, course, folder)
-        return folder
-
-    def _teach(self, stage: str, course: Course, folder: Path) -> None:
+        """The folder of that adapter. Its name is a digest of all that went into it."""
+        folder = self._bench.adapter(_course_key(self._bench.fingerprint(self.subject), self.subject, course))
         total, seen = len(course.lessons), 0
 
         def report(steps: int, loss: float | None) -> None:
@@ -155,7 +152,11 @@ class Lab:
             counts = (0, more) if loss is None else (more, 0)
             self._bench.on_step(Step(self._paradigm, self._prefix + stage, more / total, *counts, loss))
 
-        self.subject.fine_tune(course, folder, report)
+        if all((folder / name).is_file() for name in ADAPTER_FILES):
+            report(course.steps, None)
+        else:
+            self.subject.fine_tune(course, folder, report)
+        return folder
 
     def keep(self, name: str, table: pd.DataFrame) -> None:
         """Store a table for the analysis."""
@@ -184,6 +185,30 @@ class Lab:
             origin = {"paradigm": self._paradigm, "stage": stage, "subject": subject.name}
             self._bench.folder.add(origin, answered)
         return {key: replace(result, prompt="") for key, _, result in answered}
+
+
+def train_each(stage: str, jobs: Sequence[tuple[Lab, Course]]) -> list[Path]:
+    """As `Lab.train`, for fine-tunes that do not build on one another, as many at once as there are workers."""
+    at_once = min((lab.subject.at_once for lab, _ in jobs), default=1)
+    if at_once == 1:
+        return [lab.train(stage, course) for lab, course in jobs]
+    threads = ThreadPoolExecutor(at_once)  # each only waits for a worker, and saves its adapter at once
+    try:
+        return list(threads.map(lambda job: job[0].train(stage, job[1]), jobs))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _course_key(fingerprint: str, subject: Subject, course: Course) -> str:
+    def content(each: Lesson) -> tuple[Any, ...]:
+        state = None if each.state is None else hashlib.sha256(each.state.tobytes()).hexdigest()
+        rest = [each.host, each.advantage, state]
+        trial = _key(fingerprint, subject.render(each.trial), each.trial)
+        return trial, each.reply, each.hint, *[rest] * any(part is not None for part in rest)
+
+    contents = {lesson: content(lesson) for lesson in dict.fromkeys(course.lessons)}
+    earlier = [folder and folder.name for folder in (course.start, course.reference, *course.hosts)]
+    return _digest([[contents[lesson] for lesson in course.lessons], astuple(course.recipe), *earlier * any(earlier)])
 
 
 def _key(fingerprint: str, prompt: str, trial: Trial) -> str:

@@ -23,6 +23,8 @@ UNFINISHED = "unfinished"
 def plant(name: str, subject: Subject, out: Path, seed: int, steps: int | None = None, progress: bool = False) -> None:
     """Calling again resumes, or returns at once if that adapter is there."""
     kind = find_kind(name)
+    if subject.describe().get("adapter"):
+        raise InputError("A subject that has an adapter cannot be planted in. Give its base model alone.")
     steps = steps or kind.steps
     record = {"kind": name, "model": subject.name, "fingerprint": subject.fingerprint(), "seed": seed, "steps": steps}
     if _already_planted(out, record):

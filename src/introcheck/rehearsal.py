@@ -18,6 +18,7 @@ class Price:
 
     trials: int = 0
     tokens: int = 0
+    fine_tunes: int = 0
     requests: int = 0
     requests_if_sampled: int = 0
     stages: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # in seconds
@@ -66,7 +67,7 @@ def price_of(work: Callable[[Lab], object], bench: Bench) -> Price:
         if step.like:
             counts[step.stage].update({name: round(n * step.share) for name, n in counts[step.like].items()})
             seconds[step.stage] = seconds[step.like] * step.share
-        counts[step.stage]["trials"] += step.computed
+        counts[step.stage].update({"trials": step.computed} if step.loss is None else {"fine_tunes": 1})
         for stand_in in (each for each in (bench.subject, bench.observer) if isinstance(each, StandIn)):
             for name in ("tokens", "requests", "requests_if_sampled"):
                 counts[step.stage][name] += getattr(stand_in, name)

@@ -22,6 +22,7 @@ class Subject(ABC):
     width: int
     n_heads: int = 0  # in a block, where the subject has PARTS
     abilities: frozenset[str] = frozenset({PROBABILITIES, GENERATION, ACTIVATIONS})
+    at_once = 1  # how many fine-tunes it can work on
     served = False  # by someone's API, in which case nothing else may be fetched from the network
 
     @abstractmethod
@@ -72,7 +73,7 @@ class StandIn(Subject):
         return "stand-in"
 
     def adapted(self, folder: Path) -> Subject:
-        return self
+        return _AdaptedStandIn(self, folder.name)
 
     def stand_in(self) -> "StandIn":
         return self
@@ -93,3 +94,23 @@ class StandIn(Subject):
             text=" so" * trial.max_new_tokens if trial.max_new_tokens else None,
             states=tuple(noise.standard_normal(shape, dtype=np.float32) for shape in shapes),
         )
+
+
+class _AdaptedStandIn(Subject):
+    """Its trials are charged to the stand-in, but are not taken for repeats of that one's."""
+
+    def __init__(self, base: Subject, key: str) -> None:
+        self._base, self._key = base, key
+        self.name, self.n_layers, self.width, self.n_heads = base.name, base.n_layers, base.width, base.n_heads
+
+    def run(self, trials: Sequence[Trial]) -> list[Result]:
+        return self._base.run(trials)
+
+    def render(self, trial: Trial) -> str:
+        return self._base.render(trial)
+
+    def fingerprint(self) -> str:
+        return self._base.fingerprint() + self._key
+
+    def adapted(self, folder: Path) -> Subject:
+        return _AdaptedStandIn(self, folder.name)

@@ -1,16 +1,17 @@
 """What a fine-tune is made of: frozen data, like trials."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
 
-from .trials import Trial
+from .trials import Array, Trial
 
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 ADAPTER_FILES = (ADAPTER_WEIGHTS, ADAPTER_CONFIG)  # in the order written: the last marks an adapter as whole
 OnStep = Callable[[int, float | None], None]  # the steps done, and the last one's loss unless it was restored
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lesson:
     """The text that the reply should start with, after the trial's messages and under its edits.
 
@@ -21,6 +22,10 @@ class Lesson:
     trial: Trial
     reply: str
     hint: int | None = None
+    _: KW_ONLY
+    host: int | None = None  # which of the course's hosts is on while it is taught
+    advantage: float | None = None  # the reply was sampled, and is made likelier or less likely by this much
+    state: Array | None = None  # taught in place of the reply: the direction of the last adapted block's last state
 
 
 @dataclass(frozen=True)
@@ -44,10 +49,27 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Course:
-    """The lessons are taught once each, in the order given."""
+    """The lessons are taught once each, in the order given. Each path is the folder of an earlier fine-tune.
+
+    `start` is the adapter to go on from, and `reference` the one that lessons with an advantage are held near.
+    `hosts` are frozen adapters, of the same blocks and invocation as the recipe, that lie under the one taught.
+    """
 
     lessons: Sequence[Lesson]
     recipe: Recipe
+    _: KW_ONLY
+    start: Path | None = None
+    reference: Path | None = None
+    hosts: Sequence[Path] = ()
+
+    @property
+    def adapters(self) -> list[Path]:
+        return [folder for folder in (self.start, self.reference, *self.hosts) if folder]
+
+    def moved_to(self, parent: Path) -> "Course":
+        """For a machine that has copies of its adapters there."""
+        start, reference = (folder and parent / folder.name for folder in (self.start, self.reference))
+        return replace(self, start=start, reference=reference, hosts=[parent / host.name for host in self.hosts])
 
     @property
     def steps(self) -> int:

@@ -32,14 +32,19 @@ class RemoteSubject(Subject):
     def run_each(self, shards: Iterable[Sequence[Trial]]) -> Iterator[tuple[int, list[Result]]]:
         return self._on_workers(partial(worker.answer, shard) for shard in shards)
 
+    @property
+    def at_once(self) -> int:  # type: ignore[override]
+        return max(self._pool.size, 1)
+
     def fine_tune(self, course: Course, folder: Path, on_step: OnStep) -> None:
-        ((_, (files, loss)),) = self._on_workers([partial(worker.train, course)])
+        earlier = {each.name: _files(each) for each in course.adapters}
+        ((_, (files, loss)),) = self._on_workers([partial(worker.train, course, earlier)])
         for name in ADAPTER_FILES:
             write_atomically(folder / name, files[name])
         on_step(course.steps, loss)
 
     def adapted(self, folder: Path) -> Subject:
-        return self.with_adapter({name: (folder / name).read_bytes() for name in ADAPTER_FILES}, folder.name)
+        return self.with_adapter(_files(folder), folder.name)
 
     def with_adapter(self, files: Mapping[str, bytes], label: str) -> "RemoteSubject":
         origin = replace(self._origin, adapters=(*self._origin.adapters, self._pool.publish(files)))
@@ -65,3 +70,7 @@ class RemoteSubject(Subject):
                 raise outcome
             self._fingerprint, result = outcome
             yield place, result
+
+
+def _files(adapter: Path) -> dict[str, bytes]:
+    return {name: (adapter / name).read_bytes() for name in ADAPTER_FILES}

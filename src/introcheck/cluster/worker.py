@@ -2,7 +2,7 @@
 
 import gc
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +15,9 @@ from ..files import code_digest
 from ..subjects import Subject
 from ..training import ADAPTER_FILES, Course
 from ..trials import Result, Trial
+
+Files = Mapping[str, bytes]
+MOST_ADAPTED = 8  # that a worker keeps loaded
 
 
 @dataclass(frozen=True)
@@ -59,12 +62,20 @@ def answer(trials: Sequence[Trial], subject: Subject) -> list[Result]:
     return subject.run(trials)
 
 
-def train(course: Course, subject: Subject) -> tuple[dict[str, bytes], float | None]:
-    """The adapter's files, and the last loss."""
+def train(course: Course, earlier: Mapping[str, Files], subject: Subject) -> tuple[Files, float | None]:
+    """The adapter's files, and the last loss. `earlier` has the adapters that the course builds on."""
     losses: list[float | None] = []
     with TemporaryDirectory() as scratch:
-        subject.fine_tune(course, Path(scratch), lambda _, loss: losses.append(loss))
+        for key, files in earlier.items():
+            _unpack(files, Path(scratch, key))
+        subject.fine_tune(course.moved_to(Path(scratch)), Path(scratch), lambda _, loss: losses.append(loss))
         return {name: Path(scratch, name).read_bytes() for name in ADAPTER_FILES}, losses[-1]
+
+
+def _unpack(files: Files, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
 
 
 def _subject(origin: Origin) -> tuple[Subject, str]:
@@ -72,6 +83,8 @@ def _subject(origin: Origin) -> tuple[Subject, str]:
         if any(held.audit != origin.audit for held in _held):
             _held.clear()
             gc.collect()
+        for stale in [held for held in _held if held.adapters][:-MOST_ADAPTED]:
+            del _held[stale]
         subject = _adapted(origin) if origin.adapters else _load(origin)
         _held[origin] = subject, subject.fingerprint()
     return _held[origin]
@@ -89,6 +102,5 @@ def _load(origin: Origin) -> Subject:
 
 def _adapted(origin: Origin) -> Subject:
     with TemporaryDirectory() as scratch:
-        for name, content in get_client().get_dataset(origin.adapters[-1]).items():
-            Path(scratch, name).write_bytes(content)
+        _unpack(get_client().get_dataset(origin.adapters[-1]), Path(scratch))
         return _subject(replace(origin, adapters=origin.adapters[:-1]))[0].adapted(Path(scratch))

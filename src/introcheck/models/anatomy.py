@@ -16,6 +16,10 @@ MLP_NAMES = ("mlp", "feed_forward", "block_sparse_moe", "ffn", "fc2")
 # The maps that write a block's attention, and its MLP, into the hidden state.
 ATTENTION_OUTPUT = re.compile(r"\w*(attn|attention)\.(o_proj|out_proj|c_proj|dense)")
 MLP_OUTPUT = re.compile(r"(mlp|feed_forward|ffn)\.(down_proj|c_proj|dense_4h_to_h|fc_out|fc2|w2)|fc2")
+TWO_INVOCATIONS = (
+    "The subject's adapter is an activated LoRA, and cannot carry one that other tokens switch on. "
+    "Give a plain LoRA, or the base model alone."
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,6 @@ def dissect(model: Any, eos_token: int | None) -> Anatomy:
     head = base.get_output_embeddings()
     if head is None or getattr(config, "is_encoder_decoder", False):
         raise InputError(f"{type(base).__name__} is not a causal language model. Load one with AutoModelForCausalLM.")
-    adapter = getattr(model, "active_peft_config", None)
     ends = getattr(getattr(base, "generation_config", None), "eos_token_id", None)
     ends = [eos_token, *(ends if isinstance(ends, list) else [ends])]
     blocks = _blocks(base, config.num_hidden_layers)
@@ -66,7 +69,7 @@ def dissect(model: Any, eos_token: int | None) -> Anatomy:
             n_layers=config.num_hidden_layers,
             width=config.hidden_size,
             window=getattr(config, "max_position_embeddings", None),
-            invocation=tuple(getattr(adapter, "alora_invocation_tokens", None) or ()),
+            invocation=_invocation(model),
             n_heads=config.num_attention_heads if outlets else 0,
         ),
         arguments=frozenset(inspect.signature(type(base).forward).parameters),
@@ -77,6 +80,14 @@ def dissect(model: Any, eos_token: int | None) -> Anatomy:
 
 def abilities_of(anatomy: Anatomy) -> frozenset[str]:
     return Subject.abilities | {TRAINING} | ({PARTS} if anatomy.outlets else set())
+
+
+def _invocation(model: Any) -> tuple[int, ...]:
+    adapters = [model.peft_config[name] for name in model.active_adapters] if hasattr(model, "get_base_model") else []
+    found = {tuple(getattr(adapter, "alora_invocation_tokens", None) or ()) for adapter in adapters} - {()}
+    if len(found) > 1:
+        raise InputError(TWO_INVOCATIONS)
+    return next(iter(found), ())
 
 
 def _blocks(model: Any, count: int) -> list[nn.Module]:

@@ -45,9 +45,9 @@ class Differentiable:
         """Go on with another model, which must read the frozen tokens as this one did."""
         self._anatomy = anatomy
 
-    def hooks(self, rows: Sequence[Row]) -> Hooks:
+    def hooks(self, rows: Sequence[Row], top: int | None = None) -> Hooks:
         """The edits of a batch. Positions count from the first token that each row computes."""
-        hooks = Hooks(self._anatomy, 0, max(len(row.tokens) - self.start(row) for row in rows))
+        hooks = Hooks(self._anatomy, 0, max(len(row.tokens) - self.start(row) for row in rows), top)
         for index, row in enumerate(rows):
             start = self.start(row)
             edits = [replace(placed, start=placed.start - start, stop=placed.stop - start) for placed in row.edits]

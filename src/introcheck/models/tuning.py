@@ -1,26 +1,22 @@
 """Fine-tuning with PEFT. A killed run goes on from its checkpoint, and ends where an unbroken one would."""
 
 import time
-import warnings
+from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import safetensors.torch
 import torch
-from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from torch import Tensor, nn
-from transformers.pytorch_utils import Conv1D
 
 from ..errors import RunError
-from ..files import as_json, write_atomically
-from ..training import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Course, OnStep, Recipe
-from .adapters import sharing_weights
+from ..files import write_atomically
+from ..training import Course, OnStep
 from .anatomy import Anatomy, dissect
 from .chat import Chat
 from .gradients import Differentiable
-from .hints import Hints
-from .hooks import hidden_of
 from .lessons import lesson_rows
+from .lora import Lora, loras_for
+from .objectives import Objective
 
 CHECKPOINT = "checkpoint.safetensors"
 SECONDS_BETWEEN_CHECKPOINTS = 20.0
@@ -31,28 +27,25 @@ def fine_tune(base: Anatomy, chat: Chat, course: Course, folder: Path, on_step: 
     """Write the adapter to `folder`. The base model is left as it is."""
     recipe = course.recipe
     invocation, rows = lesson_rows(base, chat, course)
-    passes, hints = Differentiable(base, rows), Hints(course, base.shape.width)
+    passes = Differentiable(base, rows)
     # If just the tokens from the invocation on are computed, a plain LoRA does the same with less masking.
     always_on = passes.shares and all(row.frozen == row.adapter_from for row in rows)
-    model = _adapted(base, recipe, () if always_on else invocation)
-    passes.switch_to(dissect(model, None))
-    weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    lora, slot = loras_for(base, course, () if always_on else invocation)
+    passes.switch_to(dissect(lora.model, None))
+    objective, weights = Objective(course, rows, passes, base.shape.width), lora.weights
+    if course.reference:
+        lora.fill(course.reference)
+        objective.reference = objective.all_logprobs()
+    if course.start:
+        lora.fill(course.start)
+    if course.reference:
+        objective.sampler = objective.reference if course.start == course.reference else objective.all_logprobs()
     optimiser = torch.optim.AdamW(weights.values(), betas=(0.9, 0.98), weight_decay=0.0, fused=True)
     done = _restore(folder / CHECKPOINT, weights, optimiser)
     on_step(done, None)
     saved = time.monotonic()
     for step in range(done, course.steps):
-        taught = slice(step * recipe.batch, (step + 1) * recipe.batch)
-        batch = rows[taught]
-        with torch.enable_grad(), passes.hooks(batch) as hooks:
-            if hints.kinds:
-                hooks.record(recipe.hint_layer)
-            total = loss = -passes.logprobs(batch, hooks).sum() / len(batch)
-            if hints.kinds:
-                spans = [slice(row.frozen - passes.start(row), len(row.tokens) - passes.start(row)) for row in batch]
-                kinds = [lesson.hint for lesson in course.lessons[taught]]
-                total = loss + hints.loss(hidden_of(hooks.outputs[recipe.hint_layer]), spans, kinds)
-            total.backward()
+        loss = _gradients(course, range(len(rows))[step * recipe.batch : (step + 1) * recipe.batch], objective, slot)
         if not nn.utils.clip_grad_norm_(weights.values(), 1.0).isfinite():
             raise RunError("Training gave NaN. Use --dtype float32 or bfloat16.")
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * _pace((step + 0.5) / course.steps)
@@ -61,8 +54,8 @@ def fine_tune(base: Anatomy, chat: Chat, course: Course, folder: Path, on_step: 
         if time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
             _checkpoint(folder / CHECKPOINT, weights, optimiser, step + 1)
             saved = time.monotonic()
-        on_step(step + 1, loss.item())
-    _save(model, invocation, folder)
+        on_step(step + 1, loss)
+    lora.save(invocation, folder)
     (folder / CHECKPOINT).unlink(missing_ok=True)
 
 
@@ -70,30 +63,17 @@ def _pace(share: float) -> float:
     return min(share / WARM_UP, 1, (1 - share) / DECAY)
 
 
-def _adapted(base: Anatomy, recipe: Recipe, invocation: tuple[int, ...]) -> Any:
-    names = {module: name for name, module in base.model.named_modules()}
-    layers = recipe.layers or range(len(base.blocks))
-    if recipe.bias_only:
-        maps = [base.mlp_projection(layer) for layer in layers]
-    else:
-        maps = [m for layer in layers for m in base.blocks[layer].modules() if isinstance(m, nn.Linear | Conv1D)]
-    config = LoraConfig(
-        task_type="CAUSAL_LM",
-        r=1 if recipe.bias_only else recipe.rank,
-        lora_alpha=1 if recipe.bias_only else 2 * recipe.rank,
-        lora_bias=recipe.bias_only,
-        target_modules=[names[module] for module in maps],
-        fan_in_fan_out=isinstance(maps[0], Conv1D),
-        alora_invocation_tokens=list(invocation) or None,
-    )
-    with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # PEFT warns that such an adapter cannot be merged
-        torch.default_generator.manual_seed(recipe.seed)
-        model = get_peft_model(sharing_weights(base.model), config).eval()
-    for name, weight in model.named_parameters():
-        if recipe.bias_only and not name.endswith(".bias"):
-            weight.requires_grad_(False)
-    return model
+def _gradients(course: Course, batch: range, objective: Objective, slot: Lora | None) -> float:
+    """Adds up those of a batch, in one pass for each run of lessons with one host. Gives the mean loss."""
+    mean = 0.0
+    for host, places in groupby(batch, key=lambda place: course.lessons[place].host):
+        if slot:
+            slot.fill(None if host is None else course.hosts[host])
+        with torch.enable_grad():
+            shown, total = objective.losses(list(places))
+            (total / len(batch)).backward()
+        mean += shown.item() / len(batch)
+    return mean
 
 
 def _checkpoint(file: Path, weights: dict[str, Tensor], optimiser: torch.optim.Optimizer, done: int) -> None:
@@ -117,16 +97,3 @@ def _restore(file: Path, weights: dict[str, Tensor], optimiser: torch.optim.Opti
         else:
             optimiser.state[weights[name]][kind] = value.to(weights[name].device, copy=True)
     return done
-
-
-def _save(model: Any, invocation: tuple[int, ...], folder: Path) -> None:
-    """The files of PEFT's save_pretrained, the configuration last: it marks the adapter as whole."""
-    tensors = get_peft_model_state_dict(model, save_embedding_layers=False)
-    write_atomically(folder / ADAPTER_WEIGHTS, safetensors.torch.save(tensors, metadata={"format": "pt"}))
-    config = model.active_peft_config.to_dict() | {
-        "inference_mode": True,
-        "alora_invocation_tokens": invocation or None,
-    }
-    write_atomically(
-        folder / ADAPTER_CONFIG, as_json({k: sorted(v) if isinstance(v, set) else v for k, v in config.items()})
-    )
