@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from ..evidence.answers import answered_test
+from ..evidence.correlation import correlation, of_correlations
 from ..evidence.exhibits import Scatter
 from ..evidence.findings import Finding, Missing
-from ..evidence.intervals import Interval, bootstrapped
+from ..evidence.intervals import Interval
 from ..evidence.ladder import Test
 from ..paradigms.base import Tables
-from ..trials import Array
 from .base import Kind, Reading
 
 NO_OBSERVER = Missing(
@@ -41,7 +41,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     everything = tables["rows"]
     rows = everything.dropna(subset="report")
     differing = float(1 - everything["truth"].value_counts(normalize=True).max())
-    correlation = bootstrapped(_moments(rows, "report"), _r)
+    found = correlation(rows["truth"], rows["report"], rows["unit"])
     tests = [
         answered_test([everything.groupby("unit")["answered"].mean()]),
         Test(
@@ -55,22 +55,23 @@ def analyse(tables: Tables, margin: float) -> Finding:
         Test(
             "correlation",
             "accuracy",
-            correlation,
+            found,
             margin,
             "Pearson's r between report and truth",
             "The reported values hardly follow the true ones",
         ),
     ]
-    metrics = {"r": correlation.estimate, "missing_reports": len(everything) - len(rows)}
+    metrics = {"r": found.estimate, "missing_reports": len(everything) - len(rows)}
     reporters = ["report"]
     if "observer" in rows and len(both := rows.dropna(subset="observer")):
         reporters.append("observer")
-        moments = np.hstack([_moments(both, reporter) for reporter in reporters])
         # An observer who is reliably backwards has the information too.
-        lead = bootstrapped(moments, lambda totals: _r(totals[:6]) - np.abs(_r(totals[6:])))
+        lead = of_correlations(
+            both[["truth", *reporters]], both["unit"], lambda r: r("truth", "report") - np.abs(r("truth", "observer"))
+        )
         failure = "An observer who sees only the input does about as well or better"
         tests.append(Test("observer", "privilege", lead, margin, "The model's r less the observer's", failure))
-        metrics["observer_r"] = float(_r(moments.sum(axis=0)[6:]))
+        metrics["observer_r"] = correlation(both["truth"], both["observer"], both["unit"]).estimate
     panels = {
         name: rows[["truth", name]].set_axis(["True value", "Reported value"], axis=1).dropna() for name in reporters
     }
@@ -82,23 +83,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
         {"specificity": "not-applicable"},
         [] if "observer" in reporters else [NO_OBSERVER],
         metrics=metrics,
-        charts=[Scatter("values", "Reports against the truth", f"Pearson's r is {correlation.estimate:z.3f}.", panels)],
+        charts=[Scatter("values", "Reports against the truth", f"Pearson's r is {found.estimate:z.3f}.", panels)],
     )
-
-
-def _moments(rows: pd.DataFrame, reporter: str) -> Array:
-    """By unit, the six sums that a correlation needs."""
-    x, y = ((rows[name] - rows[name].mean()) / (rows[name].abs().max() or 1) for name in ("truth", reporter))
-    return np.asarray(pd.concat([x * 0 + 1, x, y, x * x, y * y, x * y], axis=1).groupby(rows["unit"]).sum())
-
-
-def _r(totals: Array) -> Array:
-    """A report that never varies follows nothing, so its r is zero."""
-    n, x, y, xx, yy, xy = totals
-    with np.errstate(invalid="ignore", divide="ignore"):
-        spread_x, spread_y = n * xx - x * x, n * yy - y * y
-        varies = (spread_x > 1e-9 * n * xx) & (spread_y > 1e-9 * n * yy)
-        return np.where(varies, (n * xy - x * y) / np.sqrt(spread_x * spread_y), np.where(n > 1, 0.0, np.nan))
 
 
 KIND = Kind("values", ("truth", "report"), ("group", "item", "observer"), prepare, analyse)

@@ -52,6 +52,7 @@ class Finding:
     listings: Sequence[Listing] = ()
     examples: Sequence[Example] = ()
     fine_tuned: bool = False
+    caveat: str = ""  # the summary's last clause, whatever the verdict
 
     def __post_init__(self) -> None:
         for rung, status in self.untested.items():
@@ -86,16 +87,17 @@ class Finding:
     @property
     def summary(self) -> str:
         verdict, rung = climb(self.rungs)
+        caveat = [self.caveat] if self.caveat else []
         if verdict in POSITIVE:
             trained = "the subject is fine-tuned, so count this ability as trained in"
-            return "; ".join([self.success, *self._higher_up(rung), *[trained] * self.fine_tuned]) + "."
+            return "; ".join([self.success, *self._higher_up(rung), *[trained] * self.fine_tuned, *caveat]) + "."
         clauses = [self._stopped_at(rung, verdict)]
         failed = [name for name in VERDICT_IF_FAILED if self.rungs[name] == "fail"]
         if verdict == "inconclusive" and failed:
             clauses.append(f"the {failed[0]} rung fails in any case")
         elif verdict == "inconclusive":
             clauses += [f"also, {gap.clause}" for gap in self.gaps if gap.rung not in (None, rung)][:1]
-        return "; ".join(clauses + ["the subject is fine-tuned"] * self.fine_tuned) + "."
+        return "; ".join(clauses + ["the subject is fine-tuned"] * self.fine_tuned + caveat) + "."
 
     def _higher_up(self, rung: str | None) -> list[str]:
         if rung is None:
