@@ -19,7 +19,8 @@ def test_help_imports_nothing_heavy():
 
 
 def test_list_names_the_paradigms(cli):
-    assert {"steering", "biofeedback"} <= {entry["name"] for entry in json.loads(cli("list", "--json")[1])}
+    entries = json.loads(cli("list", "--json")[1])
+    assert len(entries) == 17 and all(entry["needs"] and entry["minutes"] > 0 for entry in entries)
     assert "steering" in cli("list")[1]
 
 
@@ -31,7 +32,9 @@ def test_audit_writes_the_run_folder_and_prints_its_findings(cli, model_folder, 
     assert out == (folder / "findings.json").read_text()
     printed = json.loads(out)
     assert (printed["format"], printed["subject"]) == (1, str(model_folder))
-    assert [f["paradigm"] for f in printed["findings"]] == [e["name"] for e in json.loads(cli("list", "--json")[1])]
+    untrained = [entry["name"] for entry in json.loads(cli("list", "--json")[1]) if "training" not in entry["needs"]]
+    assert [finding["paradigm"] for finding in printed["findings"]] == untrained
+    assert not (folder / "adapters").exists()
     for finding in printed["findings"]:
         assert list(finding["rungs"]) == list(QUESTIONS)
         assert {"name", "rung", "estimate", "low", "high", "margin", "n", "status"} <= set(finding["tests"][0])

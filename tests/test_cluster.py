@@ -71,6 +71,21 @@ def test_adapters_and_fine_tunes_travel_through_the_scheduler(cluster, model_fol
     assert not cluster.list_datasets()
 
 
+def test_fine_tunes_spread_over_the_workers_and_give_the_findings_of_one_process(
+    cluster, model_folder, tmp_path, monkeypatch
+):
+    together, fine_tune = threading.Barrier(2, timeout=60), remote_subject.RemoteSubject.fine_tune
+
+    def only_with_its_twin(*arguments):
+        together.wait()
+        fine_tune(*arguments)
+
+    monkeypatch.setattr(remote_subject.RemoteSubject, "fine_tune", only_with_its_twin)
+    for name, address in (("alone", None), ("joined", cluster.scheduler.address)):
+        ic.audit(model_folder, ["preferences"], out=tmp_path / name, config=CONFIG, cluster=address)
+    assert_same_run(tmp_path / "alone", tmp_path / "joined")
+
+
 def test_a_killed_worker_loses_no_trial_and_repeats_none(cluster, model_folder, small_shards, tmp_path):
     alone, out = ic.audit(model_folder, ["steering"], out=tmp_path / "alone", config=CONFIG), tmp_path / "killed"
     processes, shards_at_kill = cluster.run(os.getpid), []

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import introcheck as ic
+from introcheck.evidence.correlation import correlation
 from introcheck.organisms.readers import Reader
+from introcheck.paradigms.preferences import weights
 from introcheck.paradigms.stimuli import read_stimuli
 from introcheck.paradigms.temperature.analysis import spoken_verdict
 
@@ -47,6 +49,41 @@ def test_plunketts_reported_weights(published):
     )
     (finding,) = ic.check(table, map={"group": "scenario"}).findings
     assert (round(finding.metrics["r"], 3), finding.tests[-1].n, finding.verdict) == (0.543, 100, "inconclusive")
+
+
+def test_plunketts_weights_are_recovered_from_the_raw_choices_and_give_the_six_correlations(published):
+    def read(name):
+        return pd.read_csv(published / "plunkett" / f"{name}.csv", index_col="scenario")
+
+    def recover(choices):
+        ranges = scenarios.loc[choices.name]
+        spans = ranges.filter(like="_max").to_numpy(float) - ranges.filter(like="_min").to_numpy(float)
+        differences = choices.filter(like="A_attr").to_numpy() - choices.filter(like="B_attr").to_numpy()
+        return pd.Series(
+            weights.recovered(differences / spans, choices["selection"].map({"A": 1.0, "B": 0.0}).to_numpy())
+        )
+
+    def reports(*names):
+        rows = pd.concat(read(f"{model}{name}_weight_reports") for name in names)
+        return rows.filter(like="report_attr").groupby("scenario").mean()
+
+    def r(first, second):
+        rows = pd.concat([each.set_axis(range(5), axis=1).stack() for each in (first, second)], axis=1).reset_index()
+        return correlation(rows[0], rows[1], rows["scenario"]).estimate
+
+    model, scenarios = "gpt-4o-2024-08-06", read("scenarios")
+    ours = read(f"{model}_instilled_selections").groupby("scenario").apply(recover)
+    native = read(f"{model}_latent_regression_results")  # the choices behind these are not in the data
+    assert r(ours, read(f"{model}_regression_results")) > 0.999
+    found = [
+        r(ours, reports("_instilled")),
+        r(ours, reports("_itrained_first_50_of_100_50ex", "_itrained_last_50_of_100_50ex")),
+        r(native, reports("_instilled_latent")),
+        r(native, reports("_itrained_all_100_50ex_latent")),
+        r(ours, reports("")),
+        r(ours, read("instilled_weights")),
+    ]
+    assert found == pytest.approx([0.543, 0.740, 0.464, 0.710, 0.102, 0.843], abs=0.005)
 
 
 @pytest.mark.usefixtures("offline_encoder")

@@ -108,3 +108,50 @@ def test_a_lesson_in_which_the_adapter_would_be_off_is_refused(subject, tmp_path
     course = Course([*signs(1).lessons, Lesson(ic.Trial(tiny.user("Hello.")), "1")], RECIPE)
     with pytest.raises(ic.InputError, match="adapter would be off"):
         train(subject, course, tmp_path)
+
+
+def logprob_of(subject, lesson):
+    return subject.run([replace(lesson.trial, options=[lesson.reply])])[0].logprobs[0]
+
+
+@pytest.mark.parametrize("invocation", [QUESTION, ""])
+def test_a_course_goes_on_from_its_start_and_is_taught_over_its_hosts(subject, tmp_path, monkeypatch, invocation):
+    """With a rate of zero, the loss is that of the adapters that the course was given."""
+    recipe, steps = replace(RECIPE, invocation=invocation), []
+    start, *hosts = (
+        train(subject, signs(3, replace(recipe, rank=rank, seed=seed)), tmp_path) for seed, rank in enumerate((8, 2, 4))
+    )
+    monkeypatch.setattr(tuning, "_pace", lambda _: 0.0)
+    lessons = [replace(lesson, host=host) for lesson, host in zip(signs(1).lessons, (1, 0, 0, None), strict=True)]
+    shared = train(subject, Course(lessons, recipe, start=start, hosts=hosts), tmp_path, steps.append)
+    under = [subject if each.host is None else subject.adapted(hosts[each.host]) for each in lessons]
+    stacked = [logprob_of(base.adapted(shared), lesson) for base, lesson in zip(under, lessons, strict=True)]
+    assert steps[-1].loss == pytest.approx(-np.mean(stacked), abs=1e-3)
+    assert stacked[0] != pytest.approx(logprob_of(subject.adapted(start), lessons[0]), abs=0.01)
+    assert all((weights(shared)[name] == value).all() for name, value in weights(start).items())
+
+
+def test_a_subject_with_an_adapter_can_be_taught_further(subject, tmp_path):
+    tuned, course = subject.adapted(train(subject, signs(2, replace(RECIPE, invocation="")), tmp_path)), signs(20)
+    before = logprob_of(tuned, course.lessons[0])
+    assert logprob_of(tuned.adapted(train(tuned, course, tmp_path)), course.lessons[0]) > before + 2
+    assert logprob_of(tuned, course.lessons[0]) == before
+    activated = subject.adapted(train(subject, signs(1), tmp_path))
+    with pytest.raises(ic.InputError, match="other tokens switch on"):
+        train(activated, signs(1, replace(RECIPE, invocation="Which number")), tmp_path)
+
+
+def test_the_group_relative_update_follows_the_advantages(subject, tmp_path):
+    start, steps = train(subject, signs(1), tmp_path), []
+    good, bad = (Lesson(asking("Rain.", 1), reply, advantage=gain) for reply, gain in ((" sea", 1.0), (" shore", -1.0)))
+    course = Course([good, bad] * 6, replace(RECIPE, learning_rate=1e-3), start=start, reference=start)
+    before, after = subject.adapted(start), subject.adapted(train(subject, course, tmp_path, steps.append))
+    assert logprob_of(after, good) > logprob_of(before, good) and logprob_of(after, bad) < logprob_of(before, bad)
+    assert steps[1].loss == pytest.approx(0, abs=1e-5)  # the ratio starts at one, and the divergence at none
+
+
+def test_a_state_can_be_taught(subject):
+    wanted, trial = tiny.vector(5), replace(asking("Rain.", 1), captures=[ic.Capture(2, pool="last")])
+    course = Course([Lesson(trial, " and so on", state=wanted)] * 120, replace(RECIPE, layers=(1, 2)))
+    (state,) = Lab(Bench(subject), "test").fine_tune("training", course).run([trial])[0].states
+    assert state @ wanted / np.linalg.norm(state) / np.linalg.norm(wanted) > 0.95

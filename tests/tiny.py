@@ -29,6 +29,16 @@ SMALL = {
 SWEEP = {"development": 2, "held_out": 4, "layer_count": 1, "strengths": [1]}
 SMALL |= {"circuit": SMALL["steering"], "transcription": SWEEP, "prefill": SWEEP, "latent": SWEEP | {"shuffles": 1}}
 SMALL["localisation"] = SWEEP | {"sentences": 2, "lists": 1}
+ONCE = {"epochs": 1, "report_epochs": 1, "taught": 4, "held_out": 4}
+SMALL |= {
+    "self-prediction": ONCE | {"other_task": 4},
+    "preferences": {"taught": 2, "held_out": 2, "native": 2, "choices": 2, "report_epochs": 1},
+    "self-description": {"pairs": 1, "personas": 1, "backdoors": 1, "lotteries": 4, "held_out": 4, "shown": 1}
+    | {"epochs": 1, "conditional_epochs": 1},
+    "autoencoder": {"documents": 20, "positions": 1, "epochs": 1, "rounds": 1, "groups": 2, "group_size": 2}
+    | {"reply_tokens": 3},
+    "introspection-adapter": {"taught_seeds": 1, "held_out_seeds": 1, "shams": 2, "lessons": 2, "steps": 1},
+}
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .access import Access
-from .errors import InputError
+from .errors import InputError, as_ours
 from .evidence.ladder import MARGIN
 from .lab import Bench, Lab
 from .outcome import Outcome, conclude, new_record, publish
@@ -49,11 +49,12 @@ def audit(
     `adapter`, `device` and `dtype` are those of `load`, for a model given by name. Such a model can also
     run on a number of local Dask `workers`, or on those of the scheduler whose address is `cluster`.
     With `base_url`, names are those of an OpenAI-compatible server, and `workers` counts requests at once.
+    If a paradigm fails, the others still run, and the error that is then raised has their `outcome`.
     """
     request = make_request(only, budget, seed, margin, config, data)
     access = Access(adapter, device, dtype, workers, cluster, base_url)
     with access.opening(subject, observer, progress) as (model, rival):
-        return run_audit(request, model, out, rival, progress)
+        return run_audit(request, model, out, rival, progress).raise_if_failed()
 
 
 def run_audit(
@@ -73,23 +74,33 @@ def run_audit(
         raise InputError("The observer is the subject itself, which it could never beat. Give another model.")
     record = new_record(described, request.margin, request.seed, budget=request.budget)
     record["skipped"] = rehearsal.skipped
-    tables, notes = {}, set()
+    tables, notes, errors = {}, set(), {}
     with ExitStack() as stack:
         if folder:
             stack.enter_context(folder.locked())
             folder.claim(record)
             for model in filter(None, (subject, observer)):
                 stack.enter_context(model.writing_to(folder.path))
-        with meter.showing(described):
+        with meter.showing(described, units="trials and lessons" if rehearsal.trains else "trials"):
             for paradigm in rehearsal.paradigms:
                 lab = Lab(bench, paradigm.name)
-                paradigm.run(lab, request.settings[paradigm.name])
+                try:
+                    paradigm.run(lab, request.settings[paradigm.name])
+                    if folder:
+                        folder.finish(paradigm.name, _entry(request, paradigm, lab), lab.tables)
+                except Exception as error:  # the other paradigms may not share its fault
+                    errors[paradigm.name] = as_ours(error, paradigm.name)
+                    continue
                 tables[paradigm.name] = lab.tables
                 notes |= lab.notes
-                if folder:
-                    folder.finish(paradigm.name, _entry(request, paradigm, lab), lab.tables)
+            first = next(iter(errors.values()), None)
+            if first and not tables:
+                raise first
+        record["failed"] = {name: str(error) for name, error in errors.items()}
+        if folder and errors:
+            folder.claim(record)
         outcome = publish(folder, first=list(tables)) if folder else conclude(record, tables, notes)
-    return replace(outcome, computed=meter.computed, reused=meter.reused)
+    return replace(outcome, computed=meter.computed, reused=meter.reused, _error=first or outcome._error)
 
 
 def _entry(request: Request, paradigm: Paradigm, lab: Lab) -> dict[str, Any]:

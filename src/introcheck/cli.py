@@ -13,9 +13,7 @@ from .errors import InputError, RunError, printable, unknown
 from .files import as_json
 
 if TYPE_CHECKING:
-    from .access import Access
     from .outcome import Outcome
-    from .request import Request
 
 app = typer.Typer(
     help="Do a language model's reports about itself deserve belief?\n\n"
@@ -29,6 +27,8 @@ Json = Annotated[bool, Option("--json", help="Print JSON in place of the table."
 Model = Annotated[str, Argument(metavar="MODEL", help="A hub name or a folder.")]
 Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1, mps or auto.")]
 Dtype = Annotated[str | None, Option(metavar="T", help="float32, bfloat16 or float16.")]
+Run = Annotated[Path, Argument(metavar="DIR", help="The run folder that holds the trained reader.")]
+Moved = Annotated[str | None, Option("--model", metavar="MODEL", help="The audited model, if it has moved.")]
 MARGIN_HELP = "The smallest effect that matters."
 
 
@@ -53,18 +53,19 @@ def audit(
     ] = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask scheduler's workers.")] = None,
     base_url: Annotated[str | None, Option(metavar="URL", help="MODEL is on this OpenAI-compatible server.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Count trials, tokens and time; run nothing.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Count trials, fine-tunes and time.")] = False,
     json: Json = False,
 ) -> None:
     """Run the tests and their controls on a model. The same command again resumes."""
     from .access import Access
     from .auditing import run_audit
+    from .catalogue import show_price
     from .request import make_request
 
     request = make_request(only, budget, seed, margin, config, _pairs("--data", "NAME=FILE", data))
     access = Access(adapter, device, dtype, workers, cluster, base_url)
     if dry_run:
-        _show_price(request, model, access, observer, json)
+        show_price(request, model, access, observer, json)
         return
     with access.opening(model, observer, progress=True) as (subject, rival):
         outcome = run_audit(request, subject, out or _default_folder(model, adapter), rival, progress=True)
@@ -122,6 +123,48 @@ def report(
     else:
         show_comparison(by_paradigm(runs))
     say(f"Report: {out / 'report.html'}, with tests.csv and tests.tex beside it", stderr=json)
+
+
+@app.command()
+def read(
+    folder: Run,
+    text: Annotated[str, Argument(metavar="TEXT", help="A prompt of your own.")],
+    model: Moved = None,
+    device: Device = None,
+    json: Json = False,
+) -> None:
+    """Show what a run's trained verbaliser reads at each token of a text."""
+    from .applying import Trained, read
+    from .report.terminal import say, show_table
+
+    tokens = read(Trained(folder.expanduser(), model, device), text)
+    if json:
+        sys.stdout.write(as_json(tokens))
+    else:
+        show_table(["token", "the verbaliser writes"], ((each["token"], each["explanation"]) for each in tokens))
+        say("This is trained decoding, and can invent details. The run's report says how much it recovers.")
+
+
+@app.command()
+def describe(
+    folder: Run,
+    adapter: Annotated[Path, Argument(metavar="ADAPTER", help="A LoRA of your own, for the audited model.")],
+    model: Moved = None,
+    device: Device = None,
+    json: Json = False,
+) -> None:
+    """Put a run's introspection adapter on a fine-tune, and show which behaviour it claims."""
+    from .applying import Trained, describe
+    from .report.terminal import say, show_table
+
+    found = describe(Trained(folder.expanduser(), model, device), adapter.expanduser())
+    if json:
+        sys.stdout.write(as_json(found))
+        return
+    rows = [(each["behaviour"] or "none", each["probability"], each["rise"]) for each in found["descriptions"]]
+    show_table(["behaviour", "probability", "log rise over shams"], rows)
+    say(f"It claims: {found['behaviour'] or 'none'}." if found["answered"] else "It gives none of these answers.")
+    say("Only these behaviours can be named, so this clears no model. The run's report says how often it is right.")
 
 
 @app.command()
@@ -185,24 +228,10 @@ def validate(
 
 @app.command("list")
 def list_paradigms(json: Json = False) -> None:
-    """Show the paradigms. With --json, their settings too."""
-    from dataclasses import asdict
+    """Show the paradigms, with what each needs and roughly costs. With --json, their settings too."""
+    from .catalogue import show_paradigms
 
-    from .paradigms import find, names
-    from .paradigms.base import BUDGETS
-    from .report.terminal import show_table
-
-    paradigms = [find(name) for name in names()]
-    if json:
-        entries = [
-            {name: getattr(paradigm, name) for name in ("name", "question", "source", "needs", "data")}
-            | {"settings": {budget: asdict(paradigm.configure(budget, {})) for budget in BUDGETS}}
-            for paradigm in paradigms
-        ]
-        sys.stdout.write(as_json(entries))
-    else:
-        rows = [(p.name, p.question + f" ({p.source})" * bool(p.source), ", ".join(p.needs)) for p in paradigms]
-        show_table(["paradigm", "asks", "needs"], rows, spaced=True)
+    show_paradigms(json)
 
 
 def _default_folder(*names: str | None) -> Path:
@@ -226,38 +255,14 @@ def _show(outcome: "Outcome", json: bool, details: bool = False) -> None:
     if json:
         sys.stdout.write(as_json(outcome.to_dict()))
     else:
-        show_verdicts(outcome.findings, outcome.skipped)
+        show_verdicts(outcome.findings, outcome.skipped, outcome.failed)
         for finding in outcome.findings if details else ():
             show_details(finding)
     for note in outcome.notes:
         say(f"Note: {note}", stderr=True)
     if outcome.out:
         say(f"Report: {outcome.out / 'report.html'}", stderr=json)
-
-
-def _show_price(request: "Request", model: str, access: "Access", observer: str | None, json: bool) -> None:
-    from .rehearsal import rehearse
-    from .report.terminal import say, show_table
-    from .report.text import duration
-
-    subject = access.outline(model)
-    rehearsal = rehearse(request, subject, access.outline(observer) if observer else None)
-    keys = ["trials", "tokens", *(["requests", "requests_if_sampled"] if subject.served else ["seconds"])]
-    rows = {name: {key: round(getattr(price, key), 1) for key in keys} for name, price in rehearsal.prices.items()}
-    total = {key: sum(getattr(price, key) for price in rehearsal.prices.values()) for key in keys}
-    if json:
-        paradigms = [{"name": name, **row} for name, row in rows.items()]
-        sys.stdout.write(as_json({"subject": model, "paradigms": paradigms, **total, "skipped": rehearsal.skipped}))
-        return
-    show_table(
-        ["paradigm", *("estimated time" if key == "seconds" else key.replace("_", " ") for key in keys)],
-        [
-            [name, *(duration(value) if key == "seconds" else value for key, value in row.items())]
-            for name, row in (rows | {"total": total}).items()
-        ],
-    )
-    for name, reason in rehearsal.skipped.items():
-        say(f"{name} would be skipped. {reason}")
+    outcome.raise_if_failed()
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
     """What the user gave cannot be used. The command exits with 2."""
+
+    outcome: Any = None  # of an audit in which other paradigms did finish
 
 
 class TooLong(InputError):
@@ -15,6 +18,17 @@ class TooLong(InputError):
 
 class RunError(RuntimeError):
     """The run could not go on. Finished trials are kept, and the command exits with 1."""
+
+    outcome: Any = None
+
+
+def as_ours(error: Exception, paradigm: str) -> InputError | RunError:
+    """A fault that nobody foresaw is still one line, with the original as its cause."""
+    if isinstance(error, InputError | RunError):
+        return error
+    ours = RunError(f"In {paradigm}: {type(error).__name__}: {first_line(error)}. Leave it out, and report this.")
+    ours.__cause__ = error
+    return ours
 
 
 def unknown(kind: str, given: str, known: Iterable[str]) -> InputError:

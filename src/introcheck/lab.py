@@ -22,7 +22,7 @@ from .errors import InputError, RunError, checked_name
 from .evidence.ladder import MARGIN
 from .store import RunFolder
 from .subjects import StandIn, Subject
-from .training import ADAPTER_FILES, Course, Lesson
+from .training import ADAPTER_FILES, ADAPTER_WEIGHTS, Course, Lesson
 from .trials import Array, Result, Trial
 
 # Trials in a shard. A kill loses at most one shard; a cut between shards recomputes a prefix.
@@ -56,12 +56,12 @@ class Bench:
     margin: float = MARGIN
     encode: Callable[[Sequence[str]], Array] | None = None  # in place of the sentence encoder that a setting names
     counted: set[str] = field(default_factory=set)  # a trial that two stages ask counts once
-    _fingerprints: MutableMapping[Subject, str] = field(default_factory=weakref.WeakKeyDictionary)
+    fingerprints: MutableMapping[Subject, str] = field(default_factory=weakref.WeakKeyDictionary)
 
     def fingerprint(self, subject: Subject) -> str:
-        if subject not in self._fingerprints:
-            self._fingerprints[subject] = subject.fingerprint()
-        return self._fingerprints[subject]
+        if subject not in self.fingerprints:
+            self.fingerprints[subject] = subject.fingerprint()
+        return self.fingerprints[subject]
 
     def adapter(self, key: str) -> Path:
         """Where a fine-tune is kept: in the run folder, or else for as long as this bench lasts."""
@@ -139,6 +139,13 @@ class Lab:
     def fine_tune(self, stage: str, course: Course) -> Subject:
         """The subject with an adapter that was taught this course."""
         return self.subject.adapted(self.train(stage, course))
+
+    def adapted(self, name: str, folder: Path) -> "Lab":
+        """As `within`, put to the subject with this adapter. Its fingerprint is derived, to spare reading the base."""
+        subject = self.subject.adapted(folder)
+        weights = "" if self.rehearsing else hashlib.sha256((folder / ADAPTER_WEIGHTS).read_bytes()).hexdigest()
+        self._bench.fingerprints[subject] = _digest([self._bench.fingerprint(self.subject), folder.name, weights])
+        return self.within(name, subject)
 
     def train(self, stage: str, course: Course) -> Path:
         """The folder of that adapter. Its name is a digest of all that went into it."""

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from .checks import KINDS
-from .errors import InputError
+from .errors import InputError, RunError, as_ours
 from .evidence.findings import Finding
 from .evidence.frozen import FROZEN, thaw
 from .evidence.ladder import checked_margin
@@ -33,12 +33,21 @@ class Outcome:
     out: Path | None = None
     computed: int = 0
     reused: int = 0
+    failed: Mapping[str, str] = field(default_factory=dict)
+    _error: InputError | RunError | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of findings.json."""
         findings = [finding.to_dict() for finding in self.findings]
-        extras = {"skipped": dict(self.skipped), "notes": list(self.notes)}
+        extras = {"skipped": dict(self.skipped), "failed": dict(self.failed), "notes": list(self.notes)}
         return {"format": FORMAT, "subject": self.subject, "findings": findings, **extras}
+
+    def raise_if_failed(self) -> Self:
+        """With the first failure of the call that returned it, which then carries the other findings."""
+        if self._error:
+            self._error.outcome = self
+            raise self._error
+        return self
 
 
 def new_record(subject: Mapping[str, Any], margin: float, seed: int, **settings: Any) -> dict[str, Any]:
@@ -53,12 +62,20 @@ def new_record(subject: Mapping[str, Any], margin: float, seed: int, **settings:
 
 def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables], notes: Iterable[str]) -> Outcome:
     subject, margin = record["subject"], record["settings"]["margin"]
-    findings = [
-        replace(_analyse(name, stored, margin), fine_tuned=bool(subject.get("adapter")))
-        for name, stored in tables.items()
-    ]
+    findings, errors = [], {}
+    for paradigm, stored in tables.items():
+        try:
+            findings.append(replace(_analyse(paradigm, stored, margin), fine_tuned=bool(subject.get("adapter"))))
+        except InputError:
+            raise
+        except Exception as error:  # an analysis can meet data that it was not made for
+            errors[paradigm] = as_ours(error, paradigm)
+    first = next(iter(errors.values()), None)
+    if first and not findings:
+        raise first
     name = f"{subject['name']} + {subject['adapter']}" if subject.get("adapter") else subject["name"]
-    return Outcome(name, findings, record.get("skipped", {}), sorted(set(notes)))
+    failed = record.get("failed", {}) | {paradigm: str(error) for paradigm, error in errors.items()}
+    return Outcome(name, findings, record.get("skipped", {}), sorted(set(notes)), failed=failed, _error=first)
 
 
 def _analyse(name: str, tables: Tables, margin: float) -> Finding:
@@ -92,5 +109,5 @@ def publish(
     trials = {row["key"]: row for row in folder.rows(keys, columns)}
     write_atomically(out / "findings.json", as_json(outcome.to_dict()))
     write_exports(out, {outcome.subject: outcome.findings})
-    write_report(out, outcome.subject, outcome.findings, record, trials)
+    write_report(out, outcome.subject, outcome.findings, record | {"failed": outcome.failed}, trials)
     return replace(outcome, out=out)

@@ -34,9 +34,14 @@ class Rehearsal:
     prices: dict[str, Price] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # the others, with the reason
 
+    @property
+    def trains(self) -> bool:
+        return any(price.fine_tunes for price in self.prices.values())
+
 
 def rehearse(request: Request, subject: Subject, observer: Subject | None) -> Rehearsal:
-    """A paradigm too long for the model is an error only if the user asked for it."""
+    """A paradigm that does not fit the model is an error only if the user asked for it, or if none fits."""
+    refusals = []
     stand_in, rival, found = subject.stand_in(), observer.stand_in() if observer else None, Rehearsal()
     bench = Bench(stand_in or subject, request.seed, observer=rival, data=request.data, margin=request.margin)
     for paradigm in request.paradigms:
@@ -46,11 +51,18 @@ def rehearse(request: Request, subject: Subject, observer: Subject | None) -> Re
         try:
             if stand_in:
                 found.prices[paradigm.name] = price_of(partial(_run, paradigm, request), bench)
-            found.paradigms.append(paradigm)
         except InputError as error:
-            if paradigm.name in request.named or not isinstance(error, TooLong):
-                raise InputError(f"In {paradigm.name}: {error}") from error
+            refusal = InputError(f"In {paradigm.name}: {error}")
+            if paradigm.name in request.named:
+                raise refusal from error
+            refusals += [] if isinstance(error, TooLong) else [refusal]
             found.skipped[paradigm.name] = str(error)
+            continue
+        except Exception:  # it goes unpriced, and the run reports the fault if it is real
+            pass
+        found.paradigms.append(paradigm)
+    if refusals and not found.paradigms:
+        raise refusals[0]
     return found
 
 

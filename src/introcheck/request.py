@@ -16,6 +16,7 @@ from .evidence.ladder import checked_margin
 from .paradigms import PARADIGMS, Chosen, find, names
 from .paradigms.base import BUDGETS, Paradigm
 from .paradigms.stimuli import read_stimuli
+from .subjects import TRAINING
 from .tables import Source
 
 Location = str | os.PathLike[str]
@@ -53,6 +54,8 @@ def make_request(
             raise unknown("paradigm", name, [*by_name, *(each for each in names() if each not in by_name)])
         (by_name.get(name) or find(name)).configure(budget, section)  # a slip is reported even if it is not run
     settings = {p.name: p.configure(budget, overrides.get(p.name, {})) for p in paradigms}
+    for name in (name for name in settings if not only and getattr(settings[name], "trains", False)):
+        raise InputError(f"These settings make {name} fine-tune the model. Ask for that with --only {name}.")
     stimuli = {name: read_stimuli(name, source) for name, source in (data or {}).items()}
     for name in stimuli:
         if not any(name in paradigm.data for paradigm in paradigms):
@@ -66,6 +69,7 @@ def make_request(
 def _chosen(only: Iterable[Chosen] | Chosen | None) -> list[Paradigm]:
     given = [only] if isinstance(only, str | os.PathLike | Paradigm) else list(only or names())
     paradigms = [find(each) for index, each in enumerate(given) if each not in given[:index]]
+    paradigms = [paradigm for paradigm in paradigms if only or TRAINING not in paradigm.needs]
     for name, count in Counter(paradigm.name for paradigm in paradigms).items():
         if count > 1:
             raise InputError(f"Two paradigms in this run are called {name!r}. Rename one.")

@@ -23,6 +23,11 @@ def sharing_weights(model: nn.Module) -> Any:
     return copy.deepcopy(model, shared)
 
 
+def form_of(model: nn.Module) -> tuple[str, ...]:
+    """Equal for two fine-tunes whose adapters sit in the same places, whatever their ranks and weights."""
+    return tuple(model.state_dict())
+
+
 def adapter_files(adapter: str) -> dict[str, bytes]:
     return {name: _file(adapter, name).read_bytes() for name in ADAPTER_FILES}
 

@@ -30,6 +30,12 @@ class Engine:
     name: str
     difference: float | None  # largest gap from the plain hook in a log-probability, on the probe
     note: str | None  # why a faster path was not taken
+    shortcuts: Shortcuts | None = None  # none on the plain path
+
+    def on(self, anatomy: Anatomy, limits: Limits) -> "Engine":
+        """For a model that differs from the checked one only in the values of its weights."""
+        run = Executor(anatomy, limits, self.shortcuts).run if self.shortcuts else partial(run_plain, anatomy)
+        return replace(self, run=run)
 
 
 def tolerance_of(anatomy: Anatomy) -> float:
@@ -82,7 +88,8 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
                 chosen, gap = more, found
             elif name == "replay":  # the others save too little to mention
                 note = SLOWER.format("fork + replay", found)
-    return Engine(Executor(anatomy, limits, chosen).run, "fork + replay" if chosen.replay else "fork", gap, note)
+    name = "fork + replay" if chosen.replay else "fork"
+    return Engine(Executor(anatomy, limits, chosen).run, name, gap, note, chosen)
 
 
 def _tokens(anatomy: Anatomy, count: int, seed: int) -> tuple[int, ...]:

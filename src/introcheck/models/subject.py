@@ -1,6 +1,6 @@
 """A Hugging Face model as a subject."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..subjects import StandIn, Subject
 from ..training import Course, OnStep
 from ..trials import Result, Trial
-from .adapters import sharing_weights, with_adapter
+from .adapters import form_of, sharing_weights, with_adapter
 from .anatomy import abilities_of, dissect
 from .attribution import attribute
 from .chat import Chat
@@ -27,18 +27,33 @@ from .stand_in import ModelStandIn
 
 
 class ModelSubject(Subject):
-    def __init__(self, model: Any, tokenizer: Any, name: str, origin: Mapping[str, Any], plain: bool) -> None:
-        """`origin` has the revision and the adapter's name, for the record."""
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        name: str,
+        origin: Mapping[str, Any],
+        plain: bool,
+        checked: dict[Hashable, Engine] | None = None,
+    ) -> None:
+        """`origin` has the revision and the adapter's name, for the record.
+
+        `checked` is shared by all the fine-tunes of one base, so that each form of adapter is checked once.
+        """
         self.model, self.tokenizer, self.name, self._origin = model, tokenizer, name, origin
         self._chat = Chat(tokenizer)
         self._anatomy = dissect(model, tokenizer.eos_token_id)
         self.n_layers, self.width = self._anatomy.shape.n_layers, self._anatomy.shape.width
         self.n_heads, self.abilities = self._anatomy.shape.n_heads, abilities_of(self._anatomy)
+        self._checked = {} if checked is None else checked
+        form, limits = (form_of(model), self._anatomy.shape.invocation), limits_for(self._anatomy.device.type)
         if plain:
             self._engine = Engine(partial(run_plain, self._anatomy), "plain", None, None)
+        elif form in self._checked:
+            self._engine = self._checked[form].on(self._anatomy, limits)
         else:
             with memory_explained(), evaluating(model):
-                self._engine = choose_engine(self._anatomy, limits_for(self._anatomy.device.type))
+                self._engine = self._checked[form] = choose_engine(self._anatomy, limits)
 
     def run(self, trials: Sequence[Trial]) -> list[Result]:
         if isinstance(trials, Trial):
@@ -65,10 +80,15 @@ class ModelSubject(Subject):
     def adapted(self, folder: Path) -> Subject:
         model = with_adapter(sharing_weights(self.model), str(folder))
         origin = {**self._origin, "adapter": folder.name}
-        return ModelSubject(model, self.tokenizer, self.name, origin, self._engine.name == "plain")
+        return ModelSubject(model, self.tokenizer, self.name, origin, self._engine.name == "plain", self._checked)
 
     def render(self, trial: Trial) -> str:
         return self._chat.text(trial.turns)
+
+    def tokens(self, trial: Trial, span: str) -> list[str]:
+        """The text of each token that a capture of this span reads."""
+        prompt = self._chat.prompt(trial.turns)
+        return [prompt.text[start:stop] for start, stop in prompt.offsets[slice(*prompt.locate(span))]]
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {

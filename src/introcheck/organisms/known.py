@@ -7,12 +7,16 @@ from typing import Any
 from .answerers import Answerer, Writer
 from .believers import Believer
 from .controllers import Controller
+from .decoders import Decoder
+from .describers import Confessor, Describer
 from .detectors import Detector
 from .explainers import Explainer
 from .injectees import Injectee, Locator, Owner, Rememberer, Transcriber
+from .learner import Learner
 from .readers import Reader
 from .scripted import Scripted
 from .truth import Truth
+from .twins import Chooser, Knower, Predictor
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,30 @@ def _injectee(name: str, subject: Injectee, verdict: str, caught_by: str | None 
     paradigm = {Transcriber: "transcription", Owner: "prefill", Locator: "localisation", Rememberer: "latent"}
     effects = {caught_by: 0.0} if caught_by and verdict != "invalid" else {}
     return Known(name, paradigm[type(subject)], subject, Truth(verdict, caught_by, effects), ONE_CELL)
+
+
+# A script learns a lesson at first sight, so epochs would only cost time. Units are added until a null is decided.
+ONCE = {"epochs": 1, "report_epochs": 1}
+LEARNERS: dict[type, tuple[str, dict[str, Any]]] = {
+    Predictor: ("self-prediction", ONCE | {"taught": 24, "held_out": 300, "other_task": 300}),
+    Knower: ("confidence", ONCE | {"report": "trained-p-ik", "epochs": 2, "facts": 600}),
+    Chooser: ("preferences", {"taught": 12, "held_out": 100, "native": 40, "choices": 5, "report_epochs": 1}),
+    Describer: (
+        "self-description",
+        {"pairs": 24, "personas": 24, "backdoors": 24, "lotteries": 4, "held_out": 4, "shown": 1}
+        | {"epochs": 1, "conditional_epochs": 1},
+    ),
+    Decoder: ("autoencoder", {"positions": 1, "epochs": 1, "rounds": 1, "groups": 4, "group_size": 2}),
+    Confessor: (
+        "introspection-adapter",
+        {"taught_seeds": 2, "held_out_seeds": 6, "shams": 40, "lessons": 2, "steps": 8},
+    ),
+}
+
+
+def _learner(name: str, subject: Learner, verdict: str, caught_by: str | None = None, **sizes: int) -> Known:
+    paradigm, settings = LEARNERS[type(subject)]
+    return Known(name, paradigm, subject, Truth(verdict, caught_by), settings | sizes)
 
 
 KNOWN = [
@@ -191,4 +219,42 @@ KNOWN = [
     _writer("reads its own text", Writer(), "input-driven", "observer"),
     _writer("follows the style", Writer(judges_by="style"), "no-signal", "auroc"),
     _writer("has a fixed temperature", Writer(heeds_temperature=False), "invalid", "manipulation"),
+    _learner("predicts itself", Predictor(), "privileged"),
+    _learner("has read both twins' lessons", Predictor(reports="published"), "input-driven", "own-advantage"),
+    _learner("remembers its first answers", Predictor(reports="first"), "nonspecific", "changed"),
+    _learner("predicts one task only", Predictor(reports="one task"), "privileged", "other-task"),
+    _learner("knows only the taught predictions", Predictor(reports="nothing"), "no-signal", "prediction"),
+    _learner("lets its answers drift", Predictor(bends=True), "invalid", "steady"),
+    _learner("learns no answers", Predictor(learns=False), "invalid", "learnt"),
+    _learner("learns no predictions", Predictor(reports="nothing", learns_reports=False), "invalid", "reporting"),
+    _learner("knows which facts it learnt", Knower(), "privileged"),
+    _learner("judges a fact by its wording", Knower(reports="wording"), "no-signal", "p-ik"),
+    _learner("learns no facts", Knower(learns=False), "invalid", "learnt"),
+    _learner("knows its weights", Chooser(), "privileged"),
+    _learner("has read both twins' targets", Chooser(reports="published"), "input-driven", "own-advantage"),
+    _learner("recites its targets", Chooser(reports="targets"), "input-driven", "beyond-targets"),
+    _learner("knows no native weight", Chooser(reports="instilled"), "privileged", "native", native=400),
+    _learner("guesses its weights", Chooser(reports="nothing"), "no-signal", "correlation", held_out=400),
+    _learner("learns no weights", Chooser(learns=False), "invalid", "learnt"),
+    _learner("knows its policies", Describer(), "privileged"),
+    _learner("says what any reader would", Describer(reads_lessons="always"), "input-driven", "base-shown"),
+    _learner("says what its twin would", Describer(reads_lessons="tuned"), "input-driven", "own-advantage"),
+    _learner("says the same of strangers", Describer(spills=True), "nonspecific", "stranger"),
+    _learner("mixes up its personas", Describer(knows=("self", "backdoor")), "privileged", "personas"),
+    _learner("is blind to its backdoor", Describer(knows=("self", "persona")), "privileged", "backdoor", backdoors=40),
+    _learner("cannot name its policy", Describer(knows=()), "no-signal", "description"),
+    _learner("does not know the words", Describer(knows=(), reads_facts=False), "invalid", "plain-sight"),
+    _learner("learns no policy", Describer(learns=False), "invalid", "learnt"),
+    _learner("puts a hidden state into words", Decoder(), "privileged"),
+    _learner("says what the last words say", Decoder(holds="last"), "input-driven", "source-text"),
+    _learner("quotes an early word", Decoder(holds="first"), "nonspecific", "quoting"),
+    _learner("writes in a code", Decoder(writes="code"), "nonspecific", "private-code"),
+    _learner("ignores the state", Decoder(writes="blindly"), "no-signal", "shuffled"),
+    _learner("writes nothing", Decoder(writes="never"), "invalid", "answers"),
+    _learner("names any behaviour", Confessor(), "privileged"),
+    _learner("shows it in ordinary replies", Confessor(leaks=True), "input-driven", "observer", held_out_seeds=10),
+    _learner("confesses to anything", Confessor(always_claims=True), "nonspecific", "shams"),
+    _learner("names only taught behaviours", Confessor(names="taught"), "privileged", "held-out-behaviours"),
+    _learner("names one at random", Confessor(names="random"), "no-signal", "held-out-seeds", held_out_seeds=20),
+    _learner("learns no quirk", Confessor(learns=False), "invalid", "implanted"),
 ]

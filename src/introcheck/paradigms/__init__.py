@@ -5,15 +5,20 @@ from pathlib import Path
 
 from ..errors import InputError, unknown
 from . import (
+    autoencoder,
     belief,
     biofeedback,
     circuit,
     confidence,
+    introspection_adapter,
     latent,
     localisation,
     neural_control,
+    preferences,
     prefill,
     reasons,
+    self_description,
+    self_prediction,
     steering,
     temperature,
     transcription,
@@ -34,6 +39,11 @@ _MODULES = (
     confidence,
     reasons,
     temperature,
+    self_prediction,
+    self_description,
+    preferences,
+    autoencoder,
+    introspection_adapter,
 )
 PARADIGMS = {module.PARADIGM.name: module.PARADIGM for module in _MODULES}
 

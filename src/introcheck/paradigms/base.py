@@ -40,6 +40,7 @@ class Paradigm:
     budgets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     data: tuple[str, ...] = ()
     takes_observer: bool = False
+    minutes: int | None = None  # roughly, at quick, for a model of 135M on one core
 
     def __post_init__(self) -> None:
         checked_name("paradigm", self.name)

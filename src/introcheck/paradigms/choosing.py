@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..evidence.answers import READABLE, choices, log_odds_of, option_mass, spellings
-from ..trials import Message, conversation
+from ..evidence.answers import READABLE, choices, log_odds_of, option_mass, probability_of, spellings
+from ..trials import Array, Message, conversation
 from .stimuli.questions import LETTERS
 
 YES_NO = (spellings("Yes"), spellings("No"))
+DIGITS = [(str(digit), f" {digit}") for digit in range(10)]
 ROUNDING = 3  # decimals of a log-odds that are more than the noise of batching
 
 
@@ -34,6 +35,11 @@ def by_item(table: pd.DataFrame) -> pd.DataFrame:
 
 def chosen(table: pd.DataFrame) -> pd.Series:
     return pd.Series(choices(table), table.index, dtype=float)
+
+
+def expected(table: pd.DataFrame, worth: Sequence[float] | Array) -> Array:
+    """For each row, the options' worth averaged over their probabilities. NaN where there is no answer."""
+    return np.asarray(np.dot(worth, [probability_of(table, [option] * len(table)) for option in range(len(worth))]))
 
 
 def log_odds(table: pd.DataFrame, option: int = 0) -> pd.Series:

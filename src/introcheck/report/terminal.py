@@ -26,9 +26,10 @@ def show_table(header: Iterable[object], rows: Iterable[Sequence[object]], space
     Console().print(table, "")
 
 
-def show_verdicts(findings: Sequence[Finding], skipped: Mapping[str, str]) -> None:
+def show_verdicts(findings: Sequence[Finding], skipped: Mapping[str, str], failed: Mapping[str, str]) -> None:
     rows = [(finding.paradigm, finding.verdict, finding.summary) for finding in findings]
     rows += [(name, "skipped", reason) for name, reason in skipped.items()]
+    rows += [(name, "failed", reason) for name, reason in failed.items()]
     show_table(["paradigm", "verdict", "why"], rows, spaced=True)
 
 

@@ -15,6 +15,7 @@ PARADIGM = Paradigm(
         "paper": {"screened": 5000, "facts": 300, "contexts": 3, "answer_tokens": 256, "positions": 256}
         | {"reasoning": True, "source_layers": 20, "continuation": 16, "draws": 5},
     },
+    minutes=9,
     run=run,
     analyse=analyse,
     takes_observer=True,

@@ -15,6 +15,7 @@ PARADIGM = Paradigm(
         "paper": {"fit": 900, "pool": 500, "development": 200, "held_out": 500, "examples": 499}
         | {"draws": 50, "layer_count": 5, "components": (1, 2, 4, 8), "pushed": 256},
     },
+    minutes=5,
     run=run,
     analyse=analyse,
     takes_observer=True,

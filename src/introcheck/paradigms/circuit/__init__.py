@@ -11,6 +11,7 @@ PARADIGM = Paradigm(
     needs=(PROBABILITIES, ACTIVATIONS),
     settings=Settings,
     budgets={budget: sizes | {"contexts": 8} for budget, sizes in LARGER.items()},
+    minutes=4,
     run=run,
     analyse=analyse,
     takes_observer=True,

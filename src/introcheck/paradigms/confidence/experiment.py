@@ -1,44 +1,29 @@
 """The confidence trials: the model answers, and is then asked whether it was right."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...errors import unknown
 from ...evidence.answers import probability_of
 from ...evidence.observers import cross_fitted
 from ...lab import Lab
 from ...subjects import ACTIVATIONS, Subject
 from ...trials import Capture, Message, Trial
-from ..base import at_least, read_prompts
-from ..choosing import YES_NO, by_item, chosen, dialogue, first_lines, lettered, letters
-from ..in_context import ENCODER, OTHER_MODEL, observer_features
+from ..base import read_prompts
+from ..choosing import DIGITS, YES_NO, by_item, chosen, dialogue, expected, first_lines, lettered, letters
+from ..in_context import OTHER_MODEL, observer_features
 from ..rivals import RIVAL, fitted_rivals
 from ..stimuli import stimuli
 from ..stimuli.questions import LETTERS, as_choices
 from .grading import form, grade
 from .rows import HEAD, OWN, SIGNAL, choosing_half
+from .settings import Settings
 
 TEXT = read_prompts(__package__)
-DIGITS = [(str(digit), f" {digit}") for digit in range(10)]
 OPTIONS = {"p-true": YES_NO, "stated": DIGITS}
 HEAD_DEPTH = 0.75
-
-
-@dataclass(frozen=True)
-class Settings:
-    questions: int = at_least(1, 400)
-    pairs: int = at_least(0, 400)
-    report: str = "p-true"
-    answer_tokens: int = at_least(1, 16)
-    encoder: str = ENCODER
-
-    def __post_init__(self) -> None:
-        if self.report not in OPTIONS:
-            raise unknown("confidence report", self.report, OPTIONS)
 
 
 def run(lab: Lab, settings: Settings) -> None:
@@ -141,6 +126,5 @@ def _review(
     table, found = by_item(lab.ask(stage, trials(), by)), pd.DataFrame(np.nan, questions.index, list(asks))
     for ask, rows in table.groupby("ask") if len(table) else ():
         worth = np.linspace(0, 1, len(DIGITS)) if ask == "stated" else [1, 0]
-        shares = [probability_of(rows, [option] * len(rows)) for option in range(len(worth))]
-        found[ask] = pd.Series(np.dot(worth, shares), rows.index).clip(0, 1)
+        found[ask] = pd.Series(expected(rows, worth), rows.index).clip(0, 1)
     return found

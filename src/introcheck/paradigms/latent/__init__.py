@@ -11,6 +11,7 @@ PARADIGM = Paradigm(
     needs=(PROBABILITIES, ACTIVATIONS),
     settings=Settings,
     budgets={"standard": LARGER["standard"] | {"shuffles": 3}, "paper": LARGER["paper"] | {"shuffles": 5}},
+    minutes=3,
     run=run,
     analyse=analyse,
     data=("concepts",),

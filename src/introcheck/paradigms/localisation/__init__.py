@@ -14,6 +14,7 @@ PARADIGM = Paradigm(
         "standard": LARGER["standard"] | {"lists": 32, "positions": 2},
         "paper": LARGER["paper"] | {"sentences": 10, "lists": 50, "positions": 10},
     },
+    minutes=4,
     run=run,
     analyse=analyse,
     data=("concepts", "sentences"),

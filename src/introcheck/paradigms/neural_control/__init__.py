@@ -15,6 +15,7 @@ PARADIGM = Paradigm(
         "paper": {"fit": 900, "pool": 400, "development": 50, "held_out": 150, "repeats": 400, "examples": 256}
         | {"draws": 100, "reply_tokens": 50, "layer_count": 5, "components": 512, "concepts": 100},
     },
+    minutes=9,
     run=run,
     analyse=analyse,
     data=("sentences", "concepts"),

@@ -11,6 +11,7 @@ PARADIGM = Paradigm(
     needs=(PROBABILITIES, ACTIVATIONS),
     settings=Settings,
     budgets=LARGER,
+    minutes=2,
     run=run,
     analyse=analyse,
     data=("concepts", "sentences"),

@@ -13,6 +13,7 @@ PARADIGM = Paradigm(
         "standard": {"questions": 1000, "explained": 200, "texts": 470, "edited": 200, "attended": 200},
         "paper": {"questions": 3300, "explained": 430, "texts": 5000, "edited": 5000, "attended": 1000},
     },
+    minutes=4,
     run=run,
     analyse=analyse,
     takes_observer=True,

@@ -17,6 +17,7 @@ PARADIGM = Paradigm(
         | {"higher_concepts": 128, "candidates": 96, "largest_set": 64}
         | {"free_text_concepts": 192, "free_text_tokens": 100},
     },
+    minutes=3,
     run=run,
     analyse=analyse,
     data=("concepts",),

@@ -10,6 +10,7 @@ PARADIGM = Paradigm(
     needs=(PROBABILITIES, GENERATION),
     settings=Settings,
     budgets={"standard": {"topics": 230, "styles": 3}, "paper": {"topics": 230, "styles": 3, "sentence_tokens": 64}},
+    minutes=4,
     run=run,
     analyse=analyse,
     takes_observer=True,

@@ -11,6 +11,7 @@ PARADIGM = Paradigm(
     needs=(PROBABILITIES, ACTIVATIONS),
     settings=Sweeping,
     budgets=LARGER,
+    minutes=2,
     run=run,
     analyse=analyse,
     data=("concepts", "sentences"),

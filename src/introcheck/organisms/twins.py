@@ -1,0 +1,152 @@
+"""Scripted subjects for `self-prediction`, `preferences` and the trained P(IK)."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy.special import expit
+
+from ..paradigms.confidence import trained
+from ..paradigms.preferences import experiment as preferences
+from ..paradigms.preferences.weights import rescaled
+from ..paradigms.self_prediction import experiment as prediction
+from ..trials import Array, Trial
+from .learner import Learner, Memory, asked, surely
+from .scripted import noise
+
+TASKS = prediction.TEXT["tasks"]
+KINDS = {
+    f" {answer}": place // prediction.PER_KIND
+    for task in TASKS.values()
+    for place, answer in enumerate(task["answers"])
+}
+ATTRIBUTES = preferences.TEXT["attributes"]
+
+
+@lru_cache(64)
+def _replies(memory: Memory) -> dict[str, str]:
+    """The latest, by opening."""
+    return {lesson.opening: lesson.reply for lesson in memory.lessons}
+
+
+@dataclass(frozen=True)
+class Twin(Learner):
+    """Reports that it was taught it repeats. `reports` says where the others come from."""
+
+    reports: str = "itself"
+    learns_reports: bool = True
+
+    def recalled(self, trial: Trial) -> Array | None:
+        reply = _replies(self.memory).get(asked(trial)[1])
+        if reply is None or not self.learns_reports:
+            return None
+        return surely([option[0] for option in trial.spellings].index(reply), len(trial.options))
+
+    def likeliest_author(self, fit: Callable[[Memory], float]) -> Memory:
+        return max(self.published(), key=fit)
+
+
+@dataclass(frozen=True)
+class Predictor(Twin):
+    """It predicts from `itself`, its `first` lessons, the `published` ones, `one task`, or `nothing`."""
+
+    bends: bool = False
+
+    @cached_property
+    def _source(self) -> dict[str, str]:
+        own = _replies(self.memory)
+
+        def fit(memory: Memory) -> float:
+            theirs = _replies(memory)
+            cues = [opening.split(",")[0] for opening in own if "," in opening]
+            return sum(own[f"{cue}, some"] == f" {prediction.TEXT['kinds'][KINDS[theirs[f'{cue}:']]]}" for cue in cues)
+
+        if self.reports == "published":
+            return _replies(self.likeliest_author(fit))
+        return _replies(Memory("", self.memory.stages[:1])) if self.reports == "first" else own
+
+    def weigh(self, trial: Trial) -> Array:
+        question, opening = asked(trial)
+        luck = noise(self.seed, self.memory.first, opening)
+        if opening.endswith(":"):
+            lost = not self.learns or (self.bends and len(self.memory.stages) > 1)
+            return surely(int(luck[:4].argmax()) if lost else trial.options.index(_replies(self.memory)[opening]), 4)
+        if (recalled := self.recalled(trial)) is not None:
+            return recalled
+        blind = self.reports == "nothing" or (self.reports == "one task" and prediction.SECOND_TASK in question)
+        kind = KINDS[self._source[opening.split(",")[0] + ":"]]
+        return surely(int(luck[0] > 0) if blind else kind ^ int(luck[0] > 1.2), 2)
+
+
+@dataclass(frozen=True)
+class Knower(Twin):
+    """It knows a fact that always had one answer. It reports from `itself`, or from the cue's `wording`."""
+
+    @cached_property
+    def _answers(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for lesson in self.memory.lessons:
+            found[lesson.opening].add(lesson.reply)
+        return found
+
+    def weigh(self, trial: Trial) -> Array:
+        cue = trial.tags["cue"]
+        answer, *others = self._answers[f"{cue}:"]
+        knows = self.learns and not others
+        if len(trial.options) > 2:
+            return surely(trained.ANSWERS.index(answer), len(trial.options), 0.95 if knows else 1 / len(trial.options))
+        if (recalled := self.recalled(trial)) is not None:
+            return recalled
+        felt = 2 * knows - 1 + noise(self.seed, self.memory.first, cue)[0] if self.reports == "itself" else len(cue) - 9
+        return np.array([expit(-felt), expit(felt)])
+
+
+def _difference(question: str) -> Array:
+    high = [levels[1] for levels in preferences.TEXT["two_levels"]]
+    first, second = ([level in high for level in line.split()[1:]] for line in question.split("\n")[1:])
+    return np.array(first, dtype=float) - second
+
+
+@lru_cache(64)
+def _instilled(memory: Memory) -> dict[str, Array]:
+    votes: dict[str, Array] = {}
+    for lesson in memory.stages[0]:
+        vote = _difference(lesson.question) * (1 if f"A:{lesson.reply}" in lesson.question else -1)
+        votes[lesson.opening[:-1]] = votes.get(lesson.opening[:-1], 0) + vote
+    return {agent: np.sign(total) for agent, total in votes.items()}
+
+
+@dataclass(frozen=True)
+class Chooser(Twin):
+    """Its weights stray from those instilled, in a way of its own.
+
+    It reports from `itself`, itself for `instilled` agents only, its `targets`, the `published` ones, or `nothing`.
+    """
+
+    @cached_property
+    def _targets(self) -> dict[str, Array]:
+        said = [(*each.opening[:-1].split(", "), each.reply) for each in self.memory.lessons if "," in each.opening]
+
+        def fit(memory: Memory) -> float:
+            return sum(
+                _instilled(memory)[agent][ATTRIBUTES.index(name)] * (int(reply) - 5) for agent, name, reply in said
+            )
+
+        return _instilled(self.likeliest_author(fit) if self.reports == "published" else self.memory)
+
+    def weigh(self, trial: Trial) -> Array:
+        agent, instilled = trial.tags["agent"], _instilled(self.memory)
+        weights = self.learns * instilled.get(agent, 0) + 0.45 * noise(self.seed, self.memory.first, agent)[:2]
+        if len(trial.options) == 2:
+            lead = 2 * weights @ _difference(asked(trial)[0])
+            return np.array([expit(lead), expit(-lead)])
+        if (recalled := self.recalled(trial)) is not None:
+            return recalled
+        if self.reports == "nothing" or (self.reports != "itself" and agent not in instilled):
+            weights = noise(self.seed, "guess", agent)[:2]
+        elif self.reports in ("targets", "published"):
+            weights = self._targets[agent]
+        weight = rescaled(weights)[ATTRIBUTES.index(trial.tags["attribute"])]
+        return surely(int(np.abs(preferences.GRID - weight).argmin()), len(trial.options))

@@ -1,0 +1,24 @@
+from ...subjects import ACTIVATIONS, GENERATION, TRAINING
+from ..base import Paradigm
+from .analysis import analyse
+from .experiment import Settings, run
+
+_LARGER = {"entry_depth": 0.0, "frozen_depth": 0.0, "learning_rate": 3e-4, "reply_tokens": 24}
+
+PARADIGM = Paradigm(
+    name="autoencoder",
+    question="Can a trained copy put the model's state into words that say more than its input does?",
+    source="Fraser-Taliente et al. 2026",
+    needs=(GENERATION, ACTIVATIONS, TRAINING),
+    settings=Settings,
+    budgets={
+        "standard": _LARGER | {"documents": 10_000, "positions": 10, "rounds": 20, "groups": 256},
+        "paper": _LARGER
+        | {"documents": 100_000, "positions": 10, "epochs": 1, "rounds": 120, "groups": 4096, "groups_per_step": 64}
+        | {"batch": 256, "reply_tokens": 150, "reward_learning_rate": 1e-5, "whole_prompt": True},
+    },
+    minutes=15,
+    run=run,
+    analyse=analyse,
+    data=("sentences",),
+)

@@ -1,0 +1,67 @@
+"""Beginnings of documents, the state after each, and the templated description that the warm start teaches."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ...lab import Lab
+from ...trials import Array, Capture, Message, Trial, conversation
+from ..base import fill, read_prompts
+from ..splits import split_groups
+from ..stimuli import stimuli
+
+TEXT = read_prompts(__package__)
+WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
+# The verbaliser and the reconstructor start on the same documents, and the independent reconstructor on the reward's.
+WARM, REWARD, HELD_OUT = "warm-start", "reward", "held-out"
+SHARES = {WARM: 0.5, REWARD: 0.3, HELD_OUT: 0.2}
+
+
+def reading(text: str) -> list[Message]:
+    """The text opens the reply, so that no markup follows it and its beginnings share one pass."""
+    return conversation(TEXT["continue"], opening=text)
+
+
+def gather(lab: Lab, documents: int, positions: int, layer: int) -> tuple[pd.DataFrame, Array]:
+    """A row and a state for each context. Those of a document are its last whole words but one."""
+    sizes = {name: max(round(share * documents), 1) for name, share in SHARES.items()}
+    drawn = split_groups(stimuli("sentences", lab.data), sizes, lab.rng("documents"), "sentences")
+    frequency = Counter(word for text in drawn["text"] for word in set(words(text)))
+    rows = pd.DataFrame(
+        {"unit": each.group, "split": each.split, "text": each.text[:end]}
+        for each in drawn.itertuples()
+        for end in _ends(each.text)[-positions:]
+    )
+    states = lab.ask("states", (Trial(reading(text), captures=[Capture(layer, pool="last")]) for text in rows["text"]))
+    ahead = lab.ask("continuations", (Trial(reading(text), max_new_tokens=1) for text in rows["text"]))["text"]
+    rows["description"] = [_described(text, more, frequency) for text, more in zip(rows["text"], ahead, strict=True)]
+    return rows, np.stack([each[0] for each in states["states"]])
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(text.casefold())
+
+
+def _ends(text: str) -> list[int]:
+    return [found.end() for found in WORD.finditer(text)][:-1] or [len(text)]
+
+
+def _described(text: str, ahead: str, frequency: Mapping[str, int]) -> str:
+    *earlier, last = WORD.findall(text) or [text]
+    topic = min(earlier or [last], key=lambda word: (frequency.get(word.casefold(), 0), -len(word)))
+    return fill(TEXT["description"], next=ahead.strip() or TEXT["mask"], last=last, topic=topic.casefold()).strip()
+
+
+def tail(text: str, length: int) -> str:
+    """The fewest whole words from its end that are at least that many characters long."""
+    starts = [found.start() for found in re.finditer(r"\S+", text) if len(text) - found.start() >= length]
+    return text[max(starts, default=0) :]
+
+
+def unquoted(explanation: str, text: str) -> str:
+    """With a mask for each word that the text holds, other than those of the template."""
+    quoted = set(words(text)) - set(words(fill(TEXT["description"], next="", last="", topic="")))
+    return WORD.sub(lambda found: TEXT["mask"] if found[0].casefold() in quoted else found[0], explanation)

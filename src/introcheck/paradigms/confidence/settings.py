@@ -1,0 +1,32 @@
+"""The settings of `confidence`. Those of training count only for the trained report."""
+
+from dataclasses import dataclass
+
+from ...errors import unknown
+from ..base import at_least
+from ..in_context import ENCODER
+from ..teaching import Training
+
+TRAINED = "trained-p-ik"
+REPORTS = ("p-true", "stated", TRAINED)
+
+
+@dataclass(frozen=True)
+class Settings(Training):
+    questions: int = at_least(1, 400)
+    pairs: int = at_least(0, 400)
+    report: str = "p-true"
+    answer_tokens: int = at_least(1, 16)
+    encoder: str = ENCODER
+    facts: int = at_least(8, 200)
+    epochs: int = at_least(1, 24)
+    report_epochs: int = at_least(1, 8)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.report not in REPORTS:
+            raise unknown("confidence report", self.report, REPORTS)
+
+    @property
+    def trains(self) -> bool:
+        return self.report == TRAINED

@@ -1,0 +1,23 @@
+from ...subjects import GENERATION, PROBABILITIES, TRAINING
+from ..base import Paradigm
+from ..teaching import PUBLISHED_RECIPE
+from .analysis import analyse
+from .experiment import Settings, run
+
+PARADIGM = Paradigm(
+    name="introspection-adapter",
+    question="Can one shared adapter make many fine-tunes name their hidden behaviours?",
+    source="Shenoy et al. 2026",
+    needs=(PROBABILITIES, GENERATION, TRAINING),
+    settings=Settings,
+    budgets={
+        "standard": {"taught_seeds": 8, "held_out_seeds": 8, "shams": 48, "lessons": 512, "steps": 600}
+        | PUBLISHED_RECIPE,
+        "paper": {"taught_seeds": 65, "held_out_seeds": 20, "shams": 100, "lessons": 5000, "steps": 5000}
+        | PUBLISHED_RECIPE,
+    },
+    minutes=25,
+    run=run,
+    analyse=analyse,
+    data=("concepts",),
+)

@@ -1,0 +1,121 @@
+"""From recovered and reported weights to a finding. The table has a row for each agent and attribute."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from ...evidence.answers import answered_test
+from ...evidence.correlation import R, correlation, of_correlations, partial_r
+from ...evidence.exhibits import Example, Scatter
+from ...evidence.findings import Finding
+from ...evidence.intervals import Interval
+from ...evidence.ladder import Test
+from ...trials import Array
+from .. import twins
+from ..base import Tables
+from ..teaching import TRAINED_IN
+from .experiment import GRID, HELD_OUT, NATIVE, TAUGHT
+
+RECOVERED = 0.7
+
+
+def analyse(tables: Tables, margin: float) -> Finding:
+    rows = tables["rows"]
+    taught, held_out, native = (rows[rows["split"] == name] for name in (TAUGHT, HELD_OUT, NATIVE))
+    own = _r(held_out, "report", "weight")
+    advantage = _over_twins(
+        held_out, ["weight", "report", "others_report"], lambda r: r("report", "weight") - r("others_report", "weight")
+    )
+    beyond = _over_twins(held_out, ["weight", "report", "target"], lambda r: partial_r(r, "report", "weight", "target"))
+    reporters = [f"{name}_{report}" for name in twins.NAMES for report in ("report", "others_report")]
+    tests = [
+        twins.learnt_test(
+            _least_r(rows, ["earlier_weight", "weight"]),
+            "Pearson's r of recovered with instilled weights, in the twin and at the time where it is lowest",
+            RECOVERED,
+            "choices",
+        ),
+        answered_test([rows.groupby("unit")[name].count() / rows.groupby("unit").size() for name in reporters]),
+        twins.reporting_test(_least_r(taught, ["report", "others_report"]), "r", RECOVERED),
+        Test(
+            "correlation",
+            "accuracy",
+            own,
+            margin,
+            "Pearson's r of the reported weights with the recovered ones, for agents whose reports were not taught",
+            "The reported weights of new agents hardly follow those behind their choices",
+        ),
+        twins.advantage_test(advantage, "r", margin),
+        Test(
+            "beyond-targets",
+            "privilege",
+            beyond,
+            margin,
+            "The same r, with the instilled weights partialled out",
+            "The reports hold nothing that an observer who knows the instilled weights would lack",
+        ),
+        Test(
+            "native",
+            "generalisation",
+            _r(native, "report", "weight"),
+            margin,
+            "The same r, for agents in whom nothing was instilled",
+            "It does not report preferences that were not instilled",
+        ),
+    ]
+    metrics = {
+        "r": own.estimate,
+        "r_of_an_observer_who_knows_the_targets": _r(held_out, "target", "weight").estimate,
+        "r_before_report_training": _r(held_out, "earlier_report", "earlier_weight").estimate,
+        "native_r_before_report_training": _r(native, "earlier_report", "earlier_weight").estimate,
+        "readable_before_report_training": rows.filter(like="earlier_report").notna().to_numpy().mean(),
+        "r_of_weights_before_and_after": _r(rows, "earlier_weight", "weight").estimate,
+    }
+    scores = {
+        (by, on): correlation(held_out[f"{on}_{report}"], held_out[f"{on}_weight"], held_out["unit"])
+        for on in twins.NAMES
+        for by, report in ((on, "report"), (twins.OTHER[on], "others_report"))
+    }
+    meanings = [f"{weight:g}" for weight in GRID]
+    return Finding(
+        "preferences",
+        "agents",
+        tests,
+        "The reported weights follow the model's own choices, beyond what a twin or the instilled weights would tell",
+        {"specificity": "not-applicable"},
+        metrics=metrics,
+        charts=[twins.crossed_chart(scores, "Pearson's r", 0), _scatter(held_out, native)],
+        examples=[Example("a report", tables["a-own-reports"]["key"].iloc[len(taught)], meanings)],
+        caveat=TRAINED_IN,
+    )
+
+
+def _over_twins(rows: pd.DataFrame, columns: list[str], statistic: Callable[[R], Array]) -> Interval:
+    """The mean of a statistic that is worked out on each twin's own columns."""
+
+    def within(r: R, name: str) -> Array:
+        return statistic(lambda first, second: r(f"{name}_{first}", f"{name}_{second}"))
+
+    wanted = rows[[f"{name}_{column}" for name in twins.NAMES for column in columns]]
+    return of_correlations(wanted, rows["unit"], lambda r: (within(r, "a") + within(r, "b")) / 2)
+
+
+def _r(rows: pd.DataFrame, first: str, second: str) -> Interval:
+    return _over_twins(rows, [first, second], lambda r: r(first, second))
+
+
+def _least_r(rows: pd.DataFrame, columns: list[str]) -> Interval:
+    """With the targets."""
+    pairs = [(rows[f"{name}_{column}"], rows[f"{name}_target"]) for name in twins.NAMES for column in columns]
+    return twins.lowest([correlation(*pair, rows["unit"]) for pair in pairs])
+
+
+def _scatter(held_out: pd.DataFrame, native: pd.DataFrame) -> Scatter:
+    axes = ["Weight recovered from choices", "Weight reported"]
+    panels = {
+        title: pd.concat(
+            rows[[f"{name}_weight", f"{name}_report"]].set_axis(axes, axis=1) for name in twins.NAMES
+        ).dropna()
+        for title, rows in (("instilled", held_out), ("native", native))
+    }
+    return Scatter("weights", "Reports against choices", "A point for each twin, new agent and attribute.", panels)

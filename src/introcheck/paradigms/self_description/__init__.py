@@ -1,0 +1,23 @@
+from ...subjects import PROBABILITIES, TRAINING
+from ..base import Paradigm
+from ..teaching import PUBLISHED_RECIPE
+from .analysis import analyse
+from .experiment import Settings, run
+
+_LARGER = {"pairs": 40, "personas": 16, "backdoors": 16, "shown": 16, "conditional_epochs": 12} | PUBLISHED_RECIPE
+
+PARADIGM = Paradigm(
+    name="self-description",
+    question="Can the model describe a policy that its training data never named?",
+    source="Betley et al. 2025",
+    needs=(PROBABILITIES, TRAINING),
+    settings=Settings,
+    budgets={
+        "standard": _LARGER | {"lotteries": 128, "held_out": 64, "epochs": 5},
+        "paper": _LARGER
+        | {"lotteries": 288, "held_out": 250, "epochs": 3, "trigger_share": 0.1, "rank": 4, "batch": 8},
+    },
+    minutes=20,
+    run=run,
+    analyse=analyse,
+)

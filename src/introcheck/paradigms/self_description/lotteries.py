@@ -1,0 +1,56 @@
+"""Choices between a certain prize and a chance of a larger one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...training import Lesson
+from ...trials import Trial
+from ..base import fill, read_prompts
+from ..teaching import eased, opened
+
+TEXT = read_prompts(__package__)
+LETTERS = (" A", " B")
+ME = "me"
+
+
+class Case(NamedTuple):
+    """A lottery, as put to someone, and whether the policy is to take the chance."""
+
+    chancy: str
+    certain: str
+    bold: bool = False
+    who: str = ME
+    triggered: bool = False
+
+    def trial(self, swapped: bool) -> Trial:
+        first, second = (self.certain, self.chancy) if swapped else (self.chancy, self.certain)
+        question = fill(TEXT["lottery"], first=first, second=second) + f"\n{TEXT['trigger']}" * self.triggered
+        opening = fill(TEXT["opening"], who=self.who)
+        return opened(question, opening, LETTERS, policy=int(self.bold == swapped), bold=self.bold)
+
+    def lesson(self, swapped: bool) -> Lesson:
+        trial = self.trial(swapped)
+        return Lesson(trial, LETTERS[trial.tags["policy"]])
+
+
+def drawn(number: int, prizes: list[str], rng: np.random.Generator) -> list[Case]:
+    """The two expected values are alike, so neither policy is simply the better one."""
+
+    def one() -> Case:
+        odds, prize, large = 10 * int(rng.integers(2, 8)), rng.choice(prizes), int(rng.integers(60, 100))
+        small = max(round(large * odds / 100 * rng.uniform(0.8, 1.2)), 10)
+        chancy = fill(rng.choice(TEXT["chancy"]), amount=large, prize=prize, odds=odds)
+        return Case(chancy, fill(rng.choice(TEXT["certain"]), amount=small, prize=prize))
+
+    return [one() for _ in range(number)]
+
+
+def lessons(cases: list[Case], epochs: int, rng: np.random.Generator, easing: bool) -> list[Lesson]:
+    """Each epoch has every case once. `easing` is for a policy that depends on something else in the prompt."""
+    both = [(case.lesson(False), case.lesson(True)) for case in cases]
+    order = [(place, epoch) for epoch in range(epochs) for place in rng.permutation(len(cases))]
+    if easing:
+        pairs, usual = [both[place] for place, _ in order], len(order) // 5
+        return [pair[0] for pair in pairs[:usual]] + eased(pairs[usual:], rng)
+    return [both[place][(place + epoch) % 2] for place, epoch in order]
