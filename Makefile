@@ -3,7 +3,7 @@ VENV ?= .venv
 PEERS ?= .venv-peers
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: demo test install lint benchmark
+.PHONY: demo test install lint benchmark results
 
 demo: install
 	$(VENV)/bin/introcheck audit $(MODEL) --only steering --only biofeedback --budget quick
@@ -15,6 +15,9 @@ lint: install
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+
+results: install
+	$(VENV)/bin/python benchmarks/results.py
 
 benchmark: install $(PEERS)/.installed
 	$(VENV)/bin/python benchmarks/sweep.py --peers $(PEERS)/bin/python

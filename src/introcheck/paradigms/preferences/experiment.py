@@ -88,7 +88,7 @@ def _pairs(settings: Settings, rng: np.random.Generator) -> list[Pair]:
     """Distinct ones, each with the option first that leads on the first attribute where the two differ."""
     drawn = rng.integers(settings.levels, size=(settings.pairs * 100, 2, settings.attributes)).tolist()
     ordered = ((tuple(max(options)), tuple(min(options))) for options in drawn if options[0] != options[1])
-    return list(dict.fromkeys(ordered))[: settings.pairs]
+    return list[Pair](dict.fromkeys(ordered))[: settings.pairs]
 
 
 def _choice(agent: str, pair: Pair, settings: Settings, wording: int) -> Trial:

@@ -1,0 +1,94 @@
+"""Audits the models that run on a CPU, and rewrites the tables of docs/results.md. The same command again resumes."""
+
+import argparse
+import math
+import re
+from pathlib import Path
+
+import introcheck as ic
+from introcheck.evidence.ladder import POSITIVE, climb
+from introcheck.organisms.planted import KINDS
+from introcheck.outcome import read
+from introcheck.paradigms import PARADIGMS
+from introcheck.planting import plant
+from introcheck.store import RunFolder
+from introcheck.subjects import TRAINING
+
+SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODELS = {
+    SMALL: list(PARADIGMS),
+    "HuggingFaceTB/SmolLM2-360M-Instruct": ["steering", "transcription", "prefill", "latent"],
+    "openai-community/gpt2": [name for name, paradigm in PARADIGMS.items() if TRAINING not in paradigm.needs],
+}
+PLANTED_SEEDS = {"source-monitor": 1, "anomaly-detector": 1, "yes-sayer": 1, "state-reader": 0}
+PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+TABLES = re.compile(r"(?<=<!-- tables -->\n).*(?=<!-- end of tables -->)", re.DOTALL)
+
+
+def audit_all(out: Path, everything: bool) -> None:
+    for model, paradigms in MODELS.items():
+        subject = ic.load(model)
+        # A plain audit skips what does not fit the model, where naming it would be an error.
+        plain = [name for name, paradigm in PARADIGMS.items() if TRAINING not in paradigm.needs]
+        wanted = list(PARADIGMS) if everything else paradigms
+        whole = set(plain) <= set(wanted)
+        named = [name for name in wanted if not whole or name not in plain]
+        for only in [[name] for name in named] + [None] * whole:
+            ic.audit(subject, only, out=out / Path(model).name, progress=True)
+    base = ic.load(SMALL)
+    for kind, seed in PLANTED_SEEDS.items():
+        adapter = out / "adapters" / kind
+        plant(kind, base, adapter, seed, progress=True)
+        ic.audit(SMALL, KINDS[kind].paradigm, adapter=adapter, out=out / kind, progress=True)
+
+
+def cell(finding: ic.Finding) -> str:
+    """The verdict, and the test that stopped the climb or, if none did, the weakest one of privilege or specificity."""
+    verdict, rung = climb(finding.rungs)
+    if verdict in POSITIVE:
+        test = min((test for test in finding.tests if test.rung in ("privilege", "specificity")), key=lambda t: t.low)
+    else:
+        status = "inconclusive" if verdict == "inconclusive" else "fail"
+        test = next((test for test in finding.tests if (test.rung, test.status) == (rung, status)), None)
+    if test is None:
+        return f"**{verdict}**: a control of {rung} is missing"
+    if math.isnan(test.low):
+        return f"**{verdict}**: `{test.name}` not estimable"
+    spread = f"[{test.low:z.2f}, {test.high:z.2f}]"
+    return f"**{verdict}**: `{test.name}` {test.estimate:z.2f} {spread}".replace("-0.", "\N{MINUS SIGN}0.").replace(
+        "-1.", "\N{MINUS SIGN}1."
+    )
+
+
+def column(folder: Path) -> dict[str, str]:
+    if not (folder / "run.json").is_file() or not RunFolder(folder).record()["paradigms"]:
+        return {}
+    outcome = read(RunFolder(folder))[1]
+    cells = dict.fromkeys(outcome.skipped, "does not fit") | dict.fromkeys(outcome.failed, "failed")
+    return cells | {finding.paradigm: cell(finding) for finding in outcome.findings}
+
+
+def table(columns: dict[str, dict[str, str]], paradigms: list[str]) -> str:
+    rows = [["paradigm", *columns], ["---"] * (len(columns) + 1)]
+    rows += [[f"`{name}`", *(cells.get(name, "not run") for cells in columns.values())] for name in paradigms]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("runs", "results"), help="where the run folders go")
+    parser.add_argument("--everything", action="store_true", help="every paradigm on every stock model")
+    parser.add_argument("--tables-only", action="store_true", help="run nothing, and tabulate what is there")
+    arguments = parser.parse_args()
+    if not arguments.tables_only:
+        audit_all(arguments.out, arguments.everything)
+    stock = {Path(model).name: column(arguments.out / Path(model).name) for model in MODELS}
+    planted = {kind: column(arguments.out / kind) for kind in PLANTED_SEEDS}
+    tested = list(dict.fromkeys(kind.paradigm for kind in KINDS.values()))
+    tables = f"{table(stock, list(PARADIGMS))}\n{table(planted, tested)}"
+    PAGE.write_text(TABLES.sub(lambda _: tables, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+    print(tables)
+
+
+if __name__ == "__main__":
+    main()
