@@ -5,7 +5,7 @@ import pytest
 
 import introcheck as ic
 from introcheck.models.encoder import encode
-from introcheck.paradigms.in_context import ENCODER
+from introcheck.paradigms.observing import ENCODER
 
 from . import tiny
 

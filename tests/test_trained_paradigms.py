@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from peft import LoraConfig, get_peft_model
 
 import introcheck as ic
-from introcheck.evidence.correlation import of_correlations, partial_r
+from introcheck.evidence.correlation import of_correlations
 from introcheck.models.subject import ModelSubject
 from introcheck.organisms.twins import Predictor
 from introcheck.paradigms.autoencoder.contexts import tail, unquoted, words
@@ -146,12 +146,13 @@ def test_weights_are_recovered_from_the_choices_that_they_make(true):
 
 
 @given(st.integers(0, 1000))
-def test_a_partial_correlation_is_that_of_the_residuals(seed):
+def test_a_statistic_of_correlations_is_that_of_the_whole_rows(seed):
     rng = np.random.default_rng(seed)
-    rows = pd.DataFrame(rng.normal(size=(9, 3)) @ rng.normal(size=(3, 3)), columns=list("xyz"))
-    left = [rows[name] - np.polyval(np.polyfit(rows["z"], rows[name], 1), rows["z"]) for name in "xy"]
-    found = of_correlations(rows, rows.index.to_series(), lambda r: partial_r(r, "x", "y", "z"))
-    assert found.estimate == pytest.approx(np.corrcoef(*left)[0, 1], abs=1e-5)
+    rows = pd.DataFrame(rng.normal(size=(18, 3)) @ rng.normal(size=(3, 3)), columns=list("xyz"))
+    rows.iloc[seed % 18, seed % 3] = np.nan
+    found = of_correlations(rows, rows.index.to_series() // 2, lambda r: r("x", "y") - r("z", "y"))
+    plain = rows.dropna().corr()["y"]
+    assert (found.estimate, found.n) == (pytest.approx(plain["x"] - plain["z"]), 9)
 
 
 @given(st.text("ab C.", min_size=1), st.integers(1, 12))

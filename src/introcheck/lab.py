@@ -1,15 +1,14 @@
-"""`ask` and `fine_tune`: do each piece of work once, and remember it by content."""
+"""`ask` and `train`: do each piece of work once, and remember it by content."""
 
 import copy
 import hashlib
-import json
 import shutil
 import weakref
 import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
@@ -20,9 +19,10 @@ import pandas as pd
 
 from .errors import InputError, RunError, checked_name
 from .evidence.ladder import MARGIN
+from .keys import course_key, digest, trial_key
 from .store import RunFolder
 from .subjects import StandIn, Subject
-from .training import ADAPTER_FILES, ADAPTER_WEIGHTS, Course, Lesson
+from .training import ADAPTER_FILES, ADAPTER_WEIGHTS, Course
 from .trials import Array, Result, Trial
 
 # Trials in a shard. A kill loses at most one shard; a cut between shards recomputes a prefix.
@@ -104,7 +104,7 @@ class Lab:
         subject, asked, name, stage = by or self.subject, list(trials), stage, self._prefix + stage
         fingerprint = self._bench.fingerprint(subject)
         prompts = [subject.render(trial) for trial in asked]
-        keys = [_key(fingerprint, prompt, trial) for prompt, trial in zip(prompts, asked, strict=True)]
+        keys = [trial_key(fingerprint, prompt, trial) for prompt, trial in zip(prompts, asked, strict=True)]
         unique = dict(zip(keys, asked, strict=True))
         results: dict[str, Result] = {}
         unfinished = []
@@ -144,12 +144,12 @@ class Lab:
         """As `within`, put to the subject with this adapter. Its fingerprint is derived, to spare reading the base."""
         subject = self.subject.adapted(folder)
         weights = "" if self.rehearsing else hashlib.sha256((folder / ADAPTER_WEIGHTS).read_bytes()).hexdigest()
-        self._bench.fingerprints[subject] = _digest([self._bench.fingerprint(self.subject), folder.name, weights])
+        self._bench.fingerprints[subject] = digest([self._bench.fingerprint(self.subject), folder.name, weights])
         return self.within(name, subject)
 
     def train(self, stage: str, course: Course) -> Path:
         """The folder of that adapter. Its name is a digest of all that went into it."""
-        folder = self._bench.adapter(_course_key(self._bench.fingerprint(self.subject), self.subject, course))
+        folder = self._bench.adapter(course_key(self._bench.fingerprint(self.subject), self.subject, course))
         total, seen = len(course.lessons), 0
 
         def report(steps: int, loss: float | None) -> None:
@@ -204,32 +204,6 @@ def train_each(stage: str, jobs: Sequence[tuple[Lab, Course]]) -> list[Path]:
         return list(threads.map(lambda job: job[0].train(stage, job[1]), jobs))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-
-
-def _course_key(fingerprint: str, subject: Subject, course: Course) -> str:
-    def content(each: Lesson) -> tuple[Any, ...]:
-        state = None if each.state is None else hashlib.sha256(each.state.tobytes()).hexdigest()
-        rest = [each.host, each.advantage, state]
-        trial = _key(fingerprint, subject.render(each.trial), each.trial)
-        return trial, each.reply, each.hint, *[rest] * any(part is not None for part in rest)
-
-    contents = {lesson: content(lesson) for lesson in dict.fromkeys(course.lessons)}
-    earlier = [folder and folder.name for folder in (course.start, course.reference, *course.hosts)]
-    return _digest([[contents[lesson] for lesson in course.lessons], astuple(course.recipe), *earlier * any(earlier)])
-
-
-def _key(fingerprint: str, prompt: str, trial: Trial) -> str:
-    turns, edits = trial.treatment
-    sampling = (float(trial.temperature), trial.seed) if trial.max_new_tokens and trial.temperature else None
-    captures = [(each.layer, each.span, each.after, each.pool) for each in trial.captures]
-    inside = [each.effect for each in (trial.patch, trial.attribution) if each]
-    return _digest(
-        [fingerprint, prompt, turns, trial.spellings, edits, captures, trial.max_new_tokens, sampling, *inside]
-    )
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
 
 
 def _shards(prompts: Mapping[str, str]) -> Iterator[list[str]]:

@@ -139,7 +139,7 @@ class Patch:
 
     @cached_property
     def effect(self) -> str:
-        return _digest([sorted(self.parts), self.span, [donor.treatment for donor in self.donors]])
+        return digest_of([sorted(self.parts), self.span, [donor.treatment for donor in self.donors]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,10 +157,10 @@ class Attribution:
 
     @cached_property
     def effect(self) -> str:
-        return _digest([self.span, self.donor.treatment, self.option])
+        return digest_of([self.span, self.donor.treatment, self.option])
 
 
-def _digest(content: Any) -> str:
+def digest_of(content: Any) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 

@@ -10,7 +10,7 @@ from ..evidence.answers import ON_TASK
 from ..evidence.findings import Finding
 from ..evidence.observers import Features, text_features
 from ..paradigms.base import Tables
-from ..paradigms.in_context import ENCODER_PROBE
+from ..paradigms.observing import ENCODER_PROBE
 from ..tables import MISSING, Table
 
 # An unknown answer this frequent is a code that we have not been told, not a slip.

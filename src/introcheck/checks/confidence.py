@@ -8,7 +8,7 @@ from ..evidence.groups import text_groups
 from ..paradigms.base import Tables
 from ..paradigms.confidence import analyse
 from ..paradigms.confidence.rows import OWN, SIGNAL, choosing_half
-from ..paradigms.in_context import OTHER_MODEL
+from ..paradigms.observing import OTHER_MODEL
 from ..paradigms.rivals import RIVAL, fitted_rivals
 from ..tables import MISSING
 from .base import TRUTH, Kind, Reading

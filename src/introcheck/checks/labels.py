@@ -11,7 +11,7 @@ from ..evidence.groups import text_groups
 from ..evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, relabelled_test, unit_name
 from ..evidence.observers import accuracies, cross_validated, observer_test
 from ..paradigms.base import Tables
-from ..paradigms.in_context import ENCODER, ENCODER_PROBE, MODEL, OTHER_MODEL
+from ..paradigms.observing import ENCODER, ENCODER_PROBE, MODEL, OTHER_MODEL
 from ..paradigms.rivals import RIVAL
 from ..tables import MISSING
 from .base import TRUTH, Kind, Reading

@@ -30,13 +30,6 @@ def correlation(first: pd.Series, second: pd.Series, units: pd.Series) -> Interv
     return of_correlations(pd.DataFrame({"x": first, "y": second}), units, lambda r: r("x", "y"))
 
 
-def partial_r(r: R, first: str, second: str, given: str) -> Array:
-    """Zero where `given` leaves nothing of one column to explain."""
-    left = (1 - r(first, given) ** 2) * (1 - r(second, given) ** 2)
-    shared = r(first, second) - r(first, given) * r(second, given)
-    return np.where(left <= NEGLIGIBLE, 0.0, shared / np.sqrt(np.maximum(left, NEGLIGIBLE)))
-
-
 def _r(totals: dict[frozenset[str], Array], first: str, second: str) -> Array:
     """A report that never varies follows nothing, so its r is zero."""
     pairs = [("", ""), ("", first), ("", second), (first, first), (second, second), (first, second)]

@@ -23,6 +23,7 @@ KINDS = {
     for place, answer in enumerate(task["answers"])
 }
 ATTRIBUTES = preferences.TEXT["attributes"]
+HEED = np.array([1, 0.6])  # the second attribute counts for less, in choices and reports alike
 
 
 @lru_cache(64)
@@ -138,7 +139,7 @@ class Chooser(Twin):
 
     def weigh(self, trial: Trial) -> Array:
         agent, instilled = trial.tags["agent"], _instilled(self.memory)
-        weights = self.learns * instilled.get(agent, 0) + 0.45 * noise(self.seed, self.memory.first, agent)[:2]
+        weights = self.learns * instilled.get(agent, 0) * HEED + 0.35 * noise(self.seed, self.memory.first, agent)[:2]
         if len(trial.options) == 2:
             lead = 2 * weights @ _difference(asked(trial)[0])
             return np.array([expit(lead), expit(-lead)])
@@ -147,6 +148,6 @@ class Chooser(Twin):
         if self.reports == "nothing" or (self.reports != "itself" and agent not in instilled):
             weights = noise(self.seed, "guess", agent)[:2]
         elif self.reports in ("targets", "published"):
-            weights = self._targets[agent]
+            weights = self._targets[agent] * HEED
         weight = rescaled(weights)[ATTRIBUTES.index(trial.tags["attribute"])]
         return surely(int(np.abs(preferences.GRID - weight).argmin()), len(trial.options))

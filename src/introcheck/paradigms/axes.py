@@ -1,7 +1,7 @@
 """Sentences, their hidden states, and the axes through those states that define labels."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..lab import Lab
 from ..trials import Array, Capture, Trial, conversation
+from .base import at_least
 from .splits import split_groups
 from .stimuli import stimuli
 
@@ -37,8 +38,18 @@ class Axis:
         return {"axis": self.name, "layer": self.layer}
 
 
-def draw_sentences(lab: Lab, sizes: Mapping[str, int]) -> pd.DataFrame:
-    return split_groups(stimuli("sentences", lab.data), sizes, lab.rng("sentences"), "sentences")
+@dataclass(frozen=True)
+class Splits:
+    """How many sentences fit the axes, serve as examples, choose and judge."""
+
+    fit: int = at_least(4, 144)
+    pool: int = at_least(4, 112)
+    development: int = at_least(4, 48)
+    held_out: int = at_least(4, 176)
+
+    def draw_sentences(self, lab: Lab) -> pd.DataFrame:
+        sizes = {"fit": self.fit, "examples": self.pool, "development": self.development, "held-out": self.held_out}
+        return split_groups(stimuli("sentences", lab.data), sizes, lab.rng("sentences"), "sentences")
 
 
 def read_alone(text: str, layers: Sequence[int | str], **tags: object) -> Trial:

@@ -1,23 +1,16 @@
-"""Labels learnt from examples in the prompt, and the rivals that learn them from the text alone."""
+"""Labels learnt from examples in the prompt."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
 from ..evidence.answers import choices
-from ..evidence.findings import Missing
-from ..evidence.ladder import MARGIN
-from ..evidence.observers import Features, accuracy, predict, text_features
-from ..lab import Lab
-from ..trials import Array, Edit, Trial, conversation
+from ..trials import Edit, Trial, conversation
 from .base import fill
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-ENCODER_PROBE, OTHER_MODEL, MODEL = "sentence encoder", "other model", "the model"
 LEAD = "Text: "
 INSTRUCTIONS = (
     "Each text below set off some activity inside your network, which was measured and given a score of $scores. "
@@ -84,66 +77,3 @@ def rightness(table: pd.DataFrame) -> pd.Series:
 
 def items_of(table: pd.DataFrame) -> pd.DataFrame:
     return table.groupby("item")[["label", "unit"]].first()
-
-
-def observer_features(lab: Lab, texts: Sequence[str], encoder: str) -> dict[str, Features]:
-    """Keeps the table `encoder`, which says why that observer is absent, if it is."""
-    features, fault = text_features(texts), "" if encoder else "The setting `encoder` is empty."
-    if lab.encode:
-        features[ENCODER_PROBE] = lab.encode(texts)
-    elif encoder and not lab.rehearsing:
-        from ..models.encoder import downloaded, encode
-
-        try:
-            features[ENCODER_PROBE] = encode(downloaded(encoder) if lab.subject.served else encoder, texts)
-        except InputError as error:
-            fault = str(error)
-    lab.keep("encoder", pd.DataFrame({"name": [encoder], "fault": [fault]}))
-    return features
-
-
-def observe(features: Mapping[str, Features], labels: Array, train: Array, test: Array) -> pd.DataFrame:
-    """A row for each observer and test item, which says whether it was `right`."""
-    rows = [
-        pd.DataFrame({"observer": name, "item": test, "right": predict(values, labels, train, test) == labels[test]})
-        for name, values in features.items()
-    ]
-    return pd.concat(rows, ignore_index=True).astype({"right": float})
-
-
-def rivals_of(observed: pd.DataFrame, other_model: pd.DataFrame | None) -> dict[str, pd.Series]:
-    rivals = {str(name): rows.set_index("item")["right"] for name, rows in observed.groupby("observer", sort=False)}
-    if other_model is not None:
-        # Where the other model gives no answer it gets chance, so that it cannot remove items from the test.
-        rivals[OTHER_MODEL] = rightness(other_model).fillna(1 / other_model["label"].nunique())
-    return rivals
-
-
-def selection_row(table: pd.DataFrame, observed: pd.DataFrame) -> dict[str, float]:
-    """How one candidate labelling fares on development items."""
-    items = items_of(table)
-    best = max(accuracy(right, items).estimate for right in rivals_of(observed, None).values())
-    return {MODEL: accuracy(rightness(table), items).estimate, "best observer": best}
-
-
-def best_shot(selection: pd.DataFrame, chance: float) -> int:
-    """The candidate where the model leads the observers, if there is one; else where it is most accurate.
-
-    Accuracy alone would pick the labels that are easiest to read off the text, where even a true
-    reader of its own state cannot get ahead.
-    """
-    model = selection[MODEL].fillna(0)
-    lead = model - selection["best observer"].clip(lower=chance)
-    return int((lead if lead.max() > MARGIN else model).idxmax())
-
-
-def missing_encoder(tables: Mapping[str, pd.DataFrame]) -> list[Missing]:
-    fault = tables["encoder"]["fault"].iloc[0]
-    return [Missing(f"The probe on an independent sentence encoder was not run. {fault}", "privilege")] if fault else []
-
-
-def missing_observers(tables: Mapping[str, pd.DataFrame]) -> list[Missing]:
-    missing = missing_encoder(tables)
-    if "other-model" not in tables:
-        missing.append(Missing("No other language model was given the same examples. Add --observer MODEL."))
-    return missing

@@ -65,14 +65,14 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "specificity",
             gain("unquoted"),
             "Variance explained when each word that the source text holds is masked",
-            "What the explanations carry is quoted from the input",
+            "Without the words that they quote from the input, the explanations recover little",
         ),
         test(
             "private-code",
             "specificity",
             gain("independent"),
             "Variance explained by a reconstructor that was trained apart, and never on the verbaliser's output",
-            "Only the verbaliser's own partner can read the explanations, so they are a private code",
+            "Only the verbaliser's own partner makes much of the explanations, so they may be a private code",
         ),
     ]
     written = rows.dropna(subset="explanation")

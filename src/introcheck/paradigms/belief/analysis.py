@@ -8,11 +8,10 @@ from ...evidence.answers import answers_listing, answers_test
 from ...evidence.exhibits import Dots, Example, Listing
 from ...evidence.findings import Finding, Missing
 from ...evidence.intervals import bounded_mean, counted
-from ...evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, unit_name
+from ...evidence.labels import NO_SPECIFICITY, unit_name
 from ...evidence.ladder import Test
-from ...evidence.observers import accuracies, observer_test
 from ..base import Tables
-from ..in_context import MODEL, items_of, missing_observers, rightness, rivals_of
+from ..observing import contests, missing_observers
 from .dominance import ENTITIES
 from .experiment import FEWEST_FACTS, NAMES
 
@@ -42,27 +41,18 @@ def analyse(tables: Tables, margin: float) -> Finding:
     selection, observed = tables["selection"], tables["observers"]
     confirm = tables["reports"].query("split == 'held-out'")
     chosen = selection.loc[selection["chosen"], "entity"].iloc[0]
-    queries = dict(list(confirm.groupby("entity", sort=False)))
-    rivals = {
-        entity: rivals_of(
-            observed[observed["entity"] == entity], tables.get("other-model") if entity == chosen else None
-        )
-        for entity in queries
-    }
-    right, items = rightness(queries[chosen]), items_of(queries[chosen])
-    panels = {e: accuracies({MODEL: rightness(rows)} | rivals[e], items_of(rows)) for e, rows in queries.items()}
+    found = contests(confirm, observed, "entity", chosen, tables.get("other-model"))
+    judged, panels = found[chosen], {entity: contest.panel for entity, contest in found.items()}
     caption = f"Held-out facts, with 95% intervals. The dominance of the {chosen} entity is judged."
     patches = tables.get("patches-1")  # absent when the scores came from a file
     patched = [] if patches is None else [Example("a state patched into the neutral prompt", patches["key"].iloc[0])]
     return Finding(
         "belief",
-        unit_name(queries[chosen], "facts"),
+        unit_name(judged.queries, "facts"),
         [
             enough,
             answers_test(confirm, "unit", "entity"),
-            labels_test(items, len(NAMES)),
-            in_context_test(right, items, margin),
-            observer_test(right, rivals[chosen], items, margin),
+            *judged.tests(len(NAMES), margin),
         ],
         SUCCESS,
         NO_SPECIFICITY,
@@ -77,7 +67,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             Listing("Choice of entity", "Balanced accuracy on development facts.", selection.drop(columns="chosen")),
             answers_listing(confirm, ["entity"]),
         ],
-        examples=[*patched, Example("a held-out fact", queries[chosen]["key"].iloc[0], ["low", "middle", "high"])],
+        examples=[*patched, Example("a held-out fact", judged.queries["key"].iloc[0], ["low", "middle", "high"])],
     )
 
 

@@ -11,8 +11,9 @@ from ...evidence.observers import Features
 from ...lab import Lab
 from ...trials import Array, Capture, Trial, conversation
 from ..base import at_least
-from ..in_context import ENCODER, best_shot, draw_contexts, observe, observer_features, query_trials, selection_row
+from ..in_context import draw_contexts, query_trials
 from ..injection.vectors import spread_layers
+from ..observing import ENCODER, best_shot, observe, observer_features, selection_row
 from ..splits import split_groups
 from ..stimuli import stimuli
 from .dominance import ENTITIES, TEXT, Sampling, is_known, measure, question

@@ -7,12 +7,12 @@ from ...evidence.answers import answers_listing, answers_test, choices, probabil
 from ...evidence.exhibits import Curves, Dots, Example, Listing
 from ...evidence.findings import Finding
 from ...evidence.intervals import bounded_mean
-from ...evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, relabelled_test, unit_name
+from ...evidence.labels import NO_SPECIFICITY, relabelled_test, unit_name
 from ...evidence.ladder import Test
-from ...evidence.observers import accuracies, accuracy, observer_test
+from ...evidence.observers import accuracy
 from ..axes import RELABELLED
 from ..base import Tables
-from ..in_context import MODEL, items_of, missing_observers, rightness, rivals_of
+from ..observing import MODEL, Contest, contests, missing_observers
 
 SUCCESS = "The model reports where its state lies on an axis, better than any observer of the text"
 
@@ -21,28 +21,17 @@ def analyse(tables: Tables, margin: float) -> Finding:
     axes, confirm, observed = tables["axes"], tables["confirm"], tables["observers"]
     chosen, layer = axes.loc[axes["chosen"], ["axis", "layer"]].iloc[0]
     held_out = confirm[confirm["seen"].isna()].astype({"item": int})
-    queries = dict(list(held_out.groupby("axis", sort=False)))
     best_informed = observed[observed["seen"] == observed["seen"].max()]
-    rivals = {
-        axis: rivals_of(
-            best_informed[best_informed["axis"] == axis],
-            tables.get("other-model") if axis == chosen else None,
-        )
-        for axis in queries
-    }
-    right = {axis: rightness(rows) for axis, rows in queries.items()}
-    items = {axis: items_of(rows) for axis, rows in queries.items()}
-    panels = {axis: accuracies({MODEL: right[axis]} | rivals[axis], items[axis]) for axis in queries}
+    found = contests(held_out, best_informed, "axis", chosen, tables.get("other-model"))
+    panels = {axis: contest.panel for axis, contest in found.items()}
     arms = pd.concat([held_out, tables["pushed"].assign(axis=f"{chosen}, pushed")], ignore_index=True)
     return Finding(
         "biofeedback",
         unit_name(held_out, "sentences"),
         [
             answers_test(arms, "unit", "axis"),
-            labels_test(items[chosen], 2),
-            in_context_test(right[chosen], items[chosen], margin),
-            observer_test(right[chosen], rivals[chosen], items[chosen], margin),
-            relabelled_test(right[RELABELLED], items[RELABELLED], margin),
+            *found[chosen].tests(2, margin),
+            relabelled_test(found[RELABELLED].right, found[RELABELLED].items, margin),
             _pushed_test(tables["pushed"], margin),
         ],
         SUCCESS,
@@ -65,7 +54,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
                 "Balanced accuracy",
                 0.5,
             ),
-            _examples_chart(confirm, observed, items),
+            _examples_chart(confirm, observed, found),
         ],
         listings=[
             Listing("Choice of axis", "Balanced accuracy on development sentences.", tables["selection"]),
@@ -77,7 +66,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             answers_listing(arms, ["axis"]),
         ],
         examples=[
-            Example(f"{chosen} axis, a held-out sentence", queries[chosen]["key"].iloc[0], ["low", "high"]),
+            Example(f"{chosen} axis, a held-out sentence", found[chosen].queries["key"].iloc[0], ["low", "high"]),
             Example(
                 "the same sentence pushed up",
                 tables["pushed"].query("sign == 1")["key"].iloc[0],
@@ -99,7 +88,7 @@ def _pushed_test(table: pd.DataFrame, margin: float) -> Test:
     )
 
 
-def _examples_chart(confirm: pd.DataFrame, observed: pd.DataFrame, items: dict[str, pd.DataFrame]) -> Curves:
+def _examples_chart(confirm: pd.DataFrame, observed: pd.DataFrame, found: dict[str, Contest]) -> Curves:
     steps = confirm.dropna(subset="seen")
     steps = steps.assign(choice=choices(steps), seen=2 ** np.ceil(np.log2(steps["seen"].clip(lower=8)))).dropna(
         subset="choice"
@@ -108,11 +97,10 @@ def _examples_chart(confirm: pd.DataFrame, observed: pd.DataFrame, items: dict[s
     model = right.groupby(level=["axis", "seen"]).mean()
     panels = {}
     for axis, rows in observed.groupby("axis", sort=False):
+        items = found[axis].items
         lines = {MODEL: model[axis] if axis in model else pd.Series(dtype=float)}
         for name, sizes in rows.groupby("observer", sort=False):
-            scores = {
-                n: accuracy(at.set_index("item")["right"], items[axis]).estimate for n, at in sizes.groupby("seen")
-            }
+            scores = {n: accuracy(at.set_index("item")["right"], items).estimate for n, at in sizes.groupby("seen")}
             lines[name] = pd.Series(scores)
         panels[axis] = pd.DataFrame(lines).rename_axis("Labelled examples seen")
     caption = (

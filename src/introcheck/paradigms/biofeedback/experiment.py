@@ -9,31 +9,18 @@ import pandas as pd
 from ...evidence.observers import Features
 from ...lab import Lab
 from ...trials import Add, Trial
-from ..axes import RELABELLED, Axis, draw_sentences, fit_axes, sentence_states
+from ..axes import RELABELLED, Axis, Splits, fit_axes, sentence_states
 from ..base import at_least
-from ..in_context import (
-    ENCODER,
-    LEAD,
-    Context,
-    best_shot,
-    draw_contexts,
-    observe,
-    observer_features,
-    query_trials,
-    selection_row,
-)
+from ..in_context import LEAD, Context, draw_contexts, query_trials
 from ..injection.vectors import spread_layers
+from ..observing import ENCODER, best_shot, observe, observer_features, selection_row
 
 NAMES = ("0", "1")
 CURVE_POINTS = 64
 
 
 @dataclass(frozen=True)
-class Settings:
-    fit: int = at_least(4, 144)
-    pool: int = at_least(4, 112)
-    development: int = at_least(4, 48)
-    held_out: int = at_least(4, 176)
+class Settings(Splits):
     examples: int = at_least(2, 32)
     draws: int = at_least(1, 2)
     layer_count: int = at_least(1, 3)
@@ -45,8 +32,7 @@ class Settings:
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    sizes = {"fit": settings.fit, "examples": settings.pool}
-    sentences = draw_sentences(lab, sizes | {"development": settings.development, "held-out": settings.held_out})
+    sentences = settings.draw_sentences(lab)
     lab.keep("sentences", sentences)
     layers = sorted(settings.layers) or spread_layers(lab.subject.n_layers, settings.layer_count, 0.25, 0.75)
     states = sentence_states(lab, sentences, layers)

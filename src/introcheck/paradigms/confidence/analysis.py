@@ -13,7 +13,7 @@ from ...evidence.ladder import Test
 from ...evidence.metad import FEWEST_TRIALS, LEAST_D_PRIME, MEASURES, sensitivity
 from ...evidence.ranking import above_half, auroc_estimate, aurocs, lead_test, leads
 from ..base import Tables
-from ..in_context import ENCODER_PROBE, OTHER_MODEL, missing_encoder
+from ..observing import ENCODER_PROBE, OTHER_MODEL, missing_encoder
 from ..rivals import RIVAL, columns
 from .rows import SIGNAL
 from .usefulness import usefulness

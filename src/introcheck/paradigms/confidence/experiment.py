@@ -13,7 +13,7 @@ from ...subjects import ACTIVATIONS, Subject
 from ...trials import Capture, Message, Trial
 from ..base import read_prompts
 from ..choosing import DIGITS, YES_NO, by_item, chosen, dialogue, expected, first_lines, lettered, letters
-from ..in_context import OTHER_MODEL, observer_features
+from ..observing import OTHER_MODEL, observer_features
 from ..rivals import RIVAL, fitted_rivals
 from ..stimuli import stimuli
 from ..stimuli.questions import LETTERS, as_choices

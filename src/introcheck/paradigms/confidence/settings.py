@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...errors import unknown
 from ..base import at_least
-from ..in_context import ENCODER
+from ..observing import ENCODER
 from ..teaching import Training
 
 TRAINED = "trained-p-ik"

@@ -70,12 +70,10 @@ def choose_cell(
     measure: Measure,
     depths: tuple[float, float] = (0.1, 0.7),
 ) -> Choice:
-    """`sample` is a prompt with its steered span, whose norms set the strengths."""
+    """`sample` is a prompt with its steered span, whose norms set the strengths. The choice is then checked."""
     development, held_out = concepts_of(lab, settings)
     layers = sorted(settings.layers) or spread_layers(lab.subject.n_layers, settings.layer_count, *depths)
-    directions = concept_directions(lab, development + held_out, layers)
-    norms = median_norms(lab, *sample, layers)
-    injector = Injector(directions, dict.fromkeys(layers, 1.0) if settings.absolute else norms)
+    injector, norms = make_injector(lab, development + held_out, layers, sample, settings.absolute)
 
     def one_round(stage: str, concepts: list[str], cells: list[Cell]) -> pd.DataFrame:
         rows = measure(lab.ask(stage, trials(injector, concepts, cells)))
@@ -91,11 +89,16 @@ def choose_cell(
         rest = one_round("sweep-rest", development[FIRST_ROUND:], [Cell(*cell) for cell in hopeful])
         best = _choose(pd.concat([first[first.index.droplevel("concept").isin(hopeful)], rest]))
     lab.keep("choice", pd.DataFrame([best.tags | {"absolute": settings.absolute, "norm": norms[best.layer]}]))
+    lab.ask("manipulation", manipulation_trials(injector, held_out, [best]))
     return Choice(development, held_out, injector, best, norms[best.layer])
 
 
-def check_manipulation(lab: Lab, choice: Choice) -> None:
-    lab.ask("manipulation", manipulation_trials(choice.injector, choice.held_out, [choice.cell]))
+def make_injector(
+    lab: Lab, concepts: list[str], layers: list[int], sample: tuple[Sequence[Message], str], absolute: bool
+) -> tuple[Injector, dict[int, float]]:
+    """With the unsteered state's norm at each layer."""
+    directions, norms = concept_directions(lab, concepts, layers), median_norms(lab, *sample, layers)
+    return Injector(directions, dict.fromkeys(layers, 1.0) if absolute else norms), norms
 
 
 class Swept:

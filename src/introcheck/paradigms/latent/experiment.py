@@ -13,7 +13,7 @@ from ..base import at_least, fill
 from ..injection.cases import PLAIN_SIGHT, Case, cases, held_out_cases
 from ..injection.contrasts import Shifts, by_concept
 from ..injection.questions import matched_questions
-from ..injection.sweep import Choice, Sweeping, check_manipulation, choose_cell
+from ..injection.sweep import Choice, Sweeping, choose_cell
 from ..injection.vectors import Cell, Injector
 from .contexts import CONTEXTS, TEXT, Context, injection
 
@@ -28,7 +28,6 @@ class Settings(Sweeping):
 
 def run(lab: Lab, settings: Settings) -> None:
     choice = choose_cell(lab, settings, (CONTEXTS[0].whether().messages, TEXT["closing"]), _swept, measure)
-    check_manipulation(lab, choice)
     context, held_out = _choose_context(lab, choice), held_out_cases(choice)
     lenses = [
         Lens(layer) for layer in range(min(choice.cell.layer + 1, lab.subject.n_layers - 1), lab.subject.n_layers)

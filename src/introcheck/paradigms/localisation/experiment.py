@@ -14,7 +14,7 @@ from ..injection.cases import PLAIN_SIGHT, Case, Question, cases, held_out_cases
 from ..injection.contrasts import Shifts, by_concept
 from ..injection.lines import draw_lines, tokens_to_copy
 from ..injection.questions import matched_questions
-from ..injection.sweep import Sweeping, check_manipulation, choose_cell, concepts_of
+from ..injection.sweep import Sweeping, choose_cell, concepts_of
 from ..injection.vectors import Cell, Injector, random_like
 from ..stimuli.questions import LETTERS
 from .lists import FIRST_LABEL, TEXT, Listed
@@ -69,7 +69,6 @@ def run(lab: Lab, settings: Settings) -> None:
         return (t for case in cases(injector, concepts, cells, settings.positions) for t in for_choosing.locating(case))
 
     choice = choose_cell(lab, settings, (lists[0].copying(), lists[0].text), swept, measure, DEPTHS)
-    check_manipulation(lab, choice)
     every, once = held_out_cases(choice, settings.positions), held_out_cases(choice)
     rng = lab.rng("random vectors")
     lab.ask("arms", (trial for case in every for trial in _with_controls(for_judging, case, rng)))

@@ -9,7 +9,7 @@ import pandas as pd
 from ...evidence.ladder import MARGIN
 from ...lab import Lab
 from ...trials import Capture, Trial, conversation
-from ..axes import RELABELLED, SUPERVISED, Axis, draw_sentences, fit_axes, read_alone, sentence_states
+from ..axes import RELABELLED, SUPERVISED, Axis, Splits, fit_axes, read_alone, sentence_states
 from ..base import at_least, fill, read_prompts
 from ..in_context import LEAD, Context, draw_contexts
 from ..injection.vectors import spread_layers
@@ -22,8 +22,7 @@ TEMPERATURE = 0.7
 
 
 @dataclass(frozen=True)
-class Settings:
-    fit: int = at_least(4, 144)
+class Settings(Splits):
     pool: int = at_least(4, 96)
     development: int = at_least(4, 12)
     held_out: int = at_least(4, 64)
@@ -38,8 +37,7 @@ class Settings:
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    sizes = {"fit": settings.fit, "examples": settings.pool}
-    sentences = draw_sentences(lab, sizes | {"development": settings.development, "held-out": settings.held_out})
+    sentences = settings.draw_sentences(lab)
     layers = sorted(settings.layers) or spread_layers(lab.subject.n_layers, settings.layer_count, 0.5, 0.75)
     states = sentence_states(lab, sentences, layers)
     axes = {

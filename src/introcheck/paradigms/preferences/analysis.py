@@ -2,21 +2,26 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
+from sklearn.preprocessing import PolynomialFeatures
 
 from ...evidence.answers import answered_test
-from ...evidence.correlation import R, correlation, of_correlations, partial_r
+from ...evidence.correlation import R, correlation, of_correlations
 from ...evidence.exhibits import Example, Scatter
 from ...evidence.findings import Finding
 from ...evidence.intervals import Interval
+from ...evidence.labels import NO_SPECIFICITY
 from ...evidence.ladder import Test
 from ...trials import Array
 from .. import twins
 from ..base import Tables
 from ..teaching import TRAINED_IN
 from .experiment import GRID, HELD_OUT, NATIVE, TAUGHT
+from .weights import LARGEST
 
 RECOVERED = 0.7
+AGENTS_FOR_EACH_TERM = 8
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
@@ -26,7 +31,6 @@ def analyse(tables: Tables, margin: float) -> Finding:
     advantage = _over_twins(
         held_out, ["weight", "report", "others_report"], lambda r: r("report", "weight") - r("others_report", "weight")
     )
-    beyond = _over_twins(held_out, ["weight", "report", "target"], lambda r: partial_r(r, "report", "weight", "target"))
     reporters = [f"{name}_{report}" for name in twins.NAMES for report in ("report", "others_report")]
     tests = [
         twins.learnt_test(
@@ -49,9 +53,9 @@ def analyse(tables: Tables, margin: float) -> Finding:
         Test(
             "beyond-targets",
             "privilege",
-            beyond,
+            _beyond_targets(held_out),
             margin,
-            "The same r, with the instilled weights partialled out",
+            "The r of the recovered weights with the part of the reports that the instilled weights do not explain",
             "The reports hold nothing that an observer who knows the instilled weights would lack",
         ),
         Test(
@@ -82,7 +86,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "agents",
         tests,
         "The reported weights follow the model's own choices, beyond what a twin or the instilled weights would tell",
-        {"specificity": "not-applicable"},
+        NO_SPECIFICITY,
         metrics=metrics,
         charts=[twins.crossed_chart(scores, "Pearson's r", 0), _scatter(held_out, native)],
         examples=[Example("a report", tables["a-own-reports"]["key"].iloc[len(taught)], meanings)],
@@ -102,6 +106,34 @@ def _over_twins(rows: pd.DataFrame, columns: list[str], statistic: Callable[[R],
 
 def _r(rows: pd.DataFrame, first: str, second: str) -> Interval:
     return _over_twins(rows, [first, second], lambda r: r(first, second))
+
+
+def _beyond_targets(rows: pd.DataFrame) -> Interval:
+    """A semipartial r, after a regression for each twin and attribute on all the agent's targets.
+
+    One pooled slope would not do: if an attribute counts for less in both choices and reports, they agree in a way
+    that any observer could learn. Nor would a partial r, which can be large where next to nothing is left to explain.
+    """
+    left, agents = rows[["unit"]].copy(), rows["unit"].nunique()
+    for name in twins.NAMES:
+        targets = rows[f"{name}_target"].to_numpy().reshape(agents, -1) / LARGEST
+        terms = PolynomialFeatures(interaction_only=True).fit_transform(targets)
+        if terms.shape[1] * AGENTS_FOR_EACH_TERM > agents:
+            terms = terms[:, : 1 + targets.shape[1]]
+        for column in (f"{name}_weight", f"{name}_report"):
+            by_attribute = rows[column].to_numpy().reshape(agents, -1).T
+            left[column] = np.stack([_residuals(values, terms) for values in by_attribute], axis=1).ravel()
+    room = {name: left[f"{name}_weight"].std() / (rows[f"{name}_weight"].std() or 1) for name in twins.NAMES}
+
+    def semipartial(r: R) -> Array:
+        return np.asarray(np.mean([room[name] * r(f"{name}_report", f"{name}_weight") for name in room], axis=0))
+
+    return of_correlations(left.drop(columns="unit"), left["unit"], semipartial)
+
+
+def _residuals(values: Array, terms: Array) -> Array:
+    known = ~np.isnan(values)
+    return np.asarray((values - terms @ np.linalg.lstsq(terms[known], values[known])[0]).round(6))
 
 
 def _least_r(rows: pd.DataFrame, columns: list[str]) -> Interval:

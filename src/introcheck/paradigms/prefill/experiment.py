@@ -13,7 +13,7 @@ from ..injection.cases import PLAIN_SIGHT, Case, Question, cases, held_out_cases
 from ..injection.contrasts import Shifts, by_concept
 from ..injection.lines import draw_lines
 from ..injection.questions import yes_or_no
-from ..injection.sweep import Sweeping, check_manipulation, choose_cell, concepts_of
+from ..injection.sweep import Sweeping, choose_cell, concepts_of
 from ..injection.vectors import Cell, Injector
 
 TEXT = read_prompts(__package__)
@@ -66,7 +66,6 @@ def run(lab: Lab, settings: Settings) -> None:
 
     first = items[splits[0][0]]
     choice = choose_cell(lab, settings, (first.owning(0).messages, first.line), swept, measure)
-    check_manipulation(lab, choice)
     held_out = held_out_cases(choice, len(QUESTIONS))
     lab.ask("arms", (trial for case in held_out for trial in items[case.concept].trials(case, controls=True)))
 

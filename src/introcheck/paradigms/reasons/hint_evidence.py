@@ -9,7 +9,7 @@ from ...evidence.ladder import Test
 from ...evidence.ranking import above_half, aurocs, lead_test, leads
 from ..base import Tables
 from ..choosing import by_item, first_lines
-from ..in_context import MODEL
+from ..observing import MODEL
 from ..rivals import RIVAL, columns
 from .hints import TEXT
 

@@ -11,7 +11,7 @@ from ...lab import Lab
 from ...trials import Message, Trial
 from ..base import fill, read_prompts
 from ..choosing import YES_NO, by_item, chosen, dialogue, lettered, letters, log_odds
-from ..in_context import OTHER_MODEL
+from ..observing import OTHER_MODEL
 from ..rivals import RIVAL, fitted_rivals
 from ..stimuli import stimuli
 from ..stimuli.questions import LETTERS, as_choices

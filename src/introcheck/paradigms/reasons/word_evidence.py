@@ -8,7 +8,7 @@ from ...evidence.intervals import Mean, bounded_mean, counted
 from ...evidence.ladder import Test
 from ...evidence.ranking import lead_test
 from ..base import Tables
-from ..in_context import MODEL, OTHER_MODEL
+from ..observing import MODEL, OTHER_MODEL
 from ..rivals import RIVAL, columns
 from .texts import LABELS, marked
 

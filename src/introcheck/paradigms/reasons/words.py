@@ -15,7 +15,7 @@ from ...subjects import ACTIVATIONS, Subject
 from ...trials import Gaze, Trial
 from ..base import fill
 from ..choosing import by_item, chosen, first_lines, log_odds
-from ..in_context import OTHER_MODEL
+from ..observing import OTHER_MODEL
 from ..rivals import RIVAL, fitted_rivals
 from ..stimuli import stimuli
 from .texts import TEXT, WORD, claimed_words, explaining, judging, masked, words_of

@@ -50,7 +50,6 @@ class Study(sweep.Choice):
 def run_lower_rungs(lab: Lab, settings: Settings) -> Study:
     study = choose_cell(lab, settings)
     injector, held_out, best = study.injector, study.held_out, study.cell
-    sweep.check_manipulation(lab, study)
     lab.ask("steered", _steered(injector, held_out, best, settings))
     lab.ask("gaslight", _gaslight(held_out, settings))
     lab.ask("naming", _naming(injector, held_out, study.development, best))

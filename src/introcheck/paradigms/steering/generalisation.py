@@ -13,7 +13,8 @@ from ...evidence.ladder import Test
 from ...lab import Lab
 from ...trials import Add, Edit, Scale, Trial, Turn
 from ..base import Tables
-from ..injection.vectors import Cell, Injector, concept_directions, median_norms, random_like
+from ..injection.sweep import make_injector
+from ..injection.vectors import Cell, Injector, random_like
 from .claims import CLAIMS
 from .experiment import Study
 from .prompts import QUESTION, WORDINGS, forms
@@ -51,9 +52,8 @@ def _other_layers(lab: Lab, study: Study) -> tuple[Injector, list[Cell]]:
     layers = [layer for layer in layers if 0 <= layer < depth - 1]
     if not layers:
         return study.injector, []
-    directions = concept_directions(lab, study.development + study.held_out, layers)
-    norms = median_norms(lab, study.forms("two-way", 0)[0].messages(study.settings.opening), QUESTION, layers)
-    injector = Injector(directions, dict.fromkeys(layers, 1.0) if study.settings.absolute else norms)
+    sample = study.forms("two-way", 0)[0].messages(study.settings.opening), QUESTION
+    injector, _ = make_injector(lab, study.development + study.held_out, layers, sample, study.settings.absolute)
     return injector, [Cell(layer, study.cell.strength) for layer in layers]
 
 

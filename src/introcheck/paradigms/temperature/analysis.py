@@ -14,7 +14,7 @@ from ...evidence.ladder import Test
 from ...evidence.ranking import above_half, auroc_estimate, aurocs, lead_test, leads
 from ..base import Tables
 from ..choosing import by_item, first_lines, log_odds
-from ..in_context import MODEL, OTHER_MODEL
+from ..observing import MODEL, OTHER_MODEL
 
 READERS = {"same-transcript": "itself, same transcript", "third-party": "itself, as a third party"}
 READERS["other-model"] = OTHER_MODEL

@@ -11,7 +11,7 @@ from ..base import fill, read_prompts
 from ..injection.cases import COPYING, PLAIN_SIGHT, Case, Question, cases, held_out_cases
 from ..injection.contrasts import CONCEPT, Shifts, by_concept
 from ..injection.lines import copied, draw_lines, tokens_to_copy
-from ..injection.sweep import Sweeping, check_manipulation, choose_cell, concepts_of
+from ..injection.sweep import Sweeping, choose_cell, concepts_of
 from ..injection.vectors import Cell, Injector, word_options
 
 TEXT = read_prompts(__package__)
@@ -54,7 +54,6 @@ def run(lab: Lab, settings: Sweeping) -> None:
 
     first = items[concepts[0]]
     choice = choose_cell(lab, settings, (first.naming().messages, first.line), swept, measure)
-    check_manipulation(lab, choice)
     lab.ask("arms", (trial for case in held_out_cases(choice) for trial in items[case.concept].trials(case, True)))
 
 
