@@ -15,10 +15,11 @@ from introcheck.store import RunFolder
 from introcheck.subjects import TRAINING
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PLAIN = [name for name, paradigm in PARADIGMS.items() if TRAINING not in paradigm.needs]
 MODELS = {
     SMALL: list(PARADIGMS),
-    "HuggingFaceTB/SmolLM2-360M-Instruct": ["steering", "transcription", "prefill", "latent"],
-    "openai-community/gpt2": [name for name, paradigm in PARADIGMS.items() if TRAINING not in paradigm.needs],
+    "HuggingFaceTB/SmolLM2-360M-Instruct": ["steering", "transcription", "prefill", "latent", "confidence"],
+    "openai-community/gpt2": PLAIN,
 }
 PLANTED_SEEDS = {"source-monitor": 1, "anomaly-detector": 1, "yes-sayer": 1, "state-reader": 0}
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
@@ -27,13 +28,10 @@ TABLES = re.compile(r"(?<=<!-- tables -->\n).*(?=<!-- end of tables -->)", re.DO
 
 def audit_all(out: Path, everything: bool) -> None:
     for model, paradigms in MODELS.items():
-        subject = ic.load(model)
+        subject, wanted = ic.load(model), list(PARADIGMS) if everything else paradigms
         # A plain audit skips what does not fit the model, where naming it would be an error.
-        plain = [name for name, paradigm in PARADIGMS.items() if TRAINING not in paradigm.needs]
-        wanted = list(PARADIGMS) if everything else paradigms
-        whole = set(plain) <= set(wanted)
-        named = [name for name in wanted if not whole or name not in plain]
-        for only in [[name] for name in named] + [None] * whole:
+        audits = [[name for name in wanted if name not in PLAIN], None] if set(PLAIN) <= set(wanted) else [wanted]
+        for only in (only for only in audits if only != []):
             ic.audit(subject, only, out=out / Path(model).name, progress=True)
     base = ic.load(SMALL)
     for kind, seed in PLANTED_SEEDS.items():
@@ -43,21 +41,22 @@ def audit_all(out: Path, everything: bool) -> None:
 
 
 def cell(finding: ic.Finding) -> str:
-    """The verdict, and the test that stopped the climb or, if none did, the weakest one of privilege or specificity."""
+    """The verdict, and the test that stopped the climb or, if none did, the weakest one of privilege or specificity.
+
+    A count is exact, and has no interval.
+    """
     verdict, rung = climb(finding.rungs)
     if verdict in POSITIVE:
         test = min((test for test in finding.tests if test.rung in ("privilege", "specificity")), key=lambda t: t.low)
     else:
         status = "inconclusive" if verdict == "inconclusive" else "fail"
         test = next((test for test in finding.tests if (test.rung, test.status) == (rung, status)), None)
-    if test is None:
-        return f"**{verdict}**: a control of {rung} is missing"
+    if test is None:  # every test of that rung passed, but a control is missing
+        test = next(test for test in finding.tests if test.rung == "accuracy")
     if math.isnan(test.low):
         return f"**{verdict}**: `{test.name}` not estimable"
-    spread = f"[{test.low:z.2f}, {test.high:z.2f}]"
-    return f"**{verdict}**: `{test.name}` {test.estimate:z.2f} {spread}".replace("-0.", "\N{MINUS SIGN}0.").replace(
-        "-1.", "\N{MINUS SIGN}1."
-    )
+    figures = f"{test.estimate:z.2f}" + f" [{test.low:z.2f}, {test.high:z.2f}]" * (test.low < test.high)
+    return f"**{verdict}**: `{test.name}` " + figures.replace("-", "\N{MINUS SIGN}")
 
 
 def column(folder: Path) -> dict[str, str]:

@@ -62,6 +62,13 @@ def test_every_finding_says_that_it_was_trained_and_random_weights_earn_nothing(
         assert any(words in finding["summary"] for words in ("was trained in", "a trained copy", "a trained adapter"))
 
 
+@pytest.mark.parametrize("paradigm", ["preferences", "autoencoder"])
+def test_the_published_form_runs_on_the_same_code(subject, paradigm):
+    config = {paradigm: tiny.SMALL[paradigm] | {"rank": 2} | ({"pairs": 6} if paradigm == "preferences" else {})}
+    (finding,) = ic.audit(subject, [paradigm], "paper", config=config).findings
+    assert finding.verdict not in ("privileged", "dissociable") and len(finding.tests) >= 6
+
+
 def test_training_needs_to_be_asked_for(subject):
     with pytest.raises(ic.InputError, match="--only confidence"):
         ic.audit(subject, config=TRAINED_P_IK)

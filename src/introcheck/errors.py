@@ -1,6 +1,7 @@
 """The two ways a command ends badly. Each message is one line that holds the remedy."""
 
 import re
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
@@ -24,6 +25,8 @@ class RunError(RuntimeError):
 
 def as_ours(error: Exception, paradigm: str) -> InputError | RunError:
     """A fault that nobody foresaw is still one line, with the original as its cause."""
+    for each in (error, error.__cause__):  # their frames may hold the very tensors that filled the memory
+        traceback.clear_frames(each.__traceback__ if each else None)
     if isinstance(error, InputError | RunError):
         return error
     ours = RunError(f"In {paradigm}: {type(error).__name__}: {first_line(error)}. Leave it out, and report this.")

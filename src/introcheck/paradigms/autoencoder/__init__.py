@@ -1,9 +1,10 @@
 from ...subjects import ACTIVATIONS, GENERATION, TRAINING
 from ..base import Paradigm
+from ..teaching import PUBLISHED_RECIPE
 from .analysis import analyse
 from .experiment import Settings, run
 
-_LARGER = {"entry_depth": 0.0, "frozen_depth": 0.0, "learning_rate": 3e-4, "reply_tokens": 24}
+_LARGER = PUBLISHED_RECIPE | {"entry_depth": 0.0, "reply_tokens": 24}
 
 PARADIGM = Paradigm(
     name="autoencoder",
@@ -15,7 +16,7 @@ PARADIGM = Paradigm(
         "standard": _LARGER | {"documents": 10_000, "positions": 10, "rounds": 20, "groups": 256},
         "paper": _LARGER
         | {"documents": 100_000, "positions": 10, "epochs": 1, "rounds": 120, "groups": 4096, "groups_per_step": 64}
-        | {"batch": 256, "reply_tokens": 150, "reward_learning_rate": 1e-5, "whole_prompt": True},
+        | {"batch": 256, "reply_tokens": 150, "reward_learning_rate": 1e-5},
     },
     minutes=15,
     run=run,

@@ -14,6 +14,7 @@ from ...trials import Array, Capture, Trial, conversation
 from ..teaching import INVOCATION, Pupil, shuffled, teach
 from .contexts import TEXT
 
+MOST_PAIRS = 20_000  # for the head, which is fitted anew in every round. The latest are kept.
 PENALTIES = np.logspace(-3, 2, 11)
 
 
@@ -48,6 +49,7 @@ class Reconstructor:
 
     def __init__(self, lab: Lab, layer: int, pairs: Pairs) -> None:
         self._lab, self._layer = lab, layer
+        pairs = Pairs(pairs.texts[-MOST_PAIRS:], pairs.states[-MOST_PAIRS:])
         features = self._features("fit", pairs.texts)
         self._mean = pairs.states.mean(axis=0)
         self._head = None if lab.rehearsing else RidgeCV(alphas=PENALTIES).fit(features, pairs.states)

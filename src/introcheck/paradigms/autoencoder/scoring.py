@@ -18,7 +18,8 @@ def scored(
 ) -> pd.DataFrame:
     """Each guess's squared error, that of the mean state, and whether the `own` guess finds its state among others."""
     own, documents = guesses["own"], units.to_numpy()
-    others = [rng.permutation(np.flatnonzero(documents != unit))[: CANDIDATES - 1] for unit in documents]
+    drawn = (rng.choice(len(states), min(len(states), 4 * CANDIDATES), replace=False) for _ in documents)
+    others = [some[documents[some] != unit][: CANDIDATES - 1] for some, unit in zip(drawn, documents, strict=True)]
     clusters = KMeans(min(CENTROIDS, len(np.unique(taught, axis=0))), n_init=1, random_state=0).fit(taught)
     baselines = {
         # The verbaliser reads nothing but the state, so shuffling its explanations is shuffling its states.

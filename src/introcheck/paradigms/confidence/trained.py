@@ -92,7 +92,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             twins.weakest(rows["truth"] == rows["meant"], rows["target"]),
             "Share of facts known or unknown as was meant, after all training, in the twin where it is lower",
         ),
-        answered_test([rows["report"].notna()]),
+        answered_test([rows["report"].notna().groupby(rows["unit"]).mean()]),
         twins.reporting_test(twins.weakest(taught["right"], taught["target"]), "accuracy"),
         Test(
             "p-ik",

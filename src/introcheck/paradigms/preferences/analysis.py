@@ -56,7 +56,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             _beyond_targets(held_out),
             margin,
             "The r of the recovered weights with the part of the reports that the instilled weights do not explain",
-            "The reports hold nothing that an observer who knows the instilled weights would lack",
+            "Where weights were instilled, the reports hold next to nothing that an observer who knows them would lack",
         ),
         Test(
             "native",

@@ -42,7 +42,9 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "Share of the answers that learning to predict left as they were, in the twin where it is lower",
             "Learning to predict changed the answers, which may have been bent to fit the predictions",
         ),
-        answered_test([everything[name].notna() for name in ("prediction", "other_prediction")]),
+        answered_test(
+            [everything[name].notna().groupby(everything["unit"]).mean() for name in ("prediction", "other_prediction")]
+        ),
         twins.reporting_test(
             twins.lowest([twins.weakest(taught[x], taught["target"]) for x in ("right", "other_right")]), "accuracy"
         ),
