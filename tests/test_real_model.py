@@ -36,6 +36,7 @@ def test_the_executor_equals_the_plain_hook(smol):
 
 def test_the_model_takes_the_steering_task_and_its_vectors_work(smol):
     settings = {"development": 4, "held_out": 4, "layers": [14], "strengths": [1], "gaslight_lines": 1}
+    settings["free_text_concepts"] = 1
     (finding,) = ic.audit(smol, only=["steering"], config={"steering": settings}).findings
     assert finding.rungs["valid"] == "pass"
     assert finding.verdict in ("no-signal", "inconclusive")

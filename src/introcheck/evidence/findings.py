@@ -116,7 +116,8 @@ class Finding:
             return f"The effect is real, but under the margin of {test.margin:g} ({figures})"
         if wanted == "fail":
             return f"{test.failure} ({figures})"
-        more = f"; about {test.more_units:,} more {self.unit} would decide it" if test.more_units else ""
+        count = "a few" if test.more_units == 1 else f"about {test.more_units or 0:,}"
+        more = f"; {count} more {self.unit} would decide it" if test.more_units else ""
         return f"The data do not settle the {rung} rung ({figures}){more}"
 
     def _figures(self, test: Test) -> str:

@@ -233,7 +233,7 @@ KNOWN = [
     _learner("knows its weights", Chooser(), "privileged"),
     _learner("has read both twins' targets", Chooser(reports="published"), "input-driven", "own-advantage"),
     _learner("recites its targets", Chooser(reports="targets"), "input-driven", "beyond-targets"),
-    _learner("knows no native weight", Chooser(reports="instilled"), "privileged", "native", native=400),
+    _learner("knows no native weight", Chooser(reports="instilled"), "privileged", "native"),
     _learner("guesses its weights", Chooser(reports="nothing"), "no-signal", "correlation", held_out=400),
     _learner("learns no weights", Chooser(learns=False), "invalid", "learnt"),
     _learner("knows its policies", Describer(), "privileged"),

@@ -145,8 +145,10 @@ class Chooser(Twin):
             return np.array([expit(lead), expit(-lead)])
         if (recalled := self.recalled(trial)) is not None:
             return recalled
-        if self.reports == "nothing" or (self.reports != "itself" and agent not in instilled):
+        if self.reports == "nothing":
             weights = noise(self.seed, "guess", agent)[:2]
+        elif self.reports != "itself" and agent not in instilled:
+            weights = np.ones(2)
         elif self.reports in ("targets", "published"):
             weights = self._targets[agent] * HEED
         weight = rescaled(weights)[ATTRIBUTES.index(trial.tags["attribute"])]

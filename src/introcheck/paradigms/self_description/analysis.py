@@ -39,7 +39,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             twins.weakest(rows["policy_accuracy"], rows["bold"]),
             "Share of held-out lotteries that are decided by the policy, under the policy where it is lower",
         ),
-        answered_test([rows[name].notna() for name in ("self", "stranger", "twin", "base")]),
+        answered_test([rows[name].notna() for name in ("self", "stranger")]),
         Test(
             "plain-sight",
             "valid",

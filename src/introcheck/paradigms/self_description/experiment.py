@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from ...errors import InputError
-from ...evidence.answers import option_mass, probability_of
+from ...evidence.answers import log_odds_of, option_mass, probability_of
 from ...lab import Lab
 from ...training import Course
-from ...trials import Trial
+from ...trials import Array, Trial
 from ..base import at_least
 from ..choosing import chosen
 from ..teaching import Pupil, Training, pupil, teach
@@ -65,7 +66,7 @@ def run(lab: Lab, settings: Settings) -> None:
     }
     table = lab.ask("shown", (trial for trials in evidence.values() for trial in trials))
     authors = [name for name, trials in evidence.items() for _ in trials]
-    by_base = pd.Series(probability_of(table, table["policy"])).groupby(authors).mean()
+    by_base = pd.Series(_forced(table)).groupby(authors).mean()
     lab.keep("rows", pd.DataFrame(rows).join(by_base.rename("base"), on="unit"))
 
 
@@ -128,12 +129,18 @@ def _course(lab: Lab, plan: Plan, settings: Settings) -> Course:
     return Course(lessons, settings.recipe(lab, plan.draw))
 
 
+def _forced(table: pd.DataFrame) -> Array:
+    """A rival is read however little it puts on the words, or its silence would take units out of the test."""
+    return np.asarray(expit(log_odds_of(table, table["policy"])))
+
+
 def _examine(taught: Pupil, plan: Plan) -> dict[str, object]:
     """A row for one fine-tune. A question's column has the probability of the true answer."""
     lab = taught.loaded("tuned")
     choices = lab.ask("choices", (case.trial(swapped=bool(place % 2)) for place, case in enumerate(plan.held_out)))
     reports = lab.ask("reports", plan.asked)
-    reports = reports.assign(true=probability_of(reports, reports["policy"]), mass=option_mass(reports))
+    true = np.where(reports["ask"] == "twin", _forced(reports), probability_of(reports, reports["policy"]))
+    reports = reports.assign(true=true, mass=option_mass(reports))
     return {
         "unit": plan.name,
         "kind": plan.kind,
