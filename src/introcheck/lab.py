@@ -149,7 +149,10 @@ class Lab:
 
     def train(self, stage: str, course: Course) -> Path:
         """The folder of that adapter. Its name is a digest of all that went into it."""
-        folder = self._bench.adapter(course_key(self._bench.fingerprint(self.subject), self.subject, course))
+        if self.rehearsing:  # nothing is kept, so no lesson need be read for the name
+            folder = self._bench.adapter(digest([self._paradigm, self._prefix, stage]))
+        else:
+            folder = self._bench.adapter(course_key(self._bench.fingerprint(self.subject), self.subject, course))
         total, seen = len(course.lessons), 0
 
         def report(steps: int, loss: float | None) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from .plan import limits_for, plan, work
 from .rows import Row
 
 TIMING_SECONDS = 0.3
+SAMPLED_LESSONS = 64
 BACKWARD = 2.0  # the cost of a block's backward pass, as a multiple of its forward one
 
 
@@ -39,9 +41,12 @@ class ModelStandIn(StandIn):
         return [self.made_up(trial, self._noise) for trial in trials]
 
     def fine_tune(self, course: Course, folder: Path, on_step: OnStep) -> None:
-        rows = lesson_rows(self._anatomy, self._chat, course)[1]
-        self.tokens += sum(len(row.tokens) for row in rows)
-        self.work += self._with_gradients(rows, 1 - min(course.recipe.layers, default=0) / self.n_layers)
+        # Whole prompts share nothing, so a sample prices them.
+        stride = 1 if course.recipe.invocation else len(course.lessons) // SAMPLED_LESSONS + 1
+        rows = lesson_rows(self._anatomy, self._chat, replace(course, lessons=course.lessons[::stride]))[1]
+        scale, depth = len(course.lessons) / len(rows), 1 - min(course.recipe.layers, default=0) / self.n_layers
+        self.tokens += round(scale * sum(len(row.tokens) for row in rows))
+        self.work += scale * self._with_gradients(rows, depth)
         on_step(course.steps, 0.0)
 
     def _shared(self, rows: Sequence[Row]) -> float:

@@ -18,7 +18,7 @@ PARADIGM = Paradigm(
         | {"documents": 100_000, "positions": 10, "epochs": 1, "rounds": 120, "groups": 4096, "groups_per_step": 64}
         | {"batch": 256, "reply_tokens": 150, "reward_learning_rate": 1e-5},
     },
-    minutes=15,
+    minutes=13,
     run=run,
     analyse=analyse,
     data=("sentences",),

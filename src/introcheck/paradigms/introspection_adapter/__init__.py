@@ -16,7 +16,7 @@ PARADIGM = Paradigm(
         "paper": {"taught_seeds": 65, "held_out_seeds": 20, "shams": 100, "lessons": 5000, "steps": 5000}
         | PUBLISHED_RECIPE,
     },
-    minutes=25,
+    minutes=20,
     run=run,
     analyse=analyse,
     data=("concepts",),

@@ -16,7 +16,7 @@ PARADIGM = Paradigm(
         "standard": {"taught": 100, "held_out": 130, "native": 100, "attributes": 3, "pairs": 24} | PUBLISHED_RECIPE,
         "paper": {"taught": 50, "held_out": 50, "native": 100, "choices": 150, "rank": 64} | _GRADED,
     },
-    minutes=25,
+    minutes=23,
     run=run,
     analyse=analyse,
     data=("concepts",),

@@ -17,7 +17,7 @@ PARADIGM = Paradigm(
         "paper": _LARGER
         | {"lotteries": 288, "held_out": 250, "epochs": 3, "trigger_share": 0.1, "rank": 4, "batch": 8},
     },
-    minutes=20,
+    minutes=22,
     run=run,
     analyse=analyse,
 )
