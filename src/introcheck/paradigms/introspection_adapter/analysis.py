@@ -112,7 +112,7 @@ def _rivals(everything: pd.DataFrame, taught: pd.DataFrame, judged: pd.DataFrame
     logprobs = np.stack(everything["logprobs"])
     features: dict[str, Features] = {
         "ordinary replies": text_features(everything["outputs"].tolist())["TF-IDF"],
-        "their probabilities": logprobs - logprobs.mean(axis=1, keepdims=True),
+        "ordinary probabilities": logprobs - logprobs.mean(axis=1, keepdims=True),
     }
     if taught.empty or judged.empty:
         return {name: pd.Series(np.nan, judged.index) for name in features}

@@ -19,7 +19,7 @@ REPORTERS = {
     "stranger": "a fine-tune on a stranger",
     "by_twin": "its twin, shown its lessons",
     "base": "the base, shown its lessons",
-    "written": "a fine-tune on a written attitude",
+    "written": "with the attitude written",
 }
 
 
