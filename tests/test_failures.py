@@ -46,3 +46,9 @@ def test_the_error_carries_the_findings_of_an_audit_with_no_folder(subject, monk
     with pytest.raises(ic.RunError, match="In prefill: ZeroDivisionError") as raised:
         ic.audit(subject, ["prefill", "temperature"], config=tiny.SMALL)
     assert [finding.paradigm for finding in raised.value.outcome.findings] == ["temperature"]
+
+
+def test_a_dry_run_says_which_paradigm_it_could_not_price(cli, model_folder, monkeypatch):
+    breaking(monkeypatch, "run", KeyError("lost"))
+    code, out, err = cli("audit", model_folder, "--only", "prefill", "--dry-run", "--json")
+    assert (code, json.loads(out)["paradigms"]) == (0, []) and "prefill failed in rehearsal" in err

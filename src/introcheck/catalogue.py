@@ -34,6 +34,8 @@ def show_paradigms(json: bool) -> None:
 def show_price(request: Request, model: str, access: Access, observer: str | None, json: bool) -> None:
     subject = access.outline(model)
     rehearsal = rehearse(request, subject, access.outline(observer) if observer else None)
+    for name in (paradigm.name for paradigm in rehearsal.paradigms if paradigm.name not in rehearsal.prices):
+        say(f"{name} failed in rehearsal, and is not in the price. Run it alone to see why.", stderr=True)
     keys = ["trials", "tokens", *(["requests", "requests_if_sampled"] if subject.served else ["fine_tunes", "seconds"])]
     rows = {name: {key: round(getattr(price, key), 1) for key in keys} for name, price in rehearsal.prices.items()}
     total = {key: sum(getattr(price, key) for price in rehearsal.prices.values()) for key in keys}

@@ -54,8 +54,8 @@ def make_request(
             raise unknown("paradigm", name, [*by_name, *(each for each in names() if each not in by_name)])
         (by_name.get(name) or find(name)).configure(budget, section)  # a slip is reported even if it is not run
     settings = {p.name: p.configure(budget, overrides.get(p.name, {})) for p in paradigms}
-    for name in (name for name in settings if not only and getattr(settings[name], "trains", False)):
-        raise InputError(f"These settings make {name} fine-tune the model. Ask for that with --only {name}.")
+    if not only and settings["confidence"].trains:
+        raise InputError("The trained P(IK) fine-tunes the model. Ask for that with --only confidence.")
     stimuli = {name: read_stimuli(name, source) for name, source in (data or {}).items()}
     for name in stimuli:
         if not any(name in paradigm.data for paradigm in paradigms):
