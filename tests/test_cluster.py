@@ -20,7 +20,7 @@ from introcheck.cluster import subject as remote_subject
 from . import tiny
 
 pytestmark = pytest.mark.usefixtures("no_figures")
-CONFIG = tiny.SMALL | {"circuit": tiny.SMALL["circuit"] | {"bias_steps": 2}}
+CONFIG = tiny.SMALL
 
 
 @pytest.fixture(scope="module")
@@ -59,19 +59,7 @@ def test_two_local_workers_give_the_findings_of_one_process(cli, model_folder, s
     assert "and ran 0 " in cli(*command, tmp_path / "two")[2]
 
 
-def test_adapters_and_fine_tunes_travel_through_the_scheduler(cluster, model_folder, tmp_path):
-    config = LoraConfig(task_type="CAUSAL_LM", target_modules=["q_proj"], init_lora_weights=False)
-    get_peft_model(tiny.model(), config).save_pretrained(tmp_path / "adapter")
-    for paradigm, adapter in (("steering", tmp_path / "adapter"), ("circuit", None)):
-        for name, address in (("alone", None), ("joined", cluster.scheduler.address)):
-            out = tmp_path / paradigm / name
-            ic.audit(model_folder, [paradigm], out=out, config=CONFIG, adapter=adapter, cluster=address)
-        assert_same_run(tmp_path / paradigm / "alone", tmp_path / paradigm / "joined")
-    assert len(list(out.glob("adapters/*/adapter_model.safetensors"))) == 1
-    assert not cluster.list_datasets()
-
-
-def test_fine_tunes_spread_over_the_workers_and_give_the_findings_of_one_process(
+def test_fine_tunes_over_an_adapter_spread_over_the_workers_and_match_one_process(
     cluster, model_folder, tmp_path, monkeypatch
 ):
     together, fine_tune = threading.Barrier(2, timeout=60), remote_subject.RemoteSubject.fine_tune
@@ -80,10 +68,14 @@ def test_fine_tunes_spread_over_the_workers_and_give_the_findings_of_one_process
         together.wait()
         fine_tune(*arguments)
 
+    config = LoraConfig(task_type="CAUSAL_LM", target_modules=["q_proj"], init_lora_weights=False)
+    get_peft_model(tiny.model(), config).save_pretrained(adapter := tmp_path / "adapter")
     monkeypatch.setattr(remote_subject.RemoteSubject, "fine_tune", only_with_its_twin)
     for name, address in (("alone", None), ("joined", cluster.scheduler.address)):
-        ic.audit(model_folder, ["preferences"], out=tmp_path / name, config=CONFIG, cluster=address)
+        ic.audit(model_folder, ["preferences"], out=tmp_path / name, config=CONFIG, adapter=adapter, cluster=address)
     assert_same_run(tmp_path / "alone", tmp_path / "joined")
+    assert len(list(tmp_path.glob("joined/adapters/*/adapter_model.safetensors"))) == 6
+    assert not cluster.list_datasets()
 
 
 def test_a_killed_worker_loses_no_trial_and_repeats_none(cluster, model_folder, small_shards, tmp_path):
