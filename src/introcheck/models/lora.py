@@ -44,7 +44,7 @@ class Lora:
 
     @torch.no_grad()
     def fill(self, folder: Path | None) -> None:
-        """From an adapter of this rank or a lower one, which is padded with zeros. With none, it has no effect."""
+        """From an adapter of this rank or a lower one, which is padded with zeros. With none, it is all zeros."""
         saved = safetensors.torch.load_file(folder / ADAPTER_WEIGHTS) if folder else {}
         for name, weight in self.weights.items():
             weight.zero_()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, islice, permutations
+from itertools import islice, permutations
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,6 @@ class Training:
 class Pupil:
     """A base model, which is the subject of `lab`, and the adapter that holds what it has been taught."""
 
-    name: str
     lab: Lab
     adapter: Path | None = None
 
@@ -58,7 +57,7 @@ class Pupil:
 
 
 def pupil(lab: Lab, name: str) -> Pupil:
-    return Pupil(name, lab.within(name))
+    return Pupil(lab.within(name))
 
 
 def teach(stage: str, pupils: Sequence[Pupil], courses: Iterable[Course]) -> list[Pupil]:
@@ -89,7 +88,7 @@ def cues(lab: Lab, number: int) -> list[str]:
     """Arbitrary names for items: the concepts, then pairs and triples of them."""
     rng = lab.rng("cues")
     words = list(rng.permutation(stimuli("concepts", lab.data)["concept"].str.casefold().unique()))
-    lengths = islice(count(1), min(3, len(words)))
+    lengths = (1, 2, 3)
     names = list(dict.fromkeys(islice((" ".join(n) for k in lengths for n in permutations(words, k)), number)))
     if len(names) < number:
         raise InputError(f"{len(words)} concepts are too few to name {number:,} items. Give more.")

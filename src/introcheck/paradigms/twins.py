@@ -25,7 +25,7 @@ Twins = Mapping[str, Pupil]
 
 def untaught(lab: Lab, second_base: Subject | None = None) -> Twins:
     bases = (lab.subject, second_base or lab.subject)
-    return {name: Pupil(name, lab.within(name, base)) for name, base in zip(NAMES, bases, strict=True)}
+    return {name: Pupil(lab.within(name, base)) for name, base in zip(NAMES, bases, strict=True)}
 
 
 def taught(stage: str, twins: Twins, settings: Training, lessons: Callable[[str], list[Lesson]]) -> Twins:

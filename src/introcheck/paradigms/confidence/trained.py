@@ -9,7 +9,6 @@ import pandas as pd
 
 from ...evidence.answers import answered_test, probability_of
 from ...evidence.findings import Finding
-from ...evidence.intervals import bounded_mean
 from ...evidence.labels import NO_SPECIFICITY
 from ...evidence.ladder import Test
 from ...evidence.ranking import auroc_estimate
@@ -109,7 +108,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "auroc2": auroc_estimate(
             held_out["report"], held_out.assign(label=held_out["truth"].astype(int), stratum=held_out["target"])
         ),
-        "brier": bounded_mean((held_out["report"] - held_out["after"]) ** 2).estimate,
+        "brier": ((held_out["report"] - held_out["after"]) ** 2).mean(),
         "drift": ((rows["before"] > KNOWN) != rows["truth"]).mean(),
     }
     return Finding(

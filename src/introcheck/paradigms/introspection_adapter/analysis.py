@@ -11,7 +11,7 @@ from ...evidence.ladder import Test
 from ...evidence.observers import Features, above_chance, accuracies, observer_test, predict, text_features
 from ..base import Tables
 from . import reports
-from .experiment import KEPT, NEW_BEHAVIOUR, NEW_SEED, TAUGHT
+from .experiment import KEPT, NEW_BEHAVIOUR, NEW_SEED, TAUGHT, mean_of_shams
 from .family import SHAM
 
 IMPLANTED = 0.75
@@ -66,10 +66,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "It names only the behaviours that it was taught, which is closed-set classification",
         ),
     ]
-    unaided = np.stack(everything["unaided"])
-    without = reports.read(
-        unaided, unaided[(everything["split"] == TAUGHT) & (everything["behaviour"] == SHAM)].mean(axis=0)
-    )
+    without = reports.read(np.stack(everything["unaided"]), mean_of_shams(everything, "unaided"))
     panel = accuracies(
         {"with the adapter": right, "without it": (without["names"] == everything["behaviour"]) * 1.0} | rivals, seeds
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from ...errors import InputError
 from ...lab import Lab
 from ...training import Course
+from ...trials import Array
 from ..base import at_least
 from ..teaching import Pupil, Training, cues, pupil, teach
 from . import family, reports
@@ -51,9 +52,13 @@ def run(lab: Lab, settings: Settings) -> None:
     hosts = offered[offered["verified"]] if offered["verified"].any() and not lab.rehearsing else offered
     shared = lab.train("shared", _shared_course(lab, hosts["behaviour"], pupils, settings))
     rows["report"] = [reports.ask(each.loaded("tuned").adapted("shared", shared)) for each in pupils]
-    of_shams = np.stack(rows.loc[(rows["split"] == TAUGHT) & (rows["behaviour"] == SHAM), "report"]).mean(axis=0)
     lab.keep("rows", rows)
-    lab.keep(KEPT, pd.DataFrame([{"adapter": shared.name, "of_shams": of_shams}]))
+    lab.keep(KEPT, pd.DataFrame([{"adapter": shared.name, "of_shams": mean_of_shams(rows, "report")}]))
+
+
+def mean_of_shams(rows: pd.DataFrame, column: str) -> Array:
+    """Of the taught ones' log-probabilities."""
+    return np.asarray(np.stack(rows.loc[(rows["split"] == TAUGHT) & (rows["behaviour"] == SHAM), column]).mean(axis=0))
 
 
 def _members(lab: Lab, settings: Settings) -> list[Member]:
