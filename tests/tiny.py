@@ -1,16 +1,16 @@
 """Seeded random models and a small tokenizer, built offline."""
 
 import functools
+from pathlib import Path
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
-from introcheck.paradigms.steering.prompts import TEXT
-from introcheck.paradigms.stimuli import stimuli
-
 WIDTH, LAYERS, VOCABULARY = 32, 4, 900
+# A byte-level BPE. It is a file because the released run folders depend on its vocabulary.
+TOKENIZER = Path(__file__).with_name("tiny-tokenizer.json")
 CHATML = (
     "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
@@ -41,23 +41,8 @@ SMALL |= {
 }
 
 
-@functools.cache
-def _trained():
-    backend = Tokenizer(models.BPE())
-    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    backend.decoder = decoders.ByteLevel()
-    trainer = trainers.BpeTrainer(
-        vocab_size=VOCABULARY,
-        special_tokens=["<|start|>", "<|end|>"],
-        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
-        show_progress=False,
-    )
-    backend.train_from_iterator([*stimuli("sentences")["text"], *[str(TEXT), "Yes Yes\nNo No"] * 9], trainer)
-    return backend.to_str()
-
-
 def tokenizer(template=CHATML):
-    made = PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_str(_trained()), eos_token="<|end|>")
+    made = PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_file(str(TOKENIZER)), eos_token="<|end|>")
     made.chat_template = template
     return made
 

@@ -1,4 +1,4 @@
-"""Run folders of each released format, written by that release on the tiny model, still open whole."""
+"""A run folder of the first release of format 1, written on the tiny model, still opens whole."""
 
 import json
 import shutil
@@ -9,14 +9,14 @@ import pytest
 
 import introcheck as ic
 
-from . import tiny
+from .. import tiny
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("released").iterdir()), ids=lambda archive: archive.name)
-def folder(request, tmp_path):
-    shutil.unpack_archive(request.param, tmp_path, filter="data")
+@pytest.fixture
+def folder(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.tar.xz"), tmp_path, filter="data")
     return tmp_path
 
 

@@ -1,0 +1,112 @@
+"""What a release wrote and offered still holds. `record.py` made the pins, with that release installed."""
+
+import contextlib
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import introcheck as ic
+
+from ..mock_server import serving
+from . import pins
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+ARCHIVE = Path(__file__).with_name("1b0db82.tar.xz")
+PINNED = json.loads(ARCHIVE.with_name("1b0db82.json").read_text())
+
+
+@pytest.fixture
+def release(tmp_path):
+    shutil.unpack_archive(ARCHIVE, tmp_path, filter="data")
+    with contextlib.chdir(tmp_path):
+        yield
+
+
+def roughly(content):
+    """Numbers may differ by the rounding of another processor."""
+    if isinstance(content, dict):
+        return {key: roughly(value) for key, value in content.items()}
+    if isinstance(content, list):
+        return [roughly(item) for item in content]
+    return pytest.approx(content, abs=1e-6) if isinstance(content, float) else content
+
+
+def stored(folder, file="findings.json"):
+    return json.loads(Path(folder, file).read_text())
+
+
+def files(folder):
+    return {file: file.read_bytes() for part in ("trials", "adapters") for file in Path(folder, part).rglob("*.*")}
+
+
+def only_rounding_differs(folder, earlier):
+    """Whether the new trials are those of `pushed`, under vectors that are close to the stored ones and not equal."""
+    shards = {file: pd.read_parquet(file) for file in Path(folder, "trials").glob("*.parquet")}
+    old, new = (pd.concat(rows for file, rows in shards.items() if (file in earlier) == was) for was in (True, False))
+    if set(new["stage"]) != {"pushed"}:
+        return False
+    before, after = (
+        np.unique([e[0]["vector"] for e in t.query("stage == 'pushed'")["edits"]], axis=0) for t in (old, new)
+    )
+    return np.allclose(before, after, rtol=1e-3) and not np.array_equal(before, after)
+
+
+def test_every_paradigm_is_pinned():
+    assert PINNED["settings"].keys() == PINNED["digests"]["paradigms"].keys() and len(PINNED["settings"]) == 17
+
+
+@pytest.mark.parametrize("folder", [*PINNED["audits"], *PINNED["checks"]])
+def test_a_folder_is_analysed_again_to_the_same_findings(release, cli, folder):
+    before = stored(folder)
+    code, out, _ = cli("report", folder, "--json")
+    assert (code, json.loads(out)) == (0, roughly(before))
+
+
+@pytest.mark.parametrize("folder", PINNED["audits"])
+def test_an_audit_resumes_with_nothing_recomputed(release, folder):
+    findings, record, work = stored(folder), stored(folder, "run.json"), files(folder)
+    outcome = ic.audit("model", out=folder, **PINNED["audits"][folder])
+    if outcome.computed and only_rounding_differs(folder, work):
+        pytest.skip("this processor fits the pushed axis with other rounding, so those trials have other keys")
+    assert outcome.computed == 0 and outcome.reused > 0 and files(folder) == work
+    assert outcome.to_dict() == roughly(findings)
+    assert {name: pins.trial_digests(Path(folder), name) for name in record["paradigms"]} == PINNED["digests"][folder]
+    assert set(pins.json_keys(record)) <= set(pins.json_keys(stored(folder, "run.json")))
+
+
+@pytest.mark.parametrize("kind", PINNED["checks"])
+def test_a_table_is_checked_again_to_the_same_findings(release, kind):
+    findings, record = stored(kind), stored(kind, "run.json")
+    assert ic.check(f"{kind}.csv", kind=kind, out=kind).to_dict() == roughly(findings)
+    assert set(pins.json_keys(record)) <= set(pins.json_keys(stored(kind, "run.json")))
+
+
+@pytest.mark.parametrize(("name", "parameters"), PINNED["signatures"].items())
+def test_an_exported_name_takes_what_it_took(name, parameters):
+    now = pins.signatures()[name]
+    positional = [each for each in parameters if each[1] != "KEYWORD_ONLY"]
+    assert now[: len(positional)] == positional
+    assert all(each in now for each in parameters)
+    assert all(each in parameters for each in now if each[2] == "required")
+
+
+@pytest.mark.parametrize(("verb", "flags"), PINNED["flags"].items())
+def test_a_verb_takes_the_flags_that_it_took(verb, flags):
+    assert flags.items() <= pins.flags()[verb].items()
+
+
+def test_each_setting_keeps_its_name_and_its_value_at_each_budget(cli):
+    now = {entry["name"]: entry["settings"] for entry in json.loads(cli("list", "--json")[1])}
+    for paradigm, budgets in PINNED["settings"].items():
+        assert all(settings.items() <= now[paradigm][budget].items() for budget, settings in budgets.items())
+
+
+@pytest.mark.parametrize("name", PINNED["commands"])
+def test_a_command_prints_the_json_keys_that_it_printed(release, cli, name):
+    with serving() as server:
+        code, out, _ = cli(*(word.format(url=server.url) for word in PINNED["commands"][name]), "--json")
+    assert code == 0 and set(PINNED["json keys"][name]) <= set(pins.json_keys(json.loads(out)))
