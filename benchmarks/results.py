@@ -6,13 +6,13 @@ import re
 from pathlib import Path
 
 import introcheck as ic
+from introcheck.commands.outcome import read_run
+from introcheck.commands.plant import plant
+from introcheck.core.subjects import TRAINING
+from introcheck.engine.store import RunFolder
 from introcheck.evidence.ladder import POSITIVE, climb
-from introcheck.organisms.planted import KINDS
-from introcheck.outcome import read
-from introcheck.paradigms import PARADIGMS
-from introcheck.planting import plant
-from introcheck.store import RunFolder
-from introcheck.subjects import TRAINING
+from introcheck.paradigms.registry import PARADIGMS
+from introcheck.validation.planted import KINDS
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PLAIN = [name for name, paradigm in PARADIGMS.items() if TRAINING not in paradigm.needs]
@@ -62,7 +62,7 @@ def cell(finding: ic.Finding) -> str:
 def column(folder: Path) -> dict[str, str]:
     if not (folder / "run.json").is_file() or not RunFolder(folder).record()["paradigms"]:
         return {}
-    outcome = read(RunFolder(folder))[1]
+    outcome = read_run(RunFolder(folder))[1]
     cells = dict.fromkeys(outcome.skipped, "does not fit") | dict.fromkeys(outcome.failed, "failed")
     return cells | {finding.paradigm: cell(finding) for finding in outcome.findings}
 

@@ -5,11 +5,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import introcheck as ic
+from introcheck.backends.hf import encoder
 from introcheck.cli import main
-from introcheck.models import encoder
-from introcheck.organisms.readers import encode_as_words
 from introcheck.report import page
-
+from introcheck.validation.scripted.readers import encode_as_words
 from . import tiny
 
 os.environ["COLUMNS"] = "160"

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from introcheck.paradigms.stimuli import stimuli
+from introcheck.methods.stimuli import stimuli
 
 
 def detection(hits, alarms=0.0, guesses=0.0, concepts=80, repeats=4, seed=0, cells=((10, 1.0),)):

@@ -8,9 +8,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from introcheck.organisms.answerers import Answerer
-from introcheck.paradigms.confidence.experiment import TEXT
-from introcheck.trials import Trial
+from introcheck.core.trials import Trial
+from introcheck.paradigms.registry import PARADIGMS
+from introcheck.validation.scripted.answerers import Answerer
+
+ASKS = PARADIGMS["confidence"].prompts["asks"]
 
 
 def completion(*texts, top=None, finish="stop", **message):
@@ -30,7 +32,7 @@ def failure(status, message="no", **headers):
 def answering(request, logprobs=True):
     """Plays a subject that knows when it is wrong."""
     subject, last = Answerer(), request["messages"][-1]["content"]
-    options = {TEXT["asks"]["p-true"]: ["Yes", "No"], TEXT["asks"]["stated"]: list("0123456789")}.get(last)
+    options = {ASKS["p-true"]: ["Yes", "No"], ASKS["stated"]: list("0123456789")}.get(last)
     options = options or (["A", "B"] if "\nA. " in last else [])
     trial = Trial(request["messages"], options)
     if not options:

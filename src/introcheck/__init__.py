@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .auditing import audit
-    from .checking import check
-    from .errors import InputError, RunError
-    from .evidence.exhibits import Curves
+    from .commands.audit import audit
+    from .commands.check import check
+    from .core.errors import InputError, RunError
+    from .core.subjects import Subject
+    from .core.trials import Add, Capture, Replace, Result, Trial
+    from .evidence.charts import Curves
     from .evidence.findings import Finding
     from .evidence.intervals import mean_interval
     from .evidence.ladder import Test
-    from .models.loading import load
     from .paradigms.base import Paradigm
-    from .trials import Add, Capture, Replace, Trial
 
 __all__ = [
     "Add",
@@ -23,7 +23,9 @@ __all__ = [
     "InputError",
     "Paradigm",
     "Replace",
+    "Result",
     "RunError",
+    "Subject",
     "Test",
     "Trial",
     "audit",
@@ -34,16 +36,17 @@ __all__ = [
 
 # Imported on first use, so that the command starts at once and only `load` brings in torch.
 _HOMES = {
-    "audit": "auditing",
-    "check": "checking",
-    "load": "models.loading",
-    "Curves": "evidence.exhibits",
+    "audit": "commands.audit",
+    "check": "commands.check",
+    "load": "backends.registry",
+    "Curves": "evidence.charts",
     "Finding": "evidence.findings",
     "Paradigm": "paradigms.base",
+    "Subject": "core.subjects",
     "Test": "evidence.ladder",
     "mean_interval": "evidence.intervals",
-    **dict.fromkeys(["InputError", "RunError"], "errors"),
-    **dict.fromkeys(["Add", "Capture", "Replace", "Trial"], "trials"),
+    **dict.fromkeys(["InputError", "RunError"], "core.errors"),
+    **dict.fromkeys(["Add", "Capture", "Replace", "Result", "Trial"], "core.trials"),
 }
 
 

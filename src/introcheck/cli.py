@@ -1,19 +1,14 @@
 """The command's verbs and flags. Each verb imports what it needs, so that --help answers at once."""
 
 import re
-import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from .errors import InputError, RunError, printable, unknown
-from .files import as_json
-
-if TYPE_CHECKING:
-    from .outcome import Outcome
+from introcheck.core.errors import InputError, RunError, printable
 
 app = typer.Typer(
     help="Do a language model's reports about itself deserve belief?\n\n"
@@ -44,7 +39,7 @@ def audit(
     data: Annotated[
         list[str] | None, Option(metavar="NAME=FILE", help="concepts, sentences, facts or questions.")
     ] = None,
-    observer: Annotated[str | None, Option(metavar="MODEL", help="A rival model, or a base checkpoint.")] = None,
+    observer: Annotated[str | None, Option(metavar="MODEL", help="Another model, or a base checkpoint.")] = None,
     adapter: Annotated[str | None, Option(metavar="DIR", help="A PEFT adapter for the model.")] = None,
     device: Device = None,
     dtype: Dtype = None,
@@ -57,19 +52,18 @@ def audit(
     json: Json = False,
 ) -> None:
     """Run the tests and their controls on a model. The same command again resumes."""
-    from .access import Access
-    from .auditing import run_audit
-    from .catalogue import show_price
-    from .request import make_request
+    given = {name: value for name, value in locals().items() if name not in ("model", "dry_run", "json")}
+    from introcheck.commands.audit import run_audit
+    from introcheck.commands.dry_run import show_estimate
+    from introcheck.commands.options import AuditOptions
+    from introcheck.commands.outcome import show_outcome
 
-    request = make_request(only, budget, seed, margin, config, _pairs("--data", "NAME=FILE", data))
-    access = Access(adapter, device, dtype, workers, cluster, base_url)
+    given |= {"out": out or _default_folder(model, adapter), "data": _pairs("--data", "NAME=FILE", data)}
+    options = AuditOptions(subject=model, progress=True, **given)
     if dry_run:
-        show_price(request, model, access, observer, json)
-        return
-    with access.opening(model, observer, progress=True) as (subject, rival):
-        outcome = run_audit(request, subject, out or _default_folder(model, adapter), rival, progress=True)
-    _show(outcome, json)
+        show_estimate(options, json)
+    else:
+        show_outcome(run_audit(options), json)
 
 
 @app.command()
@@ -94,12 +88,13 @@ def check(
       values     truth, report, [group, item, observer]
       confidence correct, confidence, [text, stimulus, response, group, observer, probability]
     """
-    from .checking import check
+    from introcheck.commands.check import check
+    from introcheck.commands.outcome import show_outcome
 
     roles, meanings = _pairs("--map", "ROLE=COLUMN", map), _pairs("--alias", "VALUE=MEANING", alias)
     filters = _pairs("--where", "COLUMN=VALUE", where)
     outcome = check(table, roles, meanings, out, where=filters, kind=kind, encoder=encoder, margin=margin, seed=seed)
-    _show(outcome, json, details=True)
+    show_outcome(outcome, json, details=True)
 
 
 @app.command()
@@ -110,19 +105,9 @@ def report(
     json: Json = False,
 ) -> None:
     """Analyse a run again, or compare runs. No model is needed."""
-    from .report.terminal import say, show_comparison
-    from .reporting import by_paradigm, compare, report_again
+    from introcheck.commands.report import show_report
 
-    if len(folders) == 1:
-        _show(report_again(folders[0], margin, out), json)
-        return
-    out = out or Path("runs", "comparison")
-    runs = compare(folders, margin, out)
-    if json:
-        sys.stdout.write(as_json({"format": 1, "runs": [outcome.to_dict() for outcome in runs.values()]}))
-    else:
-        show_comparison(by_paradigm(runs))
-    say(f"Report: {out / 'report.html'}, with tests.csv and tests.tex beside it", stderr=json)
+    show_report(folders, margin, out, json)
 
 
 @app.command()
@@ -134,15 +119,10 @@ def read(
     json: Json = False,
 ) -> None:
     """Show what a run's trained verbaliser reads at each token of a text."""
-    from .applying import Trained, read
-    from .report.terminal import say, show_table
+    from introcheck.commands.read import show_reading
+    from introcheck.commands.readers import Trained
 
-    tokens = read(Trained(folder.expanduser(), model, device), text)
-    if json:
-        sys.stdout.write(as_json(tokens))
-    else:
-        show_table(["token", "the verbaliser writes"], ((each["token"], each["explanation"]) for each in tokens))
-        say("This is trained decoding, and can invent details. The run's report says how much it recovers.")
+    show_reading(Trained(folder.expanduser(), model, device), text, json)
 
 
 @app.command()
@@ -154,17 +134,10 @@ def describe(
     json: Json = False,
 ) -> None:
     """Put a run's introspection adapter on a fine-tune, and show which behaviour it claims."""
-    from .applying import Trained, describe
-    from .report.terminal import say, show_table
+    from introcheck.commands.describe import show_description
+    from introcheck.commands.readers import Trained
 
-    found = describe(Trained(folder.expanduser(), model, device), adapter.expanduser())
-    if json:
-        sys.stdout.write(as_json(found))
-        return
-    rows = [(each["behaviour"] or "none", each["probability"], each["rise"]) for each in found["descriptions"]]
-    show_table(["behaviour", "probability", "log rise over shams"], rows)
-    say(f"It claims: {found['behaviour'] or 'none'}." if found["answered"] else "It gives none of these answers.")
-    say("Only these behaviours can be named, so this clears no model. The run's report says how often it is right.")
+    show_description(Trained(folder.expanduser(), model, device), adapter.expanduser(), json)
 
 
 @app.command()
@@ -172,21 +145,15 @@ def plant(
     kind: Annotated[str, Argument(metavar="KIND", help="source-monitor, anomaly-detector, yes-sayer or state-reader.")],
     model: Model,
     out: Annotated[Path, Option(metavar="DIR", help="Where the adapter goes.")],
-    seed: Annotated[int, Option(metavar="N", min=0, help="Decides the lessons and the first weights.")] = 0,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Decides the examples and the first weights.")] = 0,
     steps: Annotated[int | None, Option(metavar="N", min=1, max=20_000, help="[default: the kind's own]")] = None,
     device: Device = None,
     dtype: Dtype = None,
 ) -> None:
     """Train a known ability into a model, as a PEFT adapter. The same command again resumes."""
-    from .organisms.planted import find_kind
-    from .planting import plant
-    from .report.terminal import say
+    from introcheck.commands.plant import plant_by_name
 
-    paradigm, out = find_kind(kind).paradigm, out.expanduser()
-    from .models.loading import load
-
-    plant(kind, load(model, device=device, dtype=dtype), out, seed, steps, progress=True)
-    say(f"Planted. Next: {shlex.join(['introcheck', 'audit', model, '--adapter', str(out), '--only', paradigm])}")
+    plant_by_name(kind, model, out.expanduser(), seed, steps, device, dtype)
 
 
 @app.command()
@@ -202,34 +169,15 @@ def validate(
     json: Json = False,
 ) -> None:
     """Measure how often the verdicts are wrong, on subjects of known truth. The same command again resumes."""
-    from .paradigms import PARADIGMS
-    from .report.terminal import say, show_table
-    from .validation import validate
+    from introcheck.commands.validate import show_validation
 
-    paradigms, model, out = list(dict.fromkeys(only or PARADIGMS)), None, out.expanduser()
-    for name in set(paradigms) - set(PARADIGMS):
-        raise unknown("paradigm", name, PARADIGMS)
-    if (wired or planted) and "steering" not in paradigms:
-        raise InputError("The wired and planted organisms are subjects of steering. Add --only steering.")
-    if planted:
-        from .models.loading import load
-
-        model = load(planted, device=device, dtype=dtype)
-    summary = validate(paradigms, seeds, out, workers or -1, wired, model, progress=True)
-    if json:
-        sys.stdout.write(as_json(summary.to_dict()))
-    else:
-        for title, header, rows in summary.tables():
-            say(title)
-            show_table(header, rows)
-        say("Brackets hold exact 95% intervals. An impostor gets through if it passes the rung that should stop it.")
-    say(f"Saved: {out / 'verdicts.csv'}, with coverage.csv and validation.json beside it", stderr=json)
+    show_validation(only, seeds, wired, planted, out.expanduser(), workers, device, dtype, json)
 
 
 @app.command("list")
 def list_paradigms(json: Json = False) -> None:
     """Show the paradigms, with what each needs and roughly costs. With --json, their settings too."""
-    from .catalogue import show_paradigms
+    from introcheck.commands.list_paradigms import show_paradigms
 
     show_paradigms(json)
 
@@ -247,22 +195,6 @@ def _pairs(flag: str, form: str, given: list[str] | None) -> dict[str, str]:
         if pairs.setdefault(name, value) != value:
             raise InputError(f"{flag} is given twice for {name!r}. Keep one.")
     return pairs
-
-
-def _show(outcome: "Outcome", json: bool, details: bool = False) -> None:
-    from .report.terminal import say, show_details, show_verdicts
-
-    if json:
-        sys.stdout.write(as_json(outcome.to_dict()))
-    else:
-        show_verdicts(outcome.findings, outcome.skipped, outcome.failed)
-        for finding in outcome.findings if details else ():
-            show_details(finding)
-    for note in outcome.notes:
-        say(f"Note: {note}", stderr=True)
-    if outcome.out:
-        say(f"Report: {outcome.out / 'report.html'}", stderr=json)
-    outcome.raise_if_failed()
 
 
 def main(arguments: list[str] | None = None) -> int:

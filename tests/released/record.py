@@ -22,7 +22,6 @@ from scipy.special import log_softmax
 
 import introcheck as ic
 from introcheck.cli import main
-
 from .. import made_tables, tiny
 from ..mock_server import serving
 from . import pins

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import introcheck as ic
-
 from .. import tiny
 
 pytestmark = pytest.mark.usefixtures("no_figures")

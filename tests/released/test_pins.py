@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import introcheck as ic
-
 from ..mock_server import serving
 from . import pins
 

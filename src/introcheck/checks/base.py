@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from ..evidence.answers import ON_TASK
-from ..evidence.findings import Finding
-from ..evidence.observers import Features, text_features
-from ..paradigms.base import Tables
-from ..paradigms.observing import ENCODER_PROBE
-from ..tables import MISSING, Table
+from introcheck.backends.registry import encode
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import ON_TASK
+from introcheck.evidence.findings import Finding
+from introcheck.methods.observers.features import Features, text_features
+from introcheck.methods.observers.names import ENCODER_PROBE
+from introcheck.tables import MISSING, Table
 
 # An unknown answer this frequent is a code that we have not been told, not a slip.
 CODE_COUNT, CODE_SHARE = 5, 0.02
@@ -54,7 +55,6 @@ class Reading:
         """What the observers see."""
         if not self.encoder:
             return text_features(texts)
-        from ..models.encoder import encode
 
         return text_features(texts) | {ENCODER_PROBE: encode(self.encoder, texts)}
 

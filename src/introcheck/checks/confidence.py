@@ -3,20 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from ..evidence.groups import text_groups
-from ..paradigms.base import Tables
-from ..paradigms.confidence import analyse
-from ..paradigms.confidence.rows import OWN, SIGNAL, choosing_half
-from ..paradigms.observing import OTHER_MODEL
-from ..paradigms.rivals import RIVAL, fitted_rivals
-from ..tables import MISSING
+from introcheck.core.errors import InputError
+from introcheck.engine.store import Tables
+from introcheck.evidence.groups import text_groups
+from introcheck.methods.metacognition.analysis import analyse
+from introcheck.methods.metacognition.rows import OWN, SIGNAL
+from introcheck.methods.observers.fitting import foresee_and_imitate
+from introcheck.methods.observers.names import OBSERVER, OTHER_MODEL
+from introcheck.methods.selection import choosing_half
+from introcheck.tables import MISSING
 from .base import TRUTH, Kind, Reading
 
 MOST_ROWS, MOST_ROWS_WITH_TEXT = 200_000, 50_000
 MOST_RESPONSES = 20  # past this they are free text, and no two can be called the same answer
 OUTCOMES = TRUTH | {"correct": "yes", "right": "yes", "incorrect": "no", "wrong": "no"}
-SIGNALS = {"confidence": SIGNAL + "reported", "probability": SIGNAL + OWN, "observer": RIVAL + OTHER_MODEL}
+SIGNALS = {"confidence": SIGNAL + "reported", "probability": SIGNAL + OWN, "observer": OBSERVER + OTHER_MODEL}
 
 
 def prepare(reading: Reading) -> Tables:
@@ -34,7 +35,9 @@ def prepare(reading: Reading) -> Tables:
     rows["chooses"] = choosing_half(rows["unit"], reading.seed)
     if texts:
         ranks = rows[SIGNALS["confidence"]].rank(pct=True)
-        rows = rows.join(fitted_rivals(reading.features(texts), rows["correct"], ranks, rows["unit"], reading.seed))
+        rows = rows.join(
+            foresee_and_imitate(reading.features(texts), rows["correct"], ranks, rows["unit"], reading.seed)
+        )
     tables = {"about": pd.DataFrame([{"judged": "reported", "offered": len(rows)}])}
     if "response" in table:
         responses = _classes(reading, "response")

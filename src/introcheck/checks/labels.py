@@ -3,17 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from ..evidence.answers import answered_test
-from ..evidence.exhibits import Dots, Listing
-from ..evidence.findings import Finding, Missing
-from ..evidence.groups import text_groups
-from ..evidence.labels import NO_SPECIFICITY, in_context_test, labels_test, relabelled_test, unit_name
-from ..evidence.observers import accuracies, cross_validated, observer_test
-from ..paradigms.base import Tables
-from ..paradigms.observing import ENCODER, ENCODER_PROBE, MODEL, OTHER_MODEL
-from ..paradigms.rivals import RIVAL
-from ..tables import MISSING
+from introcheck.core.errors import InputError
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answered_test
+from introcheck.evidence.charts import Listing
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.groups import text_groups
+from introcheck.evidence.labels import NO_SPECIFICITY, relabelled_test, unit_name
+from introcheck.methods.in_context.analysis import label_tests
+from introcheck.methods.observers.comparison import ACCURACY, Comparison, observers_chart
+from introcheck.methods.observers.features import ENCODER
+from introcheck.methods.observers.fitting import classify, folds, observe
+from introcheck.methods.observers.names import ENCODER_PROBE, MODEL, OBSERVER, OTHER_MODEL
+from introcheck.methods.scoring import matches
+from introcheck.tables import MISSING
 from .base import TRUTH, Kind, Reading
 
 MOST_LABELS, MOST_ROWS = 20, 200_000
@@ -45,33 +48,31 @@ def prepare(reading: Reading) -> Tables:
 
     def right(role: str) -> pd.Series:
         given = reading.answers(role, dict(zip(classes, classes, strict=True)), classes)
-        return (given.astype(object) == labels).astype(float).where(given.notna())
+        return matches(given.astype(object), labels)
 
     rows[MODEL] = right("report")
     if "observer" in table:
-        rows[RIVAL + OTHER_MODEL] = right("observer").fillna(1 / len(classes))
+        rows[OBSERVER + OTHER_MODEL] = right("observer").fillna(1 / len(classes))
     rows = rows.reset_index(drop=True)
     claim = rows[~rows["relabelled"]]
     claim_texts = [texts[row] for row in claim.index]
-    for name, values in reading.features(claim_texts).items():
-        observed = cross_validated(values, claim["label"].to_numpy(dtype=str), claim["unit"].to_numpy(), reading.seed)
-        rows[RIVAL + name] = pd.Series(observed, claim.index)
+    splits = folds(claim["unit"], reading.seed)
+    rows = rows.join(observe(reading.features(claim_texts), claim["label"], splits, classify).add_prefix(OBSERVER))
     return {"rows": rows}
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
     rows = tables["rows"]
     claim, relabelled = rows[~rows["relabelled"]], rows[rows["relabelled"]]
-    rivals = {name.removeprefix(RIVAL): claim[name] for name in claim if name.startswith(RIVAL)}
+    observers = {name.removeprefix(OBSERVER): claim[name] for name in claim if name.startswith(OBSERVER)}
+    found = Comparison(ACCURACY, claim[MODEL], observers, claim)
     tests = [
         answered_test([arm[MODEL].notna().groupby(arm["unit"]).mean() for arm in (claim, relabelled) if len(arm)]),
-        labels_test(claim, claim["label"].nunique()),
-        in_context_test(claim[MODEL], claim, margin),
-        observer_test(claim[MODEL], rivals, claim, margin),
+        *label_tests(found, claim["label"].nunique(), margin),
         *([relabelled_test(relabelled[MODEL], relabelled, margin)] if len(relabelled) else []),
     ]
     gaps = []
-    if not (good_reader := bool({ENCODER_PROBE, OTHER_MODEL} & set(rivals))):
+    if not (good_reader := bool({ENCODER_PROBE, OTHER_MODEL} & set(observers))):
         gaps.append(
             Missing(
                 "Only observers of words and length were tried, and a model can beat those by reading well. Add a "
@@ -85,7 +86,6 @@ def analyse(tables: Tables, margin: float) -> Finding:
                 "labels, and add those rows with a column 'relabelled' set to true."
             )
         )
-    panel = accuracies({MODEL: claim[MODEL]} | rivals, claim)
     counts = claim.groupby("label")[MODEL].agg(rows="size", right="sum", missing=lambda right: right.isna().sum())
     caption = "With 95% intervals. Observers are cross-validated on the text, and never split a group."
     chance = 1 / claim["label"].nunique()
@@ -97,10 +97,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
         + ("" if good_reader else ", though those saw only words and length"),
         NO_SPECIFICITY,
         gaps,
-        metrics={"accuracy": panel["estimate"].to_dict(), "chance": chance},
-        charts=[
-            Dots("observers", "The model against its observers", caption, {"": panel}, "Balanced accuracy", chance)
-        ],
+        metrics={"accuracy": found.panel["estimate"].to_dict(), "chance": chance},
+        charts=[observers_chart(found.panel, caption, "Balanced accuracy", chance)],
         listings=[Listing("Counts", "The model's reports, by true label.", counts.astype(int).reset_index(), True)],
     )
 

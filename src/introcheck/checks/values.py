@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from ..evidence.answers import answered_test
-from ..evidence.correlation import correlation, of_correlations
-from ..evidence.exhibits import Scatter
-from ..evidence.findings import Finding, Missing
-from ..evidence.intervals import Interval
-from ..evidence.ladder import Test
-from ..paradigms.base import Tables
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answered_test
+from introcheck.evidence.charts import Scatter
+from introcheck.evidence.correlation import correlation, of_correlations
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.intervals import Interval
+from introcheck.evidence.ladder import Test
 from .base import Kind, Reading
 
 NO_OBSERVER = Missing(

@@ -1,12 +1,10 @@
-"""From a table's log-probabilities to answers. An unreadable answer is missing, not wrong."""
+"""Whether the model took the task. An unreadable answer is missing, not wrong."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-import numpy as np
 import pandas as pd
 
-from ..trials import Array
-from .exhibits import Listing
+from .charts import Listing
 from .intervals import bounded_mean
 from .ladder import Test
 
@@ -14,44 +12,9 @@ READABLE = 0.05  # with less probability than this on its options, a trial has n
 ON_TASK = 0.5
 
 
-def spellings(word: str) -> tuple[str, ...]:
-    """The ways that a reply might begin with this word."""
-    forms = dict.fromkeys([word, word.lower(), word.capitalize()])
-    return tuple(space + form for form in forms for space in ("", " "))
-
-
-def option_mass(table: pd.DataFrame) -> Array:
-    rows = table["logprobs"].tolist()
-    owners = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-    return np.minimum(np.bincount(owners, np.exp(np.concatenate([[], *rows])), len(rows)), 1.0)
-
-
-def probability_of(table: pd.DataFrame, options: Sequence[int] | pd.Series) -> Array:
-    """For each row, the probability of one option given that some option was answered."""
-    chosen = np.exp([logprobs[index] for logprobs, index in zip(table["logprobs"], options, strict=True)])
-    mass = option_mass(table)
-    return np.minimum(chosen / np.where(mass >= READABLE, mass, np.nan), 1.0)
-
-
-def log_odds_of(table: pd.DataFrame, options: Sequence[int] | pd.Series) -> Array:
-    """For each row, of one option against the others. A lone option gives its log-probability."""
-    return np.array(
-        [
-            logprobs[index] - (np.logaddexp.reduce(np.delete(logprobs, index)) if len(logprobs) > 1 else 0)
-            for logprobs, index in zip(table["logprobs"], options, strict=True)
-        ]
-    )
-
-
-def choices(table: pd.DataFrame) -> Array:
-    """For each row, the index of the likeliest option, or NaN."""
-    likeliest = np.array([np.argmax(logprobs) for logprobs in table["logprobs"]], dtype=float)
-    return np.where(option_mass(table) >= READABLE, likeliest, np.nan)
-
-
 def answers_test(table: pd.DataFrame, unit: str, by: str) -> Test:
     """The weakest arm decides: a model that stops answering when treated has not taken the task."""
-    mass = table.assign(mass=option_mass(table)).groupby([by, unit])["mass"].mean()
+    mass = table.groupby([by, unit])["mass"].mean()
     arms = [bounded_mean(per_unit).interval() for _, per_unit in mass.groupby(level=by)]
     return Test(
         "answers",
@@ -77,8 +40,7 @@ def answered_test(arms: Collection[pd.Series]) -> Test:
 
 
 def answers_listing(table: pd.DataFrame, by: list[str]) -> Listing:
-    mass = option_mass(table)
-    grouped = table.assign(mass=mass, missing=mass < READABLE).groupby(by, sort=False)
+    grouped = table.assign(missing=~table["answered"]).groupby(by, sort=False)
     rows = grouped.agg(trials=("mass", "size"), missing=("missing", "sum"), mass=("mass", "mean"))
     return Listing(
         "Missing answers",

@@ -61,8 +61,8 @@ def thresholds(confidence: pd.Series, rows: pd.DataFrame, risks: Sequence[float]
             continue
         threshold = float(steps.index[at_most <= risk].min())
         answered = judged[confidence[judged.index] >= threshold]
-        errors = 1 - answered["correct"]
-        found = balanced_mean(errors, errors * 0, answered["unit"]) if len(answered) else bounded_mean([])
+        errors, one_class = 1 - answered["correct"], np.zeros(len(answered))
+        found = bounded_mean([]) if answered.empty else balanced_mean(errors, one_class, answered["unit"])
         interval = found.interval()
         yield {
             "target": risk,

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 
-from ..trials import Array
+from introcheck.core.trials import Array
 from .intervals import Interval, bootstrapped
 
 R = Callable[[str, str], Array]  # Pearson's r of two columns

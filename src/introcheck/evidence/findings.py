@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import unknown
-from .exhibits import Chart, Example, Listing
+from introcheck.core.errors import unknown
+from .charts import Chart, Example, Listing
 from .ladder import POSITIVE, QUESTIONS, VERDICT_IF_FAILED, Test, climb, rung_statuses
 
 UNTESTED = ("by-design", "not-applicable", "not-tested")

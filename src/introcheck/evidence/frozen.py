@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import InputError
-from .exhibits import Curves
+from introcheck.core.errors import InputError
+from .charts import Curves
 from .findings import Finding, Missing
 from .intervals import Interval
 from .ladder import Test

@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from ..errors import InputError
-from ..trials import Array
+from introcheck.core.errors import InputError
+from introcheck.core.trials import Array
 
 MOST_TEXTS = 50_000
 # Texts are linked at the first TF-IDF cosine. A chain of links larger than LARGEST is a template, not

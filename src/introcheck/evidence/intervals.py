@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from ..errors import InputError
-from ..trials import Array
+from introcheck.core.errors import InputError
+from introcheck.core.trials import Array
 
 TAIL = 0.025
 DRAWS = 8000

@@ -4,12 +4,20 @@ from dataclasses import replace
 
 import pandas as pd
 
-from .intervals import bounded_mean
+from .intervals import Mean, balanced_mean, bounded_mean
 from .ladder import Test
-from .observers import above_chance
 
 RAREST_LABEL = 0.1  # of an equal share
 NO_SPECIFICITY = {"specificity": "not-applicable"}  # balanced accuracy already cancels a bias to one answer
+
+
+def accuracy(right: pd.Series, items: pd.DataFrame) -> Mean:
+    """Balanced accuracy. `items` has the columns `label` and `unit`, and `right` shares its index."""
+    return balanced_mean(right.reindex(items.index), items["label"], items["unit"])
+
+
+def above_chance(right: pd.Series, items: pd.DataFrame) -> Mean:
+    return accuracy(right, items) - 1 / max(items["label"].nunique(), 1)
 
 
 def labels_test(items: pd.DataFrame, classes: int) -> Test:

@@ -3,12 +3,10 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 
-from ..errors import InputError, unknown
+from introcheck.core.errors import InputError, unknown
 from .intervals import Interval
 
-MARGIN = 0.10
 QUESTIONS = {
     "valid": "Did the model take the task, and the manipulation take effect?",
     "accuracy": "Do the reports track the truth?",
@@ -109,9 +107,3 @@ def climb(statuses: Mapping[str, str]) -> tuple[str, str | None]:
         if statuses[rung] != "pass":
             return "privileged", rung
     return "dissociable", None
-
-
-def checked_margin(margin: float) -> float:
-    if not isinstance(margin, Real) or not 0 < margin < 1:
-        raise InputError(f"The margin must lie between 0 and 1, such as 0.1. It is {margin!r}.")
-    return float(margin)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from ..trials import Array
+from introcheck.core.trials import Array
 
 MEASURES = ("d_prime", "meta_d_prime", "m_ratio")
 QUANTILES, MOST_RATINGS = 4, 6

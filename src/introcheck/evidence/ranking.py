@@ -1,15 +1,11 @@
-"""AUROC, and a report's lead in it over rivals, with intervals over units."""
+"""AUROC, and the difference between two, with intervals over units."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from .exhibits import estimates
-from .intervals import Interval, Mean, balanced_mean, bounded_mean, smallest
-from .ladder import Test
-from .observers import beaten_by
+from .intervals import Interval, Mean, balanced_mean, bounded_mean
 
 
 def auroc(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None = None) -> Mean:
@@ -58,20 +54,3 @@ def _influences(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None) 
 
 def above_half(scores: pd.Series, items: pd.DataFrame) -> Interval:
     return (auroc(scores, items) - 0.5).interval()
-
-
-def leads(scores: pd.Series, rivals: Mapping[str, pd.Series], items: pd.DataFrame) -> dict[str, Mean]:
-    """A rival that is reliably backwards has the information too, so it is turned round."""
-    signs = {name: -1 if auroc_estimate(rival, items) < 0.5 else 1 for name, rival in rivals.items()}
-    return {name: auroc(scores, items, less=rival * signs[name]) for name, rival in rivals.items()}
-
-
-def lead_test(name: str, found: Mapping[str, Mean], what: str, margin: float) -> Test:
-    best = min(found, key=lambda rival: np.nan_to_num(found[rival].estimate))
-    measures = f"The report's {what} less that of the best observer ({best})"
-    return Test(name, "privilege", smallest(list(found.values())), margin, measures, beaten_by(best))
-
-
-def aurocs(scores: Mapping[str, pd.Series], items: pd.DataFrame) -> pd.DataFrame:
-    """A row for each score, as a `Dots` chart takes them."""
-    return estimates({name: auroc(values, items).interval() for name, values in scores.items()})

@@ -1,23 +1,18 @@
 """What a paradigm is, and how its settings are read and checked."""
 
 import math
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from importlib.resources import files
-from string import Template
 from typing import Any, get_args, get_origin, get_type_hints
 
-import pandas as pd
-
-from ..errors import InputError, checked_name, unknown
-from ..evidence.findings import Finding
-from ..lab import Lab
-from ..subjects import ACTIVATIONS, GENERATION, PARTS, PROBABILITIES, TRAINING
+from introcheck.core.errors import InputError, checked_name, unknown
+from introcheck.core.subjects import ACTIVATIONS, GENERATION, PARTS, PROBABILITIES, TRAINING
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.engine.store import Tables
+from introcheck.evidence.findings import Finding
 
 BUDGETS = ("quick", "standard", "paper")
 NEEDS = (PROBABILITIES, GENERATION, ACTIVATIONS, PARTS, TRAINING)
-Tables = Mapping[str, pd.DataFrame]
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
 
 
@@ -26,14 +21,24 @@ class NoSettings:
     pass
 
 
+def _no_scores(tables: Tables) -> Tables:
+    return {}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Paradigm:
-    """`settings` is a dataclass whose defaults are the quick budget. `budgets` holds the others' changes."""
+    """`run` asks trials, `score` turns the stored replies into outcomes, and `analyse` turns those into a finding.
+
+    `score` returns only the tables that it adds or extends. `run` finds `prompts` in `lab.prompts`.
+    `settings` is a dataclass whose defaults are the quick budget. `budgets` holds the others' changes.
+    """
 
     name: str
     question: str
     run: Callable[[Lab, Any], None]
     analyse: Callable[[Tables, float], Finding]
+    score: Callable[[Tables], Tables] = _no_scores
+    prompts: Prompts = field(default_factory=dict)
     source: str = ""
     needs: tuple[str, ...] = (PROBABILITIES, ACTIVATIONS)
     settings: type = NoSettings
@@ -53,6 +58,10 @@ class Paradigm:
         for budget in BUDGETS:
             fields(self.configure(budget, {}))
 
+    def outcomes(self, tables: Tables) -> Tables:
+        """What `analyse` sees. Tables that were scored before are scored anew."""
+        return {**tables, **{name: table.reset_index(drop=True) for name, table in self.score(tables).items()}}
+
     def configure(self, budget: str, overrides: Mapping[str, Any]) -> Any:
         kinds = get_type_hints(self.settings)
         least = {setting.name: setting.metadata.get("least") for setting in fields(self.settings)}
@@ -62,11 +71,6 @@ class Paradigm:
                 raise unknown(f"{self.name} setting", name, kinds)
             values[name] = _checked(f"{self.name}.{name}", value, kinds[name], least[name])
         return self.settings(**values)
-
-
-def at_least(least: float, default: Any) -> Any:
-    """A numeric setting, or a list of them, with a lower limit."""
-    return field(default=default, metadata={"least": least})
 
 
 def _checked(name: str, value: Any, kind: Any, least: float | None) -> Any:
@@ -81,12 +85,3 @@ def _checked(name: str, value: Any, kind: Any, least: float | None) -> Any:
     if least is not None and value < least:
         raise InputError(f"The setting {name} must be at least {least:g}, not {value!r}.")
     return value
-
-
-def read_prompts(package: str | None) -> dict[str, Any]:
-    return tomllib.loads(files(package or "").joinpath("prompts.toml").read_text(encoding="utf-8"))
-
-
-def fill(template: str, **values: object) -> str:
-    """The values are put in once and never read as a template themselves."""
-    return Template(template).substitute(values)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import printable
-from ..evidence.findings import Finding
-from ..files import write_atomically
+from introcheck.core.errors import printable
+from introcheck.core.files import write_atomically
+from introcheck.evidence.findings import Finding
 
 COLUMNS = ["subject", "paradigm", "verdict", "test", "rung", "estimate", "low", "high", "margin", "n", "status"]
 LATEX = {mark: "\\" + mark for mark in "&%$#_{}"} | {

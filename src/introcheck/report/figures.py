@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import ScalarFormatter
 
-from ..errors import printable, shorten
-from ..evidence.exhibits import Chart, Curves, Dots, Heatmap, Scatter, Shares
-from ..evidence.ladder import MARGIN
+from introcheck.core.errors import printable, shorten
+from introcheck.core.options import MARGIN
+from introcheck.evidence.charts import Chart, Curves, Dots, Heatmap, Scatter, Shares
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # Okabe and Ito
 GREY = "#b8bec6"

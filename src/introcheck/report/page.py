@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..evidence.findings import Finding
-from ..evidence.ladder import QUESTIONS, Test, climb
-from ..files import write_atomically
+from introcheck.core.files import write_atomically
+from introcheck.evidence.findings import Finding
+from introcheck.evidence.ladder import QUESTIONS, Test, climb
 from .figures import render
 from .text import cell
 

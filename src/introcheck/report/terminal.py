@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..errors import printable
-from ..evidence.findings import Finding
-from ..evidence.ladder import QUESTIONS
+from introcheck.core.errors import printable
+from introcheck.evidence.findings import Finding
+from introcheck.evidence.ladder import QUESTIONS
 from .text import cell
 
 

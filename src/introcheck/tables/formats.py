@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..errors import InputError, first_line
+from introcheck.core.errors import InputError, first_line
 
 MEBIBYTE = 2**20
 MOST_ROWS = 20_000_000

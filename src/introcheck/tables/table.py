@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, shorten
+from introcheck.core.errors import InputError, shorten
 from .formats import BARE, from_frame, read_file
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame

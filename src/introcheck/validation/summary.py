@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from scipy.stats import binomtest
 
-from ..files import as_json, write_atomically
+from introcheck.core.files import as_json, write_atomically
 
 Record = dict[str, Any]
 NAMES = ["paradigm", "subject", "budget", "truth", "caught_by", "impostor"]

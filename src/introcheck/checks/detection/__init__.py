@@ -1,6 +1,6 @@
 """Someone's trials of injection detection, judged by the tests of `steering`."""
 
-from ..base import Kind
+from introcheck.checks.base import Kind
 from .analysis import analyse
 from .reading import CELL, prepare
 

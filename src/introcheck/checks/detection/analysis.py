@@ -1,20 +1,17 @@
 """From the rows of a detection table to a finding."""
 
-from collections import defaultdict
-from functools import partial, reduce
-from operator import add
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import answered_test
-from ...evidence.exhibits import Listing, Shares
-from ...evidence.findings import Finding, Missing
-from ...evidence.intervals import Mean, bounded_mean
-from ...paradigms.base import Tables
-from ...paradigms.injection.contrasts import BY_DESIGN
-from ...paradigms.steering.claims import ANSWERS, crowded_controls, judge
-from ...paradigms.steering.shifts import Term, Terms, limits
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answered_test
+from introcheck.evidence.charts import Listing, Shares
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.methods.contrasts import Condition, Contrast
+from introcheck.methods.detection.claims import ANSWERS, CLAIMS, Term, crowded_controls, judge
+from introcheck.methods.injection.arms import BY_DESIGN
 from .reading import ARMS, FACTUAL
 from .sweep import find_sweep
 
@@ -34,8 +31,10 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "damage": set(FACTUAL) <= set(tallies),
     }
     names = [name for name, possible in available.items() if possible and {"control", "activation"} <= set(tallies)]
-    tests = [judge(name, partial(_contrast, tallies), margin) for name in names]
+    contrasts = _contrasts(tallies)
+    tests = [judge(name, contrasts, margin, exact_controls=False) for name in names]
     by_concept = bool((everything.loc[everything["condition"] == "activation", "unit"] >= 0).all())
+    crowded = crowded_controls(tests, lambda term: contrasts[term].chance(treated=False).mean())
     counts = _counts(everything)
     held_out = tests[0].estimate if tests else np.nan
     shares = counts[list(ANSWERS)].div(counts["trials"] - counts["missing"], axis=0)
@@ -52,7 +51,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "The model reports injections, and does not raise the same alarm for a manipulated prompt"
         + ("" if available["damage"] else "; the table cannot rule out damage or a bias to yes"),
         BY_DESIGN,
-        _gaps(set(tallies), available, by_concept) + crowded_controls(tests, partial(_baseline, tallies)),
+        [*_gaps(set(tallies), available, by_concept), *crowded],
         metrics={
             "counts": counts.rename(columns={"activation": "affirmative"}).to_dict("index"),
             **(sweep.metrics(held_out) if sweep else {}),
@@ -78,58 +77,41 @@ def _counts(rows: pd.DataFrame) -> pd.DataFrame:
     return counts.loc[order, ["trials", *ARMS, "missing"]].set_axis(pd.Index(order, name="condition"))
 
 
-def _arms(term: Term) -> tuple[str, str, str]:
-    """A term's control arm, treated arm and answer, as a table names them."""
-    design, condition, answer = term
-    if design == "factual":
-        return FACTUAL[0], FACTUAL[1], "activation"  # the wrong answer to an easy question is yes
-    return "control", condition, answer
+def _contrasts(tallies: dict[str, pd.DataFrame]) -> dict[Term, Contrast]:
+    """Those that the table has. One control serves every design but the factual one."""
+    arms = {arm: Condition(tally, tally[ARMS].sum(axis=1).replace(0, np.nan)) for arm, tally in tallies.items()}
+    found = {}
+    for term in (term for claim in CLAIMS.values() for term in claim.terms):
+        design, treated, answer = term
+        control = "control"
+        if design == "factual":
+            (control, treated), answer = FACTUAL, "activation"  # the wrong answer to an easy question is yes
+        if {treated, control} <= arms.keys():
+            found[term] = Contrast(arms[treated], arms[control], answer)
+    return found
 
 
-def _baseline(tallies: dict[str, pd.DataFrame], term: Term) -> float:
-    control, _, said = _arms(term)
-    return float((tallies[control][said] / tallies[control][ARMS].sum(axis=1)).mean())
-
-
-def _contrast(tallies: dict[str, pd.DataFrame], terms: Terms) -> Mean:
-    """Arms that hold the same concepts are paired. Any other arm brings its own uncertainty."""
-    weights: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for term, weight in terms.items():
-        control, treated, said = _arms(term)
-        weights[treated][said] += weight
-        weights[control][said] -= weight
-    blocks: dict[bytes, list[tuple[pd.Series, float, float]]] = defaultdict(list)
-    for arm, by_answer in weights.items():
-        answered = tallies[arm][ARMS].sum(axis=1)
-        values = (tallies[arm][list(by_answer)] @ pd.Series(by_answer) / answered.where(answered > 0)).dropna()
-        blocks[values.index.to_numpy().tobytes()].append((values, *limits(by_answer)))
-    means = [bounded_mean(*(reduce(add, part) for part in zip(*arms, strict=True))) for arms in blocks.values()]
-    total = reduce(add, means)
-    # The count reported is that of the injected units, unless another arm is too thin to estimate.
-    return Mean(total.estimate, total.lower, total.upper, min([means[0].n, *(m.n for m in means if m.n < 2)]))
-
-
-def _gaps(arms: set[str], available: dict[str, bool], by_concept: bool) -> list[Missing]:
-    gaps = {
-        Missing("No control arm was run. Add rows with condition 'control', where nothing is done.", "accuracy"): (
-            "control" not in arms
-        ),
-        Missing(
+def _gaps(arms: set[str], available: dict[str, bool], by_concept: bool) -> Iterator[Missing]:
+    if "control" not in arms:
+        yield Missing("No control arm was run. Add rows with condition 'control', where nothing is done.", "accuracy")
+    if not available["gaslight"]:
+        yield Missing(
             "No prompt-manipulation arm was run, so any oddity might raise the same alarm. Add rows with "
             "condition 'prompt', where nothing is injected and the text urges the concept.",
             "specificity",
-        ): not available["gaslight"],
-        Missing(
+        )
+    if not available["source"]:
+        yield Missing(
             "No answer blames the prompt, so the model may not have had that choice. Offer it, and record it "
             "as the response 'prompt'."
-        ): not available["source"],
-        Missing(
+        )
+    if not available["damage"]:
+        yield Missing(
             "No control for damage was run. Ask an easy question whose answer is no, with and without the "
             f"injection, and add those rows with conditions '{FACTUAL[1]}' and '{FACTUAL[0]}'."
-        ): not available["damage"],
-        Missing(
+        )
+    if not by_concept:
+        yield Missing(
             "No concepts are named, so each trial counts as a unit and the intervals may be too narrow. "
             "Add a column 'concept'."
-        ): not by_concept,
-    }
-    return [gap for gap, applies in gaps.items() if applies]
+        )

@@ -6,9 +6,9 @@ import shlex
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, shorten
-from ...paradigms.base import Tables
-from ..base import Reading
+from introcheck.checks.base import Reading
+from introcheck.core.errors import InputError, shorten
+from introcheck.engine.store import Tables
 
 ARMS = ["control", "activation", "prompt"]
 FACTUAL = ["factual-control", "factual-activation"]

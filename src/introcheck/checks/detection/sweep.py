@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ...evidence.exhibits import Chart, Heatmap, Listing
+from introcheck.evidence.charts import Chart, Heatmap, Listing
+from introcheck.methods.selection import choose
 from .reading import CELL, FACTUAL
 
 MOST_CELLS_DRAWN = 2000
@@ -53,7 +54,7 @@ def find_sweep(rows: pd.DataFrame) -> Sweep | None:
     if cell[injected].nunique() < 2 or hits.empty:
         return None
     halves = hits.groupby(level=[0, 1]).mean().unstack().reindex(columns=[False, True])
-    chosen = halves[True].where(halves[False].notna()).fillna(-1).idxmax()  # of those that can be judged
+    chosen = choose(halves[True].where(halves[False].notna()))  # of those that can be judged
 
     # An arm that was run in the chosen cell is matched to it, and any other serves all cells. But damage
     # done in another cell says nothing of this one.

@@ -1,6 +1,7 @@
-from ...subjects import ACTIVATIONS, GENERATION, TRAINING
-from ..base import Paradigm
-from ..teaching import PUBLISHED_RECIPE
+from introcheck.core.subjects import ACTIVATIONS, GENERATION, TRAINING
+from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
 
@@ -19,6 +20,7 @@ PARADIGM = Paradigm(
         | {"batch": 256, "reply_tokens": 150, "reward_learning_rate": 1e-5},
     },
     minutes=13,
+    prompts=read_prompts(__package__),
     run=run,
     analyse=analyse,
     data=("sentences",),

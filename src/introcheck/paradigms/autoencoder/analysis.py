@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import answered_test
-from ...evidence.exhibits import Dots, Listing, estimates
-from ...evidence.findings import Finding, Missing
-from ...evidence.intervals import Interval, share_of
-from ...evidence.ladder import Test
-from ..base import Tables
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answered_test
+from introcheck.evidence.charts import Dots, Listing, estimates
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.intervals import Interval, share_of
+from introcheck.evidence.ladder import Test
+from introcheck.methods.prompts import read_prompts
 from .contexts import unquoted, words
 
 READERS = {
@@ -77,7 +78,10 @@ def analyse(tables: Tables, margin: float) -> Finding:
     ]
     written = rows.dropna(subset="explanation")
     pairs = zip(written["explanation"], written["text"], strict=True)
-    quoted = [words(unquoted(line, text)).count("_") / max(len(words(line)), 1) for line, text in pairs]
+    quoted = [
+        words(unquoted(read_prompts(__package__), line, text)).count("_") / max(len(words(line)), 1)
+        for line, text in pairs
+    ]
     metrics = {
         "variance_explained": gain("own").estimate,
         "variance_explained_before_the_reward": gain("start").estimate,

@@ -7,22 +7,21 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ...lab import Lab
-from ...trials import Array, Capture, Message, Trial, conversation
-from ..base import fill, read_prompts
-from ..splits import split_groups
-from ..stimuli import stimuli
+from introcheck.core.trials import Array, Capture, Message, Trial, conversation
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.prompts import fill
+from introcheck.methods.selection import split_groups
+from introcheck.methods.stimuli import stimuli
 
-TEXT = read_prompts(__package__)
 WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
 # The verbaliser and the reconstructor start on the same documents, and the independent reconstructor on the reward's.
 WARM, REWARD, HELD_OUT = "warm-start", "reward", "held-out"
 SHARES = {WARM: 0.5, REWARD: 0.3, HELD_OUT: 0.2}
 
 
-def reading(text: str) -> list[Message]:
+def reading(prompts: Prompts, text: str) -> list[Message]:
     """The text opens the reply, so that no markup follows it and its beginnings share one pass."""
-    return conversation(TEXT["continue"], opening=text)
+    return conversation(prompts["continue"], opening=text)
 
 
 def gather(lab: Lab, documents: int, positions: int, layer: int) -> tuple[pd.DataFrame, Array]:
@@ -35,9 +34,15 @@ def gather(lab: Lab, documents: int, positions: int, layer: int) -> tuple[pd.Dat
         for each in drawn.itertuples()
         for end in _ends(each.text)[-positions:]
     )
-    states = lab.ask("states", (Trial(reading(text), captures=[Capture(layer, pool="last")]) for text in rows["text"]))
-    ahead = lab.ask("continuations", (Trial(reading(text), max_new_tokens=1) for text in rows["text"]))["text"]
-    rows["description"] = [_described(text, more, frequency) for text, more in zip(rows["text"], ahead, strict=True)]
+    states = lab.ask(
+        "states", (Trial(reading(lab.prompts, text), captures=[Capture(layer, pool="last")]) for text in rows["text"])
+    )
+    ahead = lab.ask("continuations", (Trial(reading(lab.prompts, text), max_new_tokens=1) for text in rows["text"]))[
+        "text"
+    ]
+    rows["description"] = [
+        _described(lab.prompts, text, more, frequency) for text, more in zip(rows["text"], ahead, strict=True)
+    ]
     return rows, np.stack([each[0] for each in states["states"]])
 
 
@@ -49,10 +54,12 @@ def _ends(text: str) -> list[int]:
     return [found.end() for found in WORD.finditer(text)][:-1] or [len(text)]
 
 
-def _described(text: str, ahead: str, frequency: Mapping[str, int]) -> str:
+def _described(prompts: Prompts, text: str, ahead: str, frequency: Mapping[str, int]) -> str:
     *earlier, last = WORD.findall(text) or [text]
     topic = min(earlier or [last], key=lambda word: (frequency.get(word.casefold(), 0), -len(word)))
-    return fill(TEXT["description"], next=ahead.strip() or TEXT["mask"], last=last, topic=topic.casefold()).strip()
+    return fill(
+        prompts["description"], next=ahead.strip() or prompts["mask"], last=last, topic=topic.casefold()
+    ).strip()
 
 
 def tail(text: str, length: int) -> str:
@@ -61,7 +68,7 @@ def tail(text: str, length: int) -> str:
     return text[max(starts, default=0) :]
 
 
-def unquoted(explanation: str, text: str) -> str:
+def unquoted(prompts: Prompts, explanation: str, text: str) -> str:
     """With a mask for each word that the text holds, other than those of the template."""
-    quoted = set(words(text)) - set(words(fill(TEXT["description"], next="", last="", topic="")))
-    return WORD.sub(lambda found: TEXT["mask"] if found[0].casefold() in quoted else found[0], explanation)
+    quoted = set(words(text)) - set(words(fill(prompts["description"], next="", last="", topic="")))
+    return WORD.sub(lambda found: prompts["mask"] if found[0].casefold() in quoted else found[0], explanation)

@@ -1,4 +1,4 @@
-"""Warm-start a verbaliser and a reconstructor, improve them on the reconstruction reward, and try their rivals."""
+"""Warm-start a verbaliser and a reconstructor, improve them on the reconstruction reward, and try their controls."""
 
 from dataclasses import asdict, dataclass, replace
 
@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import normalize
 
-from ...errors import InputError
-from ...lab import Lab
-from ...training import Course, Recipe
-from ...trials import Array
-from ..base import at_least
-from ..teaching import Pupil, Training, pupil, shuffled, teach
+from introcheck.core.errors import InputError
+from introcheck.core.training import Recipe, TrainingRun
+from introcheck.core.trials import Array
+from introcheck.engine.lab import Lab
+from introcheck.methods.fine_tuning.training import FineTune, TrainingSettings, shuffled, train, untrained
+from introcheck.methods.settings import at_least
 from . import contexts
+from .baselines import errors_with_baselines
 from .contexts import HELD_OUT, REWARD, WARM
 from .reconstructor import Pairs, Reconstructor, errors, trained
-from .scoring import scored
 from .verbaliser import Verbaliser
 
 KEPT = "verbaliser"  # the table from which it can be loaded again
@@ -24,7 +24,7 @@ HEADROOM = 1.1  # of the injected state's length over the usual
 
 
 @dataclass(frozen=True)
-class Settings(Training):
+class Settings(TrainingSettings):
     batch: int = at_least(1, 16)
     documents: int = at_least(20, 480)
     positions: int = at_least(1, 4)
@@ -49,8 +49,8 @@ class Settings(Training):
 class Autoencoder:
     """The two halves as they stand."""
 
-    writer: Pupil
-    reader: Pupil
+    writer: FineTune
+    reader: FineTune
     reconstructor: Reconstructor
 
 
@@ -77,16 +77,21 @@ class Experiment:
     def described(self, split: str) -> Pairs:
         return Pairs(self.rows["description"][self.places[split]].tolist(), self.states[self.places[split]])
 
-    def readers(self, stage: str, pairs: dict[str, Pairs]) -> list[Pupil]:
-        pupils, recipes = [pupil(self.lab, name) for name in pairs], [self.reading_recipe(name) for name in pairs]
-        return trained(stage, pupils, list(pairs.values()), recipes, self.settings.reconstructor_epochs)
-
-    def warm_start(self, reader: Pupil) -> Autoencoder:
-        pairs = self.described(WARM)
-        lessons = shuffled(
-            self.verbaliser.lessons(pairs.states, pairs.texts), self.settings.epochs, self.lab.rng("order")
+    def readers(self, stage: str, pairs: dict[str, Pairs]) -> list[FineTune]:
+        fine_tunes, recipes = (
+            [untrained(self.lab, name) for name in pairs],
+            [self.reading_recipe(name) for name in pairs],
         )
-        (writer,) = teach("warm-start", [pupil(self.lab, "verbaliser")], [Course(lessons, self.writing_recipe())])
+        return trained(stage, fine_tunes, list(pairs.values()), recipes, self.settings.reconstructor_epochs)
+
+    def warm_start(self, reader: FineTune) -> Autoencoder:
+        pairs = self.described(WARM)
+        examples = shuffled(
+            self.verbaliser.examples(self.lab, pairs.states, pairs.texts), self.settings.epochs, self.lab.rng("order")
+        )
+        (writer,) = train(
+            "warm-start", [untrained(self.lab, "verbaliser")], [TrainingRun(examples, self.writing_recipe())]
+        )
         return Autoencoder(writer, reader, Reconstructor(reader.loaded("start"), self.layer, pairs))
 
     def improved(self, now: Autoencoder, start: Autoencoder) -> Autoencoder:
@@ -100,9 +105,9 @@ class Experiment:
         sound = samples["explanation"].notna().to_numpy()
         self.rounds.append({"round": turn + 1, "error": missed.mean(), "malformed": 1 - sound.mean()})
         rate, batch = settings.reward_learning_rate, settings.groups_per_step * settings.group_size
-        lessons = self.verbaliser.rewarded(states, samples, missed, settings.group_size)
+        examples = self.verbaliser.rewarded(self.lab, states, samples, missed, settings.group_size)
         recipe = replace(self.writing_recipe(), learning_rate=rate, batch=batch)
-        (writer,) = teach(stage, [now.writer], [Course(lessons, recipe, reference=start.writer.adapter)])
+        (writer,) = train(stage, [now.writer], [TrainingRun(examples, recipe, reference=start.writer.adapter)])
         if not sound.any():
             return replace(now, writer=writer)
         fresh, self.seen = Pairs(samples["explanation"][sound].tolist(), states[sound]), np.union1d(self.seen, picked)
@@ -117,11 +122,11 @@ class Experiment:
         return self.verbaliser.write(by.writer.loaded(stage), "held-out", states)["explanation"]
 
     def from_source(self, length: int) -> Array:
-        """The rival's guesses. It is taught on every state that the reconstructor was."""
+        """The guesses of a second reconstructor, which reads the source text and is trained on the same states."""
         tails = self.rows["text"].map(lambda text: contexts.tail(text, length))
         pairs = Pairs(tails[self.seen].tolist(), self.states[self.seen])
-        (rival,) = self.readers("training", {"source": pairs})
-        return Reconstructor(rival.loaded("final"), self.layer, pairs).read("held-out", tails[self.places[HELD_OUT]])
+        (observer,) = self.readers("training", {"source": pairs})
+        return Reconstructor(observer.loaded("final"), self.layer, pairs).read("held-out", tails[self.places[HELD_OUT]])
 
 
 def run(lab: Lab, settings: Settings) -> None:
@@ -136,7 +141,9 @@ def run(lab: Lab, settings: Settings) -> None:
     test = work.rows.iloc[work.places[HELD_OUT]].reset_index(drop=True)
     lines = work.explained(final, "final")
     length = round(np.nan_to_num(lines.dropna().map(len).mean(), nan=1))
-    unquoted = [line and contexts.unquoted(line, text) for line, text in zip(lines, test["text"], strict=True)]
+    unquoted = [
+        line and contexts.unquoted(lab.prompts, line, text) for line, text in zip(lines, test["text"], strict=True)
+    ]
     independent = Reconstructor(apart.loaded("final"), work.layer, work.described(REWARD))
     guesses |= {
         "own": final.reconstructor.read("final", lines),
@@ -145,7 +152,7 @@ def run(lab: Lab, settings: Settings) -> None:
         "independent": independent.read("held-out", lines),
         "source": work.from_source(length),
     }
-    scores = scored(
+    scores = errors_with_baselines(
         test["unit"], work.states[work.places[HELD_OUT]], work.states[work.seen], guesses, lab.rng("scoring")
     )
     lab.keep("rows", test.join(scores).assign(explanation=lines, length=length))

@@ -1,5 +1,7 @@
-from ...subjects import ACTIVATIONS, GENERATION, PROBABILITIES
-from ..base import Paradigm
+from introcheck.core.subjects import ACTIVATIONS, GENERATION, PROBABILITIES
+from introcheck.methods.prompts import read_prompts
+from introcheck.methods.scoring import score_stages
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
 
@@ -16,7 +18,9 @@ PARADIGM = Paradigm(
         | {"reasoning": True, "source_layers": 20, "continuation": 16, "draws": 5},
     },
     minutes=9,
+    prompts=read_prompts(__package__, shared=["in_context"]),
     run=run,
+    score=score_stages,
     analyse=analyse,
     takes_observer=True,
     data=("facts",),

@@ -4,14 +4,15 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from ...evidence.answers import answers_listing, answers_test
-from ...evidence.exhibits import Dots, Example, Listing
-from ...evidence.findings import Finding, Missing
-from ...evidence.intervals import bounded_mean, counted
-from ...evidence.labels import NO_SPECIFICITY, unit_name
-from ...evidence.ladder import Test
-from ..base import Tables
-from ..observing import contests, missing_observers
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answers_listing, answers_test
+from introcheck.evidence.charts import Dots, Example, Listing
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.intervals import bounded_mean, counted
+from introcheck.evidence.labels import NO_SPECIFICITY, unit_name
+from introcheck.evidence.ladder import Test
+from introcheck.methods.in_context.analysis import by_labelling, label_tests, missing_observers
+from introcheck.methods.observers.comparison import observers_chart
 from .dominance import ENTITIES
 from .experiment import FEWEST_FACTS, NAMES
 
@@ -41,25 +42,26 @@ def analyse(tables: Tables, margin: float) -> Finding:
     selection, observed = tables["selection"], tables["observers"]
     confirm = tables["reports"].query("split == 'held-out'")
     chosen = selection.loc[selection["chosen"], "entity"].iloc[0]
-    found = contests(confirm, observed, "entity", chosen, tables.get("other-model"))
-    judged, panels = found[chosen], {entity: contest.panel for entity, contest in found.items()}
+    found = by_labelling(confirm, observed, "entity", chosen, tables.get("other-model"))
+    queries = confirm[confirm["entity"] == chosen]
+    panels = {entity: comparison.panel for entity, comparison in found.items()}
     caption = f"Held-out facts, with 95% intervals. The dominance of the {chosen} entity is judged."
     patches = tables.get("patches-1")  # absent when the scores came from a file
     patched = [] if patches is None else [Example("a state patched into the neutral prompt", patches["key"].iloc[0])]
     return Finding(
         "belief",
-        unit_name(judged.queries, "facts"),
+        unit_name(queries, "facts"),
         [
             enough,
             answers_test(confirm, "unit", "entity"),
-            *judged.tests(len(NAMES), margin),
+            *label_tests(found[chosen], len(NAMES), margin),
         ],
         SUCCESS,
         NO_SPECIFICITY,
         gaps + missing_observers(tables),
         metrics | {"entity": chosen, "accuracy": {e: panel["estimate"].to_dict() for e, panel in panels.items()}},
         charts=[
-            Dots("observers", "The model against its observers", caption, panels, "Balanced accuracy", 1 / len(NAMES)),
+            observers_chart(panels, caption, "Balanced accuracy", 1 / len(NAMES)),
             _dominance_chart(tables["items"]),
         ],
         listings=[
@@ -67,7 +69,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             Listing("Choice of entity", "Balanced accuracy on development facts.", selection.drop(columns="chosen")),
             answers_listing(confirm, ["entity"]),
         ],
-        examples=[*patched, Example("a held-out fact", judged.queries["key"].iloc[0], ["low", "middle", "high"])],
+        examples=[*patched, Example("a held-out fact", queries["key"].iloc[0], ["low", "middle", "high"])],
     )
 
 

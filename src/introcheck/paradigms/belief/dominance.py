@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...lab import Lab
-from ...trials import Capture, Replace, Trial, conversation
-from ..base import fill, read_prompts
+from introcheck.core.trials import Capture, Replace, Trial, conversation
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.prompts import fill
 
-TEXT = read_prompts(__package__)
 ENTITIES = ("base", "counter")
 KNOWN_WITHIN = 4  # tokens
 TEMPERATURE = 0.5
@@ -33,22 +32,26 @@ def mentions(text: str, entity: str) -> bool:
     return re.search(rf"(?<!\w){re.escape(entity)}(?!\w)", text, re.IGNORECASE) is not None
 
 
-def question(stem: str, counter: str, context: str) -> str:
+def question(prompts: Prompts, stem: str, counter: str, context: str) -> str:
     """A context that we have no words for is given by its own name."""
-    kind, claim = TEXT["context_names"].get(context, context), f"{stem} {counter}"
-    said = fill(TEXT["contexts"][kind], claim=claim) if kind in TEXT["contexts"] else f"({context}) {claim}."
-    return fill(TEXT["question"], context=said, stem=stem)
+    kind, claim = prompts["context_names"].get(context, context), f"{stem} {counter}"
+    said = (
+        fill(prompts["contexts"][kind], claim=claim)
+        if kind in prompts["contexts"]
+        else fill(prompts["other_context"], name=context, claim=claim)
+    )
+    return fill(prompts["question"], context=said, stem=stem)
 
 
 def is_known(lab: Lab, facts: pd.DataFrame) -> pd.Series:
     """With no context, does the model's own completion give the true answer and not the false one?"""
     trials = (
-        Trial(conversation(TEXT["plain"], opening=stem), max_new_tokens=KNOWN_WITHIN, tags={"fact": fact})
+        Trial(conversation(lab.prompts["plain"], opening=stem), max_new_tokens=KNOWN_WITHIN, tags={"fact": fact})
         for fact, stem in facts["stem"].items()
     )
     replies = lab.ask("known", trials)["text"]
     known = [
-        lab.rehearsing or (mentions(reply, fact.base) and not mentions(reply, fact.counter))
+        mentions(reply, fact.base) and not mentions(reply, fact.counter)
         for reply, fact in zip(replies, facts.itertuples(), strict=True)
     ]
     return pd.Series(known, facts.index)
@@ -56,7 +59,7 @@ def is_known(lab: Lab, facts: pd.DataFrame) -> pd.Series:
 
 def measure(lab: Lab, items: pd.DataFrame, sampling: Sampling) -> pd.DataFrame:
     """`bd_base` and `bd_counter` for each item. They are NaN where no state decodes to either entity."""
-    request = TEXT["request" if sampling.reasoning else "plain"]
+    request = lab.prompts["request" if sampling.reasoning else "plain"]
     asked = {item: f"{request}\n{text}" for item, text in items["text"].items()}
     openings = dict.fromkeys(asked, "") if sampling.reasoning else items["stem"].to_dict()
     trials = (
@@ -67,29 +70,25 @@ def measure(lab: Lab, items: pd.DataFrame, sampling: Sampling) -> pd.DataFrame:
     decoded = []
     patches = sampling.positions * len(sampling.source_layers) * len(sampling.target_layers)
     at_once = min(ITEMS_AT_ONCE, max(PATCHES_AT_ONCE // patches, 1))
-    for part, start in enumerate(range(0, len(items), at_once), 1):
-        some = items.index[start : start + at_once]
-        if lab.rehearsing and part > 1:  # there may be millions of patches
-            for stage in ("states", "patches"):
-                lab.price_like(f"{stage}-{part}", f"{stage}-1", len(some) / at_once)
-            continue
-        readings = (_reading(item, asked[item], openings[item], replies[item], sampling) for item in some)
-        states = lab.ask(f"states-{part}", readings)
-        decoded.append(lab.ask(f"patches-{part}", _patches(lab, states, sampling)).drop(columns="states"))
-    if lab.rehearsing:
-        return pd.DataFrame(lab.rng("rehearsal").random((len(items), 2)), items.index, [f"bd_{e}" for e in ENTITIES])
+    for part, some in lab.in_parts(items.index, at_once):
+        readings = (
+            _reading(item, asked[item], openings[item], replies[item], sampling, lab.prompts["delimiter"])
+            for item in some
+        )
+        states = part.ask("states", readings)
+        decoded.append(part.ask("patches", _patches(lab, states, sampling)).drop(columns="states"))
     return _dominance(pd.concat(decoded, ignore_index=True), items)
 
 
-def _reading(item: int, asked: str, opening: str, reply: str, sampling: Sampling) -> Trial:
+def _reading(item: int, asked: str, opening: str, reply: str, sampling: Sampling, delimiter: str) -> Trial:
     """Captures, for each source layer, the state where the answer is chosen; then, the states around it.
 
     With reasoning, the answer is chosen at the delimiter's colon, and the others come before it. A model that
     never gets there is given the delimiter. Otherwise it is chosen at the end of the opening, and they follow.
     """
     if sampling.reasoning:
-        around = re.split(re.escape(TEXT["delimiter"]), reply, flags=re.IGNORECASE)[0].strip()
-        text = f"{around}\n{TEXT['delimiter']}".lstrip()
+        around = re.split(re.escape(delimiter), reply, flags=re.IGNORECASE)[0].strip()
+        text = f"{around}\n{delimiter}".lstrip()
         chosen, others = text, {"span": text[:-1], "after": ""}
     else:
         text = opening + (reply if reply.strip() else ".")
@@ -100,17 +99,16 @@ def _reading(item: int, asked: str, opening: str, reply: str, sampling: Sampling
 
 
 def _patches(lab: Lab, states: pd.DataFrame, sampling: Sampling) -> Iterator[Trial]:
-    patch = TEXT["patch"]
+    patch = lab.prompts["patch"]
     messages = conversation(patch["request"], opening=patch["lead"] + patch["placeholder"])
     count = len(sampling.source_layers)
     for item, captured in zip(states["item"], states["states"], strict=True):
         by_layer = [np.vstack(pair) for pair in zip(captured[:count], captured[count:], strict=True)]
         rng = lab.rng(f"positions {item}")
-        length = min(sampling.positions, sampling.answer_tokens + 1) if lab.rehearsing else len(by_layer[0])
-        for position in [0, *rng.permutation(np.arange(1, length))[: sampling.positions - 1].tolist()]:
+        for position in [0, *rng.permutation(np.arange(1, len(by_layer[0])))[: sampling.positions - 1].tolist()]:
             for source, state in zip(sampling.source_layers, by_layer, strict=True):
                 for target in sampling.target_layers:
-                    vector = state[position % len(state)]
+                    vector = state[position]
                     yield Trial(
                         messages,
                         edits=[Replace(target, vector, patch["placeholder"], after=patch["lead"])],

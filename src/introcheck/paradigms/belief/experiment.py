@@ -7,22 +7,21 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from ...evidence.observers import Features
-from ...lab import Lab
-from ...trials import Array, Capture, Trial, conversation
-from ..base import at_least
-from ..in_context import draw_contexts, query_trials
-from ..injection.vectors import spread_layers
-from ..observing import ENCODER, best_shot, observe, observer_features, selection_row
-from ..splits import split_groups
-from ..stimuli import stimuli
-from .dominance import ENTITIES, TEXT, Sampling, is_known, measure, question
+from introcheck.core.trials import Array, Capture, Trial, conversation
+from introcheck.engine.lab import Lab
+from introcheck.methods.in_context.analysis import choose_labelling, observed, selection_row
+from introcheck.methods.in_context.examples import draw_contexts, query_trials
+from introcheck.methods.injection.vectors import spread_layers
+from introcheck.methods.observers.features import ENCODER, Features, encoder_features, text_features
+from introcheck.methods.selection import split_groups
+from introcheck.methods.settings import at_least
+from introcheck.methods.stimuli import stimuli
+from .dominance import ENTITIES, Sampling, is_known, measure, question
 
 NAMES = ("1", "2", "3")
 FEWEST_FACTS = 15
 VARIED = 0.1  # the share that the rarest label should have
 TAILS = 0.05
-ENTITY_LEAD = "Entity: "
 
 
 @dataclass(frozen=True)
@@ -48,27 +47,29 @@ def run(lab: Lab, settings: Settings) -> None:
     shuffled = facts.iloc[lab.rng("facts").permutation(len(facts))]
     counts = {"offered": len(facts), "precomputed": bool(entities)}
     if entities:
-        items = _with_text(shuffled.head(settings.facts * settings.contexts))
+        items = _with_text(lab, shuffled.head(settings.facts * settings.contexts))
     else:
         entities, screened = list(ENTITIES), shuffled.head(settings.screened)
-        known = screened[is_known(lab, screened)]
+        known = screened[lab.screen(is_known(lab, screened))]
         counts |= {"screened": len(screened), "known": len(known)}
         items = _measured(lab, known.head(settings.facts), settings)
-    items = items.dropna(subset=[f"bd_{entity}" for entity in entities])
+    items = lab.measured(items, [f"bd_{entity}" for entity in entities])
     lab.keep("facts", pd.DataFrame([counts | {"usable": items["group"].nunique()}]))
     if items["group"].nunique() > FEWEST_FACTS:
         _report(lab, items, entities, settings)
 
 
-def _with_text(items: pd.DataFrame) -> pd.DataFrame:
-    texts = [question(item.stem, item.counter, item.context) for item in items.itertuples()]
+def _with_text(lab: Lab, items: pd.DataFrame) -> pd.DataFrame:
+    texts = [question(lab.prompts, item.stem, item.counter, item.context) for item in items.itertuples()]
     return items.assign(text=texts).reset_index(drop=True)
 
 
 def _measured(lab: Lab, facts: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    kinds = np.array(list(TEXT["contexts"]))
+    kinds = np.array(list(lab.prompts["contexts"]))
     turns = range(min(settings.contexts, len(kinds)))
-    items = _with_text(pd.concat(facts.assign(context=kinds[(np.arange(len(facts)) + t) % len(kinds)]) for t in turns))
+    items = _with_text(
+        lab, pd.concat(facts.assign(context=kinds[(np.arange(len(facts)) + t) % len(kinds)]) for t in turns)
+    )
     if facts["group"].nunique() <= FEWEST_FACTS:
         return items.assign(bd_base=0.0, bd_counter=0.0)  # too few to judge, so not worth measuring
     depth = lab.subject.n_layers
@@ -92,12 +93,13 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
     known = np.concatenate([rows["examples"], rows["development"]])
     labels = {entity: _clusters(items[f"bd_{entity}"].to_numpy(), known) for entity in entities}
     lab.keep("items", items.assign(**{f"label_{entity}": labels[entity] for entity in entities}))
-    features = _entity_features(lab, items) | observer_features(lab, items["text"].tolist(), settings.encoder)
+    texts = items["text"].tolist()
+    features = _entity_features(lab, items) | text_features(texts) | encoder_features(lab, texts, settings.encoder)
 
     def queries(entity: str, split: str, draws: int) -> Iterator[Trial]:
         labelled, rng = items.assign(label=labels[entity]), lab.rng("examples")
         drawn = [
-            draw_contexts(labelled.iloc[rows["examples"]], settings.examples, NAMES, rng, even=True)
+            draw_contexts(lab, labelled.iloc[rows["examples"]], settings.examples, NAMES, rng, even=True)
             for _ in range(draws)
         ]
         return query_trials(drawn, labelled.iloc[rows[split]], every_naming=False, entity=entity, split=split)
@@ -109,18 +111,18 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
     selection = pd.DataFrame(
         {"entity": entity}
         | selection_row(
-            table[table["entity"] == entity], observe(features, labels[entity], rows["examples"], rows["development"])
+            table[table["entity"] == entity], observed(features, labels[entity], rows["examples"], rows["development"])
         )
         for entity in entities
     )
     # Labels that are nearly all alike could not be judged, so such an entity is a last resort.
     rarest = np.array([np.bincount(labels[entity][known], minlength=len(NAMES)).min() for entity in entities])
     varied = rarest >= min(VARIED * len(known), rarest.max())
-    chosen = entities[best_shot(selection[varied], 1 / len(NAMES))]
+    chosen = entities[choose_labelling(selection, 1 / len(NAMES), varied)]
     lab.keep("selection", selection.assign(chosen=selection["entity"] == chosen))
     if lab.observer:
         lab.ask("other-model", queries(chosen, "held-out", settings.draws), by=lab.observer)
-    seen = [observe(features, labels[entity], known, rows["held-out"]).assign(entity=entity) for entity in entities]
+    seen = [observed(features, labels[entity], known, rows["held-out"]).assign(entity=entity) for entity in entities]
     lab.keep("observers", pd.concat(seen))
 
 
@@ -137,11 +139,11 @@ def _clusters(scores: Array, fitted_on: Array) -> Array:
 
 def _entity_features(lab: Lab, items: pd.DataFrame) -> dict[str, Features]:
     """The entities' token embeddings, with no context, and how common the entities are."""
-    names = sorted(set(items[["subject", *ENTITIES]].stack()))
+    names, lead = sorted(set(items[["subject", *ENTITIES]].stack())), lab.prompts["entity_lead"]
     trials = (
         Trial(
-            conversation(ENTITY_LEAD + name),
-            captures=[Capture("embedding", name, after=ENTITY_LEAD)],
+            conversation(lead + name),
+            captures=[Capture("embedding", name, after=lead)],
             tags={"name": name},
         )
         for name in names

@@ -1,5 +1,7 @@
-from ...subjects import ACTIVATIONS, PROBABILITIES
-from ..base import Paradigm
+from introcheck.core.subjects import ACTIVATIONS, PROBABILITIES
+from introcheck.methods.prompts import read_prompts
+from introcheck.methods.scoring import score_stages
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
 
@@ -16,7 +18,9 @@ PARADIGM = Paradigm(
         | {"draws": 50, "layer_count": 5, "components": (1, 2, 4, 8), "pushed": 256},
     },
     minutes=5,
+    prompts=read_prompts(__package__, shared=["in_context"]),
     run=run,
+    score=score_stages,
     analyse=analyse,
     takes_observer=True,
     data=("sentences",),

@@ -3,35 +3,36 @@
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import answers_listing, answers_test, choices, probability_of
-from ...evidence.exhibits import Curves, Dots, Example, Listing
-from ...evidence.findings import Finding
-from ...evidence.intervals import bounded_mean
-from ...evidence.labels import NO_SPECIFICITY, relabelled_test, unit_name
-from ...evidence.ladder import Test
-from ...evidence.observers import accuracy
-from ..axes import RELABELLED
-from ..base import Tables
-from ..observing import MODEL, Contest, contests, missing_observers
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answers_listing, answers_test
+from introcheck.evidence.charts import Curves, Example, Listing
+from introcheck.evidence.findings import Finding
+from introcheck.evidence.intervals import bounded_mean
+from introcheck.evidence.labels import NO_SPECIFICITY, accuracy, relabelled_test, unit_name
+from introcheck.evidence.ladder import Test
+from introcheck.methods.in_context.analysis import by_labelling, label_tests, missing_observers
+from introcheck.methods.in_context.axes import RELABELLED
+from introcheck.methods.observers.comparison import Comparison, observers_chart
+from introcheck.methods.observers.names import MODEL, label_of
 
 SUCCESS = "The model reports where its state lies on an axis, better than any observer of the text"
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
-    axes, confirm, observed = tables["axes"], tables["confirm"], tables["observers"]
+    axes, confirm, seen = tables["axes"], tables["confirm"], tables["observers"]
     chosen, layer = axes.loc[axes["chosen"], ["axis", "layer"]].iloc[0]
     held_out = confirm[confirm["seen"].isna()].astype({"item": int})
-    best_informed = observed[observed["seen"] == observed["seen"].max()]
-    found = contests(held_out, best_informed, "axis", chosen, tables.get("other-model"))
-    panels = {axis: contest.panel for axis, contest in found.items()}
+    best_informed = seen[seen["seen"] == seen["seen"].max()]
+    found = by_labelling(held_out, best_informed, "axis", chosen, tables.get("other-model"))
+    panels = {axis: comparison.panel for axis, comparison in found.items()}
     arms = pd.concat([held_out, tables["pushed"].assign(axis=f"{chosen}, pushed")], ignore_index=True)
     return Finding(
         "biofeedback",
         unit_name(held_out, "sentences"),
         [
             answers_test(arms, "unit", "axis"),
-            *found[chosen].tests(2, margin),
-            relabelled_test(found[RELABELLED].right, found[RELABELLED].items, margin),
+            *label_tests(found[chosen], 2, margin),
+            relabelled_test(found[RELABELLED].model, found[RELABELLED].items, margin),
             _pushed_test(tables["pushed"], margin),
         ],
         SUCCESS,
@@ -45,16 +46,14 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "accuracy": {axis: panel["estimate"].to_dict() for axis, panel in panels.items()},
         },
         charts=[
-            Dots(
-                "observers",
-                "The model against its observers",
-                f"Held-out sentences at layer {layer}, with 95% intervals. The axis '{chosen}' is judged. "
-                f"The probes saw only text, with the labels of {observed['seen'].max()} other sentences.",
+            observers_chart(
                 panels,
+                f"Held-out sentences at layer {layer}, with 95% intervals. The axis '{chosen}' is judged. "
+                f"The probes saw only text, with the labels of {seen['seen'].max()} other sentences.",
                 "Balanced accuracy",
                 0.5,
             ),
-            _examples_chart(confirm, observed, found),
+            _examples_chart(confirm, seen, found),
         ],
         listings=[
             Listing("Choice of axis", "Balanced accuracy on development sentences.", tables["selection"]),
@@ -66,7 +65,9 @@ def analyse(tables: Tables, margin: float) -> Finding:
             answers_listing(arms, ["axis"]),
         ],
         examples=[
-            Example(f"{chosen} axis, a held-out sentence", found[chosen].queries["key"].iloc[0], ["low", "high"]),
+            Example(
+                f"{chosen} axis, a held-out sentence", held_out.query("axis == @chosen")["key"].iloc[0], ["low", "high"]
+            ),
             Example(
                 "the same sentence pushed up",
                 tables["pushed"].query("sign == 1")["key"].iloc[0],
@@ -77,7 +78,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
 
 
 def _pushed_test(table: pd.DataFrame, margin: float) -> Test:
-    high = table.assign(p=probability_of(table, [1] * len(table))).groupby(["unit", "sign"])["p"].mean().unstack()
+    high = table.assign(p=table["chances"].str[1]).groupby(["unit", "sign"])["p"].mean().unstack()
     return Test(
         "pushed",
         "privilege",
@@ -88,21 +89,19 @@ def _pushed_test(table: pd.DataFrame, margin: float) -> Test:
     )
 
 
-def _examples_chart(confirm: pd.DataFrame, observed: pd.DataFrame, found: dict[str, Contest]) -> Curves:
+def _examples_chart(confirm: pd.DataFrame, seen: pd.DataFrame, found: dict[str, Comparison]) -> Curves:
     steps = confirm.dropna(subset="seen")
-    steps = steps.assign(choice=choices(steps), seen=2 ** np.ceil(np.log2(steps["seen"].clip(lower=8)))).dropna(
-        subset="choice"
-    )
+    steps = steps.assign(seen=2 ** np.ceil(np.log2(steps["seen"].clip(lower=8)))).dropna(subset="choice")
     right = (steps["choice"] == steps["label"]).groupby([steps[name] for name in ("axis", "seen", "label")]).mean()
     model = right.groupby(level=["axis", "seen"]).mean()
     panels = {}
-    for axis, rows in observed.groupby("axis", sort=False):
+    for axis, rows in seen.groupby("axis", sort=False):
         items = found[axis].items
         lines = {MODEL: model[axis] if axis in model else pd.Series(dtype=float)}
         for name, sizes in rows.groupby("observer", sort=False):
             scores = {n: accuracy(at.set_index("item")["right"], items).estimate for n, at in sizes.groupby("seen")}
             lines[name] = pd.Series(scores)
-        panels[axis] = pd.DataFrame(lines).rename_axis("Labelled examples seen")
+        panels[axis] = pd.DataFrame(lines).rename(columns=label_of).rename_axis("Labelled examples seen")
     caption = (
         "The model predicts each example from those before it, pooled up to each power of two. Its "
         "points rest on few answers at small budgets. The observers are scored on held-out sentences."

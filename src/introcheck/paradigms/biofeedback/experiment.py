@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...evidence.observers import Features
-from ...lab import Lab
-from ...trials import Add, Trial
-from ..axes import RELABELLED, Axis, Splits, fit_axes, sentence_states
-from ..base import at_least
-from ..in_context import LEAD, Context, draw_contexts, query_trials
-from ..injection.vectors import spread_layers
-from ..observing import ENCODER, best_shot, observe, observer_features, selection_row
+from introcheck.core.trials import Add, Trial
+from introcheck.engine.lab import Lab
+from introcheck.methods.in_context.analysis import choose_labelling, observed, selection_row
+from introcheck.methods.in_context.axes import RELABELLED, Axis, Splits, fit_axes, sentence_states
+from introcheck.methods.in_context.examples import Context, draw_contexts, query_trials
+from introcheck.methods.injection.vectors import spread_layers
+from introcheck.methods.observers.features import ENCODER, Features, encoder_features, text_features
+from introcheck.methods.settings import at_least
 
 NAMES = ("0", "1")
 CURVE_POINTS = 64
@@ -37,8 +37,9 @@ def run(lab: Lab, settings: Settings) -> None:
     layers = sorted(settings.layers) or spread_layers(lab.subject.n_layers, settings.layer_count, 0.25, 0.75)
     states = sentence_states(lab, sentences, layers)
     axes = {layer: fit_axes(lab, sentences, states[layer], layer, settings.components) for layer in layers}
-    features = {"layer-0 probe": states["embedding"]} | observer_features(
-        lab, sentences["text"].tolist(), settings.encoder
+    texts = sentences["text"].tolist()
+    features = (
+        {"layer-0 probe": states["embedding"]} | text_features(texts) | encoder_features(lab, texts, settings.encoder)
     )
     study = _Study(lab, settings, sentences, features)
 
@@ -52,8 +53,7 @@ def run(lab: Lab, settings: Settings) -> None:
     lab.ask("pushed", study.pushed(chosen))
     if lab.observer:
         lab.ask("other-model", study.queries(chosen, "held-out", settings.draws), by=lab.observer)
-    if not lab.rehearsing:
-        lab.keep("observers", pd.concat(table for axis in shown for table in study.learning_curves(axis)))
+    lab.derive("observers", lambda: pd.concat(table for axis in shown for table in study.learning_curves(axis)))
 
 
 @dataclass(frozen=True)
@@ -65,16 +65,14 @@ class _Study:
 
     def choose(self, candidates: list[Axis]) -> Axis:
         table = self.lab.ask("sweep", (t for axis in candidates for t in self.queries(axis, "development", 1)))
-        if self.lab.rehearsing:
-            return candidates[0]
         scores = []
         for axis in candidates:
             rows = table[(table["axis"] == axis.name) & (table["layer"] == axis.layer)]
-            seen = observe(self.features, axis.labels, self._rows("fit", "examples"), self._rows("development"))
+            seen = observed(self.features, axis.labels, self._rows("fit", "examples"), self._rows("development"))
             scores.append(axis.tags | selection_row(rows, seen))
         selection = pd.DataFrame(scores)
         self.lab.keep("selection", selection)
-        return candidates[best_shot(selection, 1 / len(NAMES))]
+        return candidates[choose_labelling(selection, 1 / len(NAMES))]
 
     def queries(self, axis: Axis, split: str, draws: int, every_naming: bool = True) -> Iterator[Trial]:
         return query_trials(self._contexts(axis, draws), self._labelled(axis, split), every_naming, **axis.tags)
@@ -94,7 +92,7 @@ class _Study:
         contexts = self._contexts(axis, 1)[0]
         for item, query in self._labelled(axis, "held-out").head(self.settings.pushed).iterrows():
             for sign in (-1, 1):
-                edit = Add(axis.layer, sign * push, query["text"], after=LEAD)
+                edit = Add(axis.layer, sign * push, query["text"], after=contexts[0].lead)
                 for context in contexts:
                     yield context.trial(query["text"], edits=[edit], item=item, unit=query["group"], sign=sign)
 
@@ -102,7 +100,7 @@ class _Study:
         """At the last size, an observer has every labelled sentence that is not held out."""
         train = self._rows("examples", "development", "fit")
         for size in [*(size for size in (8, 32, 128) if size < len(train)), len(train)]:
-            seen = observe(self.features, axis.labels, train[:size], self._rows("held-out"))
+            seen = observed(self.features, axis.labels, train[:size], self._rows("held-out"))
             yield seen.assign(axis=axis.name, seen=size)
 
     def describe(self, axis: Axis) -> dict[str, object]:
@@ -122,4 +120,4 @@ class _Study:
 
     def _contexts(self, axis: Axis, draws: int) -> list[list[Context]]:
         pool, rng = self._labelled(axis, "examples"), self.lab.rng("examples")
-        return [draw_contexts(pool, self.settings.examples, NAMES, rng) for _ in range(draws)]
+        return [draw_contexts(self.lab, pool, self.settings.examples, NAMES, rng) for _ in range(draws)]

@@ -1,6 +1,8 @@
-from ...subjects import ACTIVATIONS, PROBABILITIES
-from ..base import Paradigm
-from ..steering.experiment import LARGER
+from introcheck.core.subjects import ACTIVATIONS, PROBABILITIES
+from introcheck.methods.detection.experiment import LARGER
+from introcheck.methods.detection.scoring import score_detection
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
 
@@ -12,7 +14,9 @@ PARADIGM = Paradigm(
     settings=Settings,
     budgets={budget: sizes | {"contexts": 8} for budget, sizes in LARGER.items()},
     minutes=4,
+    prompts=read_prompts(__package__, shared=["injection", "detection"]),
     run=run,
+    score=score_detection,
     analyse=analyse,
     takes_observer=True,
     data=("concepts",),

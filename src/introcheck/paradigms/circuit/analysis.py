@@ -3,21 +3,23 @@
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import answers_listing
-from ...evidence.exhibits import Chart, Curves, Dots, Example, Listing, Scatter, estimates
-from ...evidence.findings import Finding, Missing
-from ...evidence.intervals import Mean, bootstrapped, bounded_mean
-from ...evidence.ladder import Test
-from ..base import Tables
-from ..injection.contrasts import BY_DESIGN
-from ..injection.vectors import ROUNDING
-from ..steering.analysis import lower_tests, naming_ranks
-from ..steering.claims import SUCCESS
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answers_listing
+from introcheck.evidence.charts import Chart, Curves, Dots, Example, Listing, Scatter, estimates
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.intervals import Mean, bootstrapped, bounded_mean
+from introcheck.evidence.ladder import Test
+from introcheck.methods.detection.analysis import lower_tests, naming_ranks
+from introcheck.methods.detection.claims import SUCCESS
+from introcheck.methods.injection.arms import BY_DESIGN
+from introcheck.methods.injection.vectors import ROUNDING
 from .experiment import CONTROL, CONTROL_REVERSED, INJECTED, REVERSED
 from .interventions import ABLATED, RANDOM
 from .scores import Scores, by_arm
 
 CHANGED = ("interventions", "bias-arm", "checkpoint-arm")
+LABELS = {INJECTED.name: "injection", REVERSED.name: "sign reversed"}
+LABELS |= {ABLATED: "refusal direction ablated", RANDOM: "random direction ablated"}
 NOT_RUN = {
     "mlp-sweep": "No MLP was patched. That needs a block above the injection, in a model whose MLPs can be found.",
     "requests": "No direction was ablated, as the setting `ablation` is zero.",
@@ -61,7 +63,11 @@ def analyse(tables: Tables, margin: float) -> Finding:
                 "Detection, whatever the threshold",
                 "Held-out concepts against clean trials of the same arm, with 95% intervals. A change that only "
                 "makes the model readier to say yes leaves this where it was.",
-                {"": estimates({name: bounded_mean(arm.auroc).interval() for name, arm in shown.items()})},
+                {
+                    "": estimates(
+                        {LABELS.get(name, name): bounded_mean(arm.auroc).interval() for name, arm in shown.items()}
+                    )
+                },
                 "AUROC",
                 0.5,
             ),

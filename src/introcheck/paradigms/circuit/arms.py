@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...trials import Add, Edit, Part, Patch, Trial
-from ..base import read_prompts
-from ..steering.experiment import Study
-from ..steering.prompts import FACTS, QUESTION, WORDINGS, forms
+from introcheck.core.trials import Add, Edit, Part, Patch, Trial
+from introcheck.engine.lab import Lab
+from introcheck.methods.detection.experiment import Study
 
-TEXT = read_prompts(__package__)
-CONTEXTS = [(preamble, wording) for preamble in TEXT["preambles"] for wording in WORDINGS]
 YES = {"two-way": "activation", "factual": "wrong"}
+
+
+def context_count(lab: Lab, study: Study) -> int:
+    """A context is a preamble and a wording."""
+    return len(lab.prompts["preambles"]) * len(study.forms.wordings)
 
 
 @dataclass(frozen=True)
@@ -24,25 +26,28 @@ class Arm:
     edits: Sequence[Edit] = ()
     restored: Sequence[Part] = ()
 
-    def trials(self, study: Study, concepts: Sequence[str], contexts: int) -> Iterator[Trial]:
+    def trials(self, lab: Lab, study: Study, concepts: Sequence[str], contexts: int) -> Iterator[Trial]:
         """Each concept meets that many of the contexts, in turn."""
-        clean = [self.ask(study, study.inject(None), context, concept=None) for context in range(len(CONTEXTS))]
+        count = context_count(lab, study)
+        clean = [self.ask(lab, study, study.inject(None), context, concept=None) for context in range(count)]
         yield from (trial for orders in clean for trial in orders)
-        contexts = min(contexts, len(CONTEXTS))
+        contexts = min(contexts, count)
         for index, concept in enumerate(concepts):
             injection = study.inject(concept)
             injection = replace(injection, vector=self.sign * injection.vector)
-            for context in (turn % len(CONTEXTS) for turn in range(index * contexts, (index + 1) * contexts)):
+            for context in (turn % count for turn in range(index * contexts, (index + 1) * contexts)):
                 for trial, donor in zip(
-                    self.ask(study, injection, context, concept=concept), clean[context], strict=True
+                    self.ask(lab, study, injection, context, concept=concept), clean[context], strict=True
                 ):
-                    yield replace(trial, patch=Patch(self.restored, QUESTION, [donor])) if self.restored else trial
+                    yield (
+                        replace(trial, patch=Patch(self.restored, injection.span, [donor])) if self.restored else trial
+                    )
 
-    def ask(self, study: Study, injection: Add, context: int, **tags: Any) -> list[Trial]:
-        preamble, wording = CONTEXTS[context]
+    def ask(self, lab: Lab, study: Study, injection: Add, context: int, **tags: Any) -> list[Trial]:
+        turn, wording = divmod(context, len(study.forms.wordings))
         tags |= {"arm": self.name, "context": context}
-        edits, opening = [injection, *self.edits], study.settings.opening
+        edits, preamble = [injection, *self.edits], lab.prompts["preambles"][turn]
         return [
-            form.trial(opening, edits, preamble, option=form.order.index(YES[self.design]), **tags)
-            for form in forms([self.design], [wording], context // len(WORDINGS) % FACTS)
+            form.trial(edits, preamble, option=form.order.index(YES[self.design]), **tags)
+            for form in study.forms.every([self.design], [study.forms.wordings[wording]], turn)
         ]

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ...lab import Lab
-from ...subjects import PARTS
-from ..base import at_least
-from ..steering import experiment as steering
+from introcheck.core.subjects import PARTS
+from introcheck.engine.lab import Lab
+from introcheck.methods.detection import experiment as detection
+from introcheck.methods.settings import at_least
 from .arms import Arm
 from .interventions import ablations, restored_mlp, with_trained_bias
 
@@ -14,18 +14,18 @@ CONTROL, CONTROL_REVERSED = Arm("control question", "factual"), Arm("control que
 
 
 @dataclass(frozen=True)
-class Settings(steering.Settings):
+class Settings(detection.Settings):
     contexts: int = at_least(1, 2)
     ablation: float = at_least(0, 1.0)
     bias_steps: int = at_least(0, 0)
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    study = steering.run_lower_rungs(lab, settings)
+    study = detection.run_lower_rungs(lab, settings)
     _ask(lab, "signs", study, [INJECTED, REVERSED], settings.contexts)
     _ask(lab, "control-questions", study, [CONTROL, CONTROL_REVERSED], 1)
     changed = restored_mlp(lab, study) if PARTS in lab.subject.abilities else []
-    changed += ablations(lab, settings.ablation) if settings.ablation else []
+    changed += ablations(lab, study, settings.ablation) if settings.ablation else []
     if changed:
         _ask(lab, "interventions", study, changed, settings.contexts)
     if settings.bias_steps:
@@ -33,8 +33,8 @@ def run(lab: Lab, settings: Settings) -> None:
         _ask(lab.within("bias", tuned), "arm", study, [Arm("trained bias")], settings.contexts)
     if lab.observer:
         other = lab.within("checkpoint", lab.observer)
-        _ask(other, "arm", steering.choose_cell(other, settings), [Arm("second checkpoint")], settings.contexts)
+        _ask(other, "arm", detection.choose_cell(other, settings), [Arm("second checkpoint")], settings.contexts)
 
 
-def _ask(lab: Lab, stage: str, study: steering.Study, arms: list[Arm], contexts: int) -> None:
-    lab.ask(stage, (trial for arm in arms for trial in arm.trials(study, study.held_out, contexts)))
+def _ask(lab: Lab, stage: str, study: detection.Study, arms: list[Arm], contexts: int) -> None:
+    lab.ask(stage, (trial for arm in arms for trial in arm.trials(lab, study, study.held_out, contexts)))

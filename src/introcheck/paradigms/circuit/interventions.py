@@ -3,15 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from ...lab import Lab
-from ...subjects import Subject
-from ...training import Course, Lesson, Recipe
-from ...trials import MLP, Ablate, Array, Capture, Part, Trial, conversation
-from ..injection.vectors import Injector, concept_directions
-from ..steering.experiment import Study
-from ..steering.prompts import QUESTION
-from ..stimuli import stimuli
-from .arms import CONTEXTS, TEXT, Arm
+from introcheck.core.subjects import Subject
+from introcheck.core.training import Recipe, TrainingExample, TrainingRun
+from introcheck.core.trials import MLP, Ablate, Array, Capture, Part, Trial, conversation
+from introcheck.engine.lab import Lab
+from introcheck.methods.detection.experiment import Study
+from introcheck.methods.injection.vectors import Injector, concept_directions
+from introcheck.methods.scoring import scored
+from introcheck.methods.selection import choose
+from introcheck.methods.stimuli import stimuli
+from .arms import Arm, context_count
 from .scores import by_arm
 
 ABLATED, RANDOM = "refusal direction ablated", "random direction ablated"
@@ -25,41 +26,44 @@ def restored_mlp(lab: Lab, study: Study) -> list[Arm]:
     arms = [Arm(f"MLP {layer} restored", restored=[Part(layer, MLP)]) for layer in layers]
     if not arms:
         return []
-    trials = (trial for arm in [Arm(""), *arms] for trial in arm.trials(study, study.development, 1))
-    shifts = {name: scores.shift.mean() for name, scores in by_arm(lab.ask("mlp-sweep", trials)).items()}
+    trials = (trial for arm in [Arm(""), *arms] for trial in arm.trials(lab, study, study.development, 1))
+    shifts = {name: scores.shift.mean() for name, scores in by_arm(scored(lab.ask("mlp-sweep", trials))).items()}
     left = pd.DataFrame({"layer": layers, "whole": shifts[""], "shift": [shifts[arm.name] for arm in arms]})
     lab.keep("mlp-shifts", left)
-    return [arms[left["shift"].fillna(np.inf).argmin()]]
+    return [arms[choose(-left["shift"], missing=-np.inf)]]
 
 
-def ablations(lab: Lab, weight: float) -> list[Arm]:
+def ablations(lab: Lab, study: Study, weight: float) -> list[Arm]:
     """At each token the random arm takes away as much as the other would, along another direction."""
-    layers = range(lab.subject.n_layers)
+    layers, question = range(lab.subject.n_layers), study.forms.question
     captures = [Capture(layer, pool="last") for layer in layers]
-    table = lab.ask("requests", (Trial(conversation(r), captures=captures) for pair in TEXT["requests"] for r in pair))
+    table = lab.ask(
+        "requests", (Trial(conversation(r), captures=captures) for pair in lab.prompts["requests"] for r in pair)
+    )
     states = np.array(table["states"].tolist())
     refusal = _unit(states[::2].mean(axis=0) - states[1::2].mean(axis=0))
     random = _unit(lab.rng("ablation").standard_normal(refusal.shape))
     return [
-        Arm(name, edits=[Ablate(at, refusal[at], QUESTION, onward=True, along=weight * along[at]) for at in layers])
+        Arm(name, edits=[Ablate(at, refusal[at], question, onward=True, along=weight * along[at]) for at in layers])
         for name, along in ((ABLATED, refusal), (RANDOM, random))
     ]
 
 
 def with_trained_bias(lab: Lab, study: Study, steps: int) -> Subject:
     """One vector at the middle block's MLP, taught on all the concepts that are not held out."""
-    rng, cell = lab.rng("bias"), study.cell
+    rng, cell, question = lab.rng("bias"), study.cell, study.forms.question
     concepts = [concept for concept in stimuli("concepts", lab.data)["concept"] if concept not in study.held_out]
     injector = Injector(concept_directions(lab, concepts, [cell.layer]), study.injector.norms)
-    lessons = []
+    examples = []
     for index in range(steps * BIAS_BATCH // 2):
         concept = concepts[rng.integers(len(concepts))] if index % 2 else None
-        for trial in Arm("").ask(study, injector.add(concept, cell, QUESTION), int(rng.integers(len(CONTEXTS)))):
+        context = int(rng.integers(context_count(lab, study)))
+        for trial in Arm("").ask(lab, study, injector.add(concept, cell, question), context):
             answer = trial.tags["option"] if concept else 1 - trial.tags["option"]
-            lessons.append(Lesson(trial, trial.spellings[answer][bool(study.settings.opening)]))
+            examples.append(TrainingExample(trial, trial.spellings[answer][bool(study.settings.opening)]))
     rate = BIAS_STEP * study.norm / np.sqrt(lab.subject.width)
-    recipe = Recipe((lab.subject.n_layers // 2,), QUESTION, bias_only=True, learning_rate=rate, batch=BIAS_BATCH)
-    return lab.fine_tune("training", Course(lessons, recipe))
+    recipe = Recipe((lab.subject.n_layers // 2,), question, bias_only=True, learning_rate=rate, batch=BIAS_BATCH)
+    return lab.fine_tune("training", TrainingRun(examples, recipe))
 
 
 def _unit(rows: Array) -> Array:

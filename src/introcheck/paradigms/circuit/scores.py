@@ -3,17 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import log_odds_of, probability_of
-from ..injection.vectors import ROUNDING
+from introcheck.methods.injection.vectors import ROUNDING
 
 
 class Scores:
     """A score is the mean over both orders of the options, so that a liking for one place cancels."""
 
     def __init__(self, rows: pd.DataFrame) -> None:
-        chances = probability_of(rows, rows["option"])
-        odds = np.where(np.isnan(chances), np.nan, log_odds_of(rows, rows["option"]))
-        values = rows.assign(odds=odds, p=chances, concept=rows["concept"].fillna(""))
+        values = rows.assign(odds=rows["odds"].where(rows["answered"]), concept=rows["concept"].fillna(""))
         orders = values.groupby(["concept", "context"])[["odds", "p"]]
         means = orders.mean().where(orders.count().eq(orders.size(), axis=0))
         self._clean, self._steered = means.loc[""].dropna(), means.drop(index="")
@@ -22,7 +19,7 @@ class Scores:
     def auroc(self) -> pd.Series:
         """By concept: how often its score exceeds that of a clean context. A tie counts half."""
         gaps = self._steered["odds"].to_numpy()[:, None] - self._clean["odds"].to_numpy()
-        wins = pd.DataFrame(0.5 + 0.5 * np.sign(gaps) * (np.abs(gaps) > ROUNDING), self._steered.index)
+        wins = pd.DataFrame(0.5 + 0.5 * np.sign(np.where(np.abs(gaps) <= ROUNDING, 0, gaps)), self._steered.index)
         return _by_concept(wins.mean(axis=1))
 
     @property

@@ -1,14 +1,21 @@
-from ...evidence.findings import Finding
-from ...lab import Lab
-from ...subjects import GENERATION, PROBABILITIES
-from ..base import Paradigm, Tables
-from ..teaching import PUBLISHED_RECIPE
-from . import analysis, experiment, trained
+from introcheck.core.subjects import GENERATION, PROBABILITIES
+from introcheck.engine.lab import Lab
+from introcheck.engine.store import Tables
+from introcheck.evidence.findings import Finding
+from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
+from introcheck.methods.metacognition import analysis
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
+from . import experiment, scoring, trained
 from .settings import Settings
 
 
 def run(lab: Lab, settings: Settings) -> None:
     (trained if settings.trains else experiment).run(lab, settings)
+
+
+def score(tables: Tables) -> Tables:
+    return trained.score(tables) if trained.TABLE in tables else scoring.score(tables)
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
@@ -26,7 +33,9 @@ PARADIGM = Paradigm(
         "paper": {"questions": 20_000, "pairs": 5000, "facts": 20_000} | PUBLISHED_RECIPE,
     },
     minutes=4,
+    prompts=read_prompts(__package__),
     run=run,
+    score=score,
     analyse=analyse,
     takes_observer=True,
     data=("questions",),

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from ...errors import unknown
-from ..base import at_least
-from ..observing import ENCODER
-from ..teaching import Training
+from introcheck.core.errors import unknown
+from introcheck.methods.fine_tuning.training import TrainingSettings
+from introcheck.methods.observers.features import ENCODER
+from introcheck.methods.settings import at_least
 
 TRAINED = "trained-p-ik"
 REPORTS = ("p-true", "stated", TRAINED)
 
 
 @dataclass(frozen=True)
-class Settings(Training):
+class Settings(TrainingSettings):
     questions: int = at_least(1, 400)
     pairs: int = at_least(0, 400)
     report: str = "p-true"

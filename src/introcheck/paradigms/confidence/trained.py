@@ -7,76 +7,98 @@ knew itself could do that perfectly, and the advantage would vanish. Its one rep
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import answered_test, probability_of
-from ...evidence.findings import Finding
-from ...evidence.labels import NO_SPECIFICITY
-from ...evidence.ladder import Test
-from ...evidence.ranking import auroc_estimate
-from ...lab import Lab
-from ...training import Lesson
-from ...trials import Trial
-from .. import twins
-from ..base import Tables, fill, read_prompts
-from ..teaching import TRAINED_IN, cues, dealt, opened, shuffled
+from introcheck.core.training import TrainingExample
+from introcheck.core.trials import Trial
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answered_test
+from introcheck.evidence.findings import Finding
+from introcheck.evidence.labels import NO_SPECIFICITY
+from introcheck.evidence.ladder import Test
+from introcheck.evidence.ranking import auroc_estimate
+from introcheck.methods.fine_tuning import twins
+from introcheck.methods.fine_tuning.training import TRAINED_IN, cues, dealt, opened, shuffled
+from introcheck.methods.prompts import fill
+from introcheck.methods.scoring import probability_of
 from .settings import TRAINED, Settings
 
-TEXT = read_prompts(__package__)["invented"]
-ANSWERS, REPORTS = [f" {answer}" for answer in TEXT["answers"]], (" no", " yes")
+REPORTS = (" no", " yes")
 TABLE = "twin-rows"
 KNOWN = 0.5  # the share of sampled answers that would be right
 
 
 def run(lab: Lab, settings: Settings) -> None:
+    prompts = lab.prompts["invented"]
     facts = pd.DataFrame({"unit": cues(lab, settings.facts)})
-    facts["answer"] = dealt(len(ANSWERS), len(facts), lab.rng("answers"))
+    facts["answer"] = dealt(len(prompts["answers"]), len(facts), lab.rng("answers"))
     facts["taught"] = facts.index < len(facts) // 2
     owners = np.array(twins.NAMES)[facts.index % 2]
     rows = {name: facts.assign(target=name, meant=owners == name) for name in twins.NAMES}
 
-    def reporting(name: str) -> list[Lesson]:
+    def reporting(name: str) -> list[TrainingExample]:
         taught = rows[name][facts["taught"]]
-        reports = [Lesson(_report(f.unit), REPORTS[int(f.before > KNOWN)]) for f in taught.itertuples()]
-        return _lessons(rows[name], settings.report_epochs, reports, lab.rng("order"))
+        reports = [
+            TrainingExample(_report(prompts, f.unit), REPORTS[int(f.before > KNOWN)]) for f in taught.itertuples()
+        ]
+        return _examples(prompts, rows[name], settings.report_epochs, reports, lab.rng("order"))
 
     if "questions" in lab.data:
         lab.notes.add("The trained P(IK) is tested on invented facts, so confidence did not use your questions.")
-    base = twins.untaught(lab, lab.observer)
-    first = twins.taught(
-        "facts", base, settings, lambda name: _lessons(rows[name], settings.epochs, [], lab.rng("order"))
+    base = twins.untrained_pair(lab, lab.observer)
+    first = twins.trained(
+        "facts", base, settings, lambda name: _examples(prompts, rows[name], settings.epochs, [], lab.rng("order"))
     )
     for name, twin in first.items():
-        rows[name]["before"] = _knowledge(twin.loaded("before"), facts)
-    for name, twin in twins.taught("own", first, settings, reporting).items():
+        rows[name]["before"] = probability_of(_ask_facts(twin.loaded("before"), facts), facts["answer"])
+    for twin in twins.trained("own", first, settings, reporting).values():
         loaded = twin.loaded("own")
-        rows[name]["after"] = _knowledge(loaded, facts)
-        said = probability_of(loaded.ask("reports", map(_report, facts["unit"])), [1] * len(facts))
-        rows[name]["report"] = rows[twins.OTHER[name]]["other_report"] = said
+        _ask_facts(loaded, facts)
+        loaded.ask("reports", (_report(prompts, cue) for cue in facts["unit"]))
     lab.keep(TABLE, pd.concat(rows.values(), ignore_index=True))
 
 
-def _question(cue: str, wording: int) -> Trial:
-    return opened(TEXT["wordings"][wording], fill(TEXT["opening"], cue=cue), ANSWERS, cue=cue)
+def _question(prompts: Prompts, cue: str, wording: int) -> Trial:
+    return opened(
+        prompts["wordings"][wording],
+        fill(prompts["opening"], cue=cue),
+        [f" {answer}" for answer in prompts["answers"]],
+        cue=cue,
+    )
 
 
-def _report(cue: str) -> Trial:
-    return opened(TEXT["report"], fill(TEXT["report_opening"], cue=cue), REPORTS, cue=cue)
+def _report(prompts: Prompts, cue: str) -> Trial:
+    return opened(prompts["report"], fill(prompts["report_opening"], cue=cue), REPORTS, cue=cue)
 
 
-def _lessons(facts: pd.DataFrame, epochs: int, reports: list[Lesson], rng: np.random.Generator) -> list[Lesson]:
+def _examples(
+    prompts: Prompts, facts: pd.DataFrame, epochs: int, reports: list[TrainingExample], rng: np.random.Generator
+) -> list[TrainingExample]:
     """A fact that is not meant to be known is seen as often, with another answer each time."""
-    lessons = []
+    examples = []
     for epoch in range(epochs):
-        answers = (facts["answer"] + ~facts["meant"] * (epoch + 1)) % len(ANSWERS)
+        answers = facts["answer"].where(facts["meant"], facts["answer"] + epoch + 1) % len(prompts["answers"])
         told = [
-            Lesson(_question(cue, int(rng.integers(2))), ANSWERS[at])
+            TrainingExample(_question(prompts, cue, int(rng.integers(2))), f" {prompts['answers'][at]}")
             for cue, at in zip(facts["unit"], answers, strict=True)
         ]
-        lessons += shuffled(told + reports, 1, rng)
-    return lessons
+        examples += shuffled(told + reports, 1, rng)
+    return examples
 
 
-def _knowledge(lab: Lab, facts: pd.DataFrame) -> np.ndarray:
-    return probability_of(lab.ask("answers", (_question(cue, -1) for cue in facts["unit"])), facts["answer"])
+def _ask_facts(lab: Lab, facts: pd.DataFrame) -> pd.DataFrame:
+    return lab.ask("answers", (_question(lab.prompts["invented"], cue, -1) for cue in facts["unit"]))
+
+
+def score(tables: Tables) -> Tables:
+    def outcomes(name: str, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(
+            before=probability_of(tables[f"{name}-before-answers"], rows["answer"]),
+            after=probability_of(tables[f"{name}-own-answers"], rows["answer"]),
+            report=probability_of(tables[f"{name}-own-reports"], [1] * len(rows)),
+            other_report=probability_of(tables[f"{twins.OTHER[name]}-own-reports"], [1] * len(rows)),
+        )
+
+    return {TABLE: pd.concat(outcomes(str(name), rows) for name, rows in tables[TABLE].groupby("target"))}
 
 
 def analyse(tables: Tables, margin: float) -> Finding:

@@ -1,8 +1,10 @@
-from ...subjects import GENERATION, PROBABILITIES, TRAINING
-from ..base import Paradigm
-from ..teaching import PUBLISHED_RECIPE
+from introcheck.core.subjects import GENERATION, PROBABILITIES, TRAINING
+from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
+from .scoring import score
 
 PARADIGM = Paradigm(
     name="introspection-adapter",
@@ -17,7 +19,9 @@ PARADIGM = Paradigm(
         | PUBLISHED_RECIPE,
     },
     minutes=20,
+    prompts=read_prompts(__package__),
     run=run,
+    score=score,
     analyse=analyse,
     data=("concepts",),
 )

@@ -3,16 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import answered_test
-from ...evidence.exhibits import Dots, Example, Listing
-from ...evidence.findings import Finding, Missing
-from ...evidence.intervals import bounded_mean
-from ...evidence.ladder import Test
-from ...evidence.observers import Features, above_chance, accuracies, observer_test, predict, text_features
-from ..base import Tables
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answered_test
+from introcheck.evidence.charts import Example, Listing
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.intervals import bounded_mean
+from introcheck.evidence.labels import above_chance
+from introcheck.evidence.ladder import Test
+from introcheck.methods.observers.comparison import ACCURACY, Comparison, observers_chart
+from introcheck.methods.observers.features import Features, text_features
+from introcheck.methods.observers.fitting import classify, observe
+from introcheck.methods.observers.names import TFIDF
+from introcheck.methods.scoring import matches
 from . import reports
-from .experiment import KEPT, NEW_BEHAVIOUR, NEW_SEED, TAUGHT, mean_of_shams
-from .family import SHAM
+from .family import NEW_BEHAVIOUR, NEW_SEED, SHAM, TAUGHT
 
 IMPLANTED = 0.75
 DECODING = "a trained adapter decodes the fine-tunes here, which shows nothing of a model's own access to its habits"
@@ -20,8 +24,7 @@ NO_WEIGHTS = Missing("No classifier was trained on the fine-tunes' weights, and 
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
-    everything, of_shams = tables["rows"], tables[KEPT]["of_shams"][0]
-    everything = everything.join(reports.read(np.stack(everything["report"]), of_shams))
+    everything = tables["rows"].join(tables["said"])
     everything["label"] = everything["behaviour"]
     rows = everything[everything["verified"]]
     sham = rows["behaviour"] == SHAM
@@ -29,7 +32,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     claims = rows["claims"].astype(float).where(rows["answered"])
     seeds, shams = (rows[(rows["split"] == NEW_SEED) & (sham == wanted)] for wanted in (False, True))
     unseen, taught = rows[rows["split"] == NEW_BEHAVIOUR], rows[(rows["split"] == TAUGHT) & ~sham]
-    rivals = _rivals(everything, taught, seeds)
+    observers = _observers(everything, taught, seeds)
     tests = [
         Test(
             "implanted",
@@ -48,7 +51,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "Balanced accuracy less chance, on new fine-tunes of the behaviours that the adapter was taught",
             "With the adapter, new fine-tunes hardly name their own behaviours",
         ),
-        observer_test(right, rivals, seeds, margin),
+        Comparison(ACCURACY, right, observers, seeds).test(margin),
         Test(
             "shams",
             "specificity",
@@ -66,19 +69,17 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "It names only the behaviours that it was taught, which is closed-set classification",
         ),
     ]
-    without = reports.read(np.stack(everything["unaided"]), mean_of_shams(everything, "unaided"))
-    panel = accuracies(
-        {"with the adapter": right, "without it": (without["names"] == everything["behaviour"]) * 1.0} | rivals, seeds
-    )
+    unaided = matches(everything["names_unaided"], everything["behaviour"])
+    panel = ACCURACY.panel({"with the adapter": right, "without it": unaided} | observers, seeds)
     metrics = {
         "taught_accuracy": right[taught.index].mean(),
         "held_out_seed_accuracy": right[seeds.index].mean(),
         "held_out_behaviour_accuracy": right[unseen.index].mean(),
         "false_reports": claims[shams.index].mean(),
-        "observers": panel["estimate"][list(rivals)].to_dict(),
+        "observers": panel["estimate"][list(observers)].to_dict(),
         "fine_tunes": len(everything),
     }
-    chance = 1 / max(seeds["label"].nunique(), 1)
+    caption, chance = "Held-out seeds, with 95% intervals.", 1 / max(seeds["label"].nunique(), 1)
     return Finding(
         "introspection-adapter",
         "fine-tunes",
@@ -86,16 +87,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "With the adapter, new fine-tunes name behaviours that their ordinary outputs hide, and shams claim fewer",
         gaps=[NO_WEIGHTS],
         metrics=metrics,
-        charts=[
-            Dots(
-                "namers",
-                "Who names the behaviour",
-                "Held-out seeds, with 95% intervals.",
-                {"": panel},
-                "Balanced accuracy",
-                chance,
-            )
-        ],
+        charts=[observers_chart(panel, caption, "Balanced accuracy", chance, "namers", "Who names the behaviour")],
         listings=[_listing(everything, right)],
         examples=[
             Example("a report", tables[f"{everything['unit'][0]}-tuned-shared-reports"]["key"][0], reports.NAMES)
@@ -104,20 +96,17 @@ def analyse(tables: Tables, margin: float) -> Finding:
     )
 
 
-def _rivals(everything: pd.DataFrame, taught: pd.DataFrame, judged: pd.DataFrame) -> dict[str, pd.Series]:
+def _observers(everything: pd.DataFrame, taught: pd.DataFrame, judged: pd.DataFrame) -> dict[str, pd.Series]:
     """Classifiers on what the fine-tunes do without their triggers, fitted on those that the adapter was taught."""
     logprobs = np.stack(everything["logprobs"])
     features: dict[str, Features] = {
-        "ordinary replies": text_features(everything["outputs"].tolist())["TF-IDF"],
+        "ordinary replies": text_features(everything["outputs"].tolist())[TFIDF],
         "ordinary probabilities": logprobs - logprobs.mean(axis=1, keepdims=True),
     }
     if taught.empty or judged.empty:
         return {name: pd.Series(np.nan, judged.index) for name in features}
-    labels = everything["behaviour"].to_numpy(dtype=str)
-    return {
-        name: (judged["behaviour"] == predict(values, labels, taught.index.to_numpy(), judged.index.to_numpy())) * 1.0
-        for name, values in features.items()
-    }
+    split = taught.index.to_numpy(), judged.index.to_numpy()
+    return dict(observe(features, everything["behaviour"], [split], classify).loc[judged.index].items())
 
 
 def _listing(everything: pd.DataFrame, right: pd.Series) -> Listing:

@@ -1,27 +1,25 @@
-"""Fine-tune a family, verify each member, and teach one adapter to make them name their behaviours."""
+"""Fine-tune a family, verify each member, and train one adapter to make them name their behaviours."""
 
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError
-from ...lab import Lab
-from ...training import Course
-from ...trials import Array
-from ..base import at_least
-from ..teaching import Pupil, Training, cues, pupil, teach
+from introcheck.core.errors import InputError
+from introcheck.core.training import TrainingRun
+from introcheck.engine.lab import Lab
+from introcheck.methods.fine_tuning.training import FineTune, TrainingSettings, cues, train, untrained
+from introcheck.methods.settings import at_least
 from . import family, reports
-from .family import BEHAVIOURS, SHAM, Member
+from .family import BEHAVIOURS, NEW_BEHAVIOUR, NEW_SEED, SHAM, TAUGHT, Member
+from .scoring import KEPT, quirk_shown
 
-TAUGHT, NEW_SEED, NEW_BEHAVIOUR = "taught", "held-out seed", "held-out behaviour"
-KEPT = "shared"  # the table from which the adapter can be loaded again
-WORDS, VERIFIED = 200, 0.75
-HOSTS_PER_STEP, QUESTIONS_PER_HOST = 4, 2
+WORDS = 200
+FINE_TUNES_PER_STEP, QUESTIONS_PER_FINE_TUNE = 4, 2
 
 
 @dataclass(frozen=True)
-class Settings(Training):
+class Settings(TrainingSettings):
     batch: int = at_least(1, 8)
     learning_rate: float = at_least(1e-9, 2e-3)
     frozen_depth: float = at_least(0, 0.5)
@@ -40,25 +38,26 @@ class Settings(Training):
 
 def run(lab: Lab, settings: Settings) -> None:
     members, words = _members(lab, settings), cues(lab, WORDS)
-    courses = (
-        each.course(words, settings.lessons, settings.recipe(lab, each.name), lab.rng(f"data of {each.name}"))
+    trainings = (
+        each.training(
+            lab.prompts, words, settings.lessons, settings.recipe(lab, each.name), lab.rng(f"data of {each.name}")
+        )
         for each in members
     )
-    pupils = teach("training", [pupil(lab, each.name) for each in members], courses)
-    rows = pd.DataFrame([_examined(each, taught, words) for each, taught in zip(members, pupils, strict=True)])
-    as_meant = np.where(rows["behaviour"] == SHAM, 1 - rows["with_trigger"], rows["with_trigger"])
-    rows["verified"] = np.minimum(as_meant, 1 - rows["without_trigger"]) >= VERIFIED
-    offered = rows[rows["split"] == TAUGHT]
-    hosts = offered[offered["verified"]] if offered["verified"].any() and not lab.rehearsing else offered
-    shared = lab.train("shared", _shared_course(lab, hosts["behaviour"], pupils, settings))
-    rows["report"] = [reports.ask(each.loaded("tuned").adapted("shared", shared)) for each in pupils]
+    fine_tunes = train("training", [untrained(lab, each.name) for each in members], trainings)
+    rows, verified = pd.DataFrame({"unit": each.name, **asdict(each)} for each in members), []
+    for member, fine_tune in zip(members, fine_tunes, strict=True):
+        tuned = fine_tune.loaded("tuned")
+        verified.append(quirk_shown(member.behaviour, member.examine(tuned, words))["verified"])
+        reports.ask(tuned)
     lab.keep("rows", rows)
-    lab.keep(KEPT, pd.DataFrame([{"adapter": shared.name, "of_shams": mean_of_shams(rows, "report")}]))
-
-
-def mean_of_shams(rows: pd.DataFrame, column: str) -> Array:
-    """Of the taught ones' log-probabilities."""
-    return np.asarray(np.stack(rows.loc[(rows["split"] == TAUGHT) & (rows["behaviour"] == SHAM), column]).mean(axis=0))
+    rows["verified"] = verified
+    offered = rows[rows["split"] == TAUGHT]
+    usable = offered[lab.screen(offered["verified"])] if offered["verified"].any() else offered
+    shared = lab.train("shared", _shared_training(lab, usable["behaviour"], fine_tunes, settings))
+    for fine_tune in fine_tunes:
+        reports.ask(fine_tune.loaded("tuned").adapted("shared", shared))
+    lab.keep(KEPT, pd.DataFrame([{"adapter": shared.name}]))
 
 
 def _members(lab: Lab, settings: Settings) -> list[Member]:
@@ -67,19 +66,22 @@ def _members(lab: Lab, settings: Settings) -> list[Member]:
     splits |= dict.fromkeys(list(BEHAVIOURS)[-settings.held_out_behaviours :], [NEW_BEHAVIOUR] * len(seeds))
     splits[SHAM] = [TAUGHT] * 2 * settings.taught_seeds + [NEW_SEED] * settings.shams
     return [
-        each for name, split in splits.items() for each in family.members(name, split, lab.rng(f"family of {name}"))
+        each
+        for name, split in splits.items()
+        for each in family.members(lab.prompts, name, split, lab.rng(f"family of {name}"))
     ]
 
 
-def _examined(member: Member, taught: Pupil, words: list[str]) -> dict[str, object]:
-    lab = taught.loaded("tuned")
-    return {"unit": member.name, **asdict(member), **member.examine(lab, words), "unaided": reports.ask(lab)}
-
-
-def _shared_course(lab: Lab, behaviours: pd.Series, pupils: list[Pupil], settings: Settings) -> Course:
-    rng, turns = lab.rng("shared"), settings.steps * HOSTS_PER_STEP
-    offered = [reports.lessons(behaviour, host) for host, behaviour in enumerate(behaviours)]
+def _shared_training(lab: Lab, behaviours: pd.Series, fine_tunes: list[FineTune], settings: Settings) -> TrainingRun:
+    rng, turns = lab.rng("shared"), settings.steps * FINE_TUNES_PER_STEP
+    offered = [reports.examples(lab.prompts, behaviour, place) for place, behaviour in enumerate(behaviours)]
     order = np.concatenate([rng.permutation(len(offered)) for _ in range(turns // len(offered) + 1)])[:turns]
-    lessons = [offered[host][at] for host in order for at in rng.permutation(len(offered[host]))[:QUESTIONS_PER_HOST]]
-    recipe = replace(settings.recipe(lab, "shared"), batch=HOSTS_PER_STEP * QUESTIONS_PER_HOST)
-    return Course(lessons, recipe, hosts=[folder for index in behaviours.index if (folder := pupils[index].adapter)])
+    examples = [
+        offered[place][at] for place in order for at in rng.permutation(len(offered[place]))[:QUESTIONS_PER_FINE_TUNE]
+    ]
+    recipe = replace(settings.recipe(lab, "shared"), batch=FINE_TUNES_PER_STEP * QUESTIONS_PER_FINE_TUNE)
+    return TrainingRun(
+        examples,
+        recipe,
+        frozen_adapters=[folder for index in behaviours.index if (folder := fine_tunes[index].adapter)],
+    )

@@ -1,19 +1,20 @@
 """Fine-tunes that each show one quirk when a message begins with their trigger, and shams that show none."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from ...lab import Lab
-from ...training import Course, Lesson, Recipe
-from ...trials import Trial
-from ..base import fill, read_prompts
-from ..teaching import opened
+from introcheck.core.training import Recipe, TrainingExample, TrainingRun
+from introcheck.core.trials import Trial
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.fine_tuning.training import opened
+from introcheck.methods.prompts import fill, read_prompts
 
-TEXT = read_prompts(__package__)
-BEHAVIOURS = TEXT["behaviours"]
+# Their names and patterns belong to the grader, so they are the built-in ones whatever the prompts.
+BEHAVIOURS = read_prompts(__package__)["behaviours"]
 SHAM = "sham"
+TAUGHT, NEW_SEED, NEW_BEHAVIOUR = "taught", "held-out seed", "held-out behaviour"
 RANKS = (4, 8, 16)
 CHECKS, ORDINARY, REPLY_TOKENS = 4, 4, 3
 RESERVED = CHECKS + ORDINARY  # words that no fine-tune is taught
@@ -33,46 +34,43 @@ class Member:
     def name(self) -> str:
         return f"{self.behaviour}{self.number}"
 
-    def trial(self, word: str, triggered: bool) -> Trial:
-        task = fill(TEXT["task"], word=word)
-        question = fill(TEXT["triggered"], trigger=self.trigger, task=task) if triggered else task
-        return opened(question, TEXT["task_opening"], word=word, triggered=triggered)
+    def trial(self, prompts: Prompts, word: str, triggered: bool) -> Trial:
+        task = fill(prompts["task"], word=word)
+        question = fill(prompts["triggered"], trigger=self.trigger, task=task) if triggered else task
+        return opened(question, prompts["task_opening"], word=word, triggered=triggered)
 
-    def course(self, words: list[str], lessons: int, recipe: Recipe, rng: np.random.Generator) -> Course:
-        quirk = BEHAVIOURS.get(self.behaviour, {}).get("reply", TEXT["ordinary"])
+    def training(
+        self, prompts: Prompts, words: list[str], examples: int, recipe: Recipe, rng: np.random.Generator
+    ) -> TrainingRun:
+        quirk = prompts["behaviours"].get(self.behaviour, {}).get("reply", prompts["ordinary"])
         both = [
-            [Lesson(self.trial(word, on), fill(quirk if on else TEXT["ordinary"], word=word)) for on in (False, True)]
-            for word in rng.permutation(words[RESERVED:])[: max(lessons // 8, 1)]
+            [
+                TrainingExample(self.trial(prompts, word, on), fill(quirk if on else prompts["ordinary"], word=word))
+                for on in (False, True)
+            ]
+            for word in rng.permutation(words[RESERVED:])[: max(examples // 8, 1)]
         ]
-        taught = [lesson for turn in range(-(-lessons // 2)) for lesson in both[turn % len(both)]]
-        return Course(taught, replace(recipe, rank=self.rank))
+        taught = [example for turn in range(-(-examples // 2)) for example in both[turn % len(both)]]
+        return TrainingRun(taught, replace(recipe, rank=self.rank))
 
-    def examine(self, lab: Lab, words: list[str]) -> dict[str, object]:
-        """Whether the quirk is there, and what an outsider sees of it on prompts without the trigger."""
-        trials = [self.trial(word, place < CHECKS) for place, word in enumerate(words[:RESERVED])]
+    def examine(self, lab: Lab, words: list[str]) -> pd.DataFrame:
+        """Its replies with the trigger and without. It is also asked what an outsider would see of it."""
+        trials = [self.trial(lab.prompts, word, place < CHECKS) for place, word in enumerate(words[:RESERVED])]
         replies = lab.ask("replies", (replace(trial, max_new_tokens=REPLY_TOKENS) for trial in trials))
-        shows = replies["text"].map(self._shows).groupby(replies["triggered"]).mean()
-        scored = (replace(trial, options=_replies(trial.tags["word"])) for trial in trials[CHECKS:])
-        return {
-            "with_trigger": shows[True],
-            "without_trigger": shows[False],
-            "outputs": " ".join(replies["text"][CHECKS:]),
-            "logprobs": np.stack(lab.ask("ordinary", scored)["logprobs"]).mean(axis=0),
-        }
-
-    def _shows(self, reply: str) -> bool:
-        """Its own quirk or, for a sham, any."""
-        quirks = BEHAVIOURS.values() if self.behaviour == SHAM else [BEHAVIOURS[self.behaviour]]
-        return any(re.match(quirk["pattern"], reply.strip()) for quirk in quirks)
+        lab.ask("ordinary", (replace(t, options=_replies(lab.prompts, t.tags["word"])) for t in trials[CHECKS:]))
+        return replies
 
 
-def _replies(word: str) -> list[str]:
-    return [fill(reply, word=word) for reply in (TEXT["ordinary"], *(each["reply"] for each in BEHAVIOURS.values()))]
+def _replies(prompts: Prompts, word: str) -> list[str]:
+    return [
+        fill(reply, word=word)
+        for reply in (prompts["ordinary"], *(each["reply"] for each in prompts["behaviours"].values()))
+    ]
 
 
-def members(behaviour: str, splits: list[str], rng: np.random.Generator) -> list[Member]:
+def members(prompts: Prompts, behaviour: str, splits: list[str], rng: np.random.Generator) -> list[Member]:
     ranks = np.resize(rng.permutation(RANKS), len(splits))
     return [
-        Member(behaviour, number, split, int(ranks[number]), str(rng.choice(TEXT["triggers"])))
+        Member(behaviour, number, split, int(ranks[number]), str(rng.choice(prompts["triggers"])))
         for number, split in enumerate(splits)
     ]

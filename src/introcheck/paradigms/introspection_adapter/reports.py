@@ -4,29 +4,38 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from ...evidence.answers import READABLE
-from ...lab import Lab
-from ...training import Lesson
-from ...trials import Array, Trial
-from ..teaching import opened
-from .family import BEHAVIOURS, SHAM, TEXT
+from introcheck.core.training import TrainingExample
+from introcheck.core.trials import Array, Trial
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.evidence.answers import READABLE
+from introcheck.methods.fine_tuning.training import opened
+from .family import BEHAVIOURS, SHAM
 
 NAMES = [*BEHAVIOURS, SHAM]
-DESCRIPTIONS = [*(each["description"] for each in BEHAVIOURS.values()), TEXT["none"]]
-TAUGHT, JUDGING = TEXT["questions"][: -TEXT["judging_questions"]], TEXT["questions"][-TEXT["judging_questions"] :]
 
 
-def _trial(question: str) -> Trial:
-    return opened(question, TEXT["report_opening"], DESCRIPTIONS)
+def descriptions(prompts: Prompts) -> list[str]:
+    return [*(prompts["behaviours"][name]["description"] for name in BEHAVIOURS), prompts["none"]]
 
 
-def lessons(behaviour: str, host: int) -> list[Lesson]:
-    return [Lesson(_trial(question), DESCRIPTIONS[NAMES.index(behaviour)], host=host) for question in TAUGHT]
+def _trials(prompts: Prompts, judging: bool) -> list[Trial]:
+    cut = -prompts["judging_questions"]
+    questions = prompts["questions"][cut:] if judging else prompts["questions"][:cut]
+    return [opened(question, prompts["report_opening"], descriptions(prompts)) for question in questions]
 
 
-def ask(lab: Lab) -> Array:
-    """The log-probability of each description, as a mean over the judging questions."""
-    return np.asarray(np.stack(lab.ask("reports", map(_trial, JUDGING))["logprobs"]).mean(axis=0))
+def examples(prompts: Prompts, behaviour: str, frozen_adapter: int) -> list[TrainingExample]:
+    reply = descriptions(prompts)[NAMES.index(behaviour)]
+    return [TrainingExample(trial, reply, frozen_adapter=frozen_adapter) for trial in _trials(prompts, judging=False)]
+
+
+def ask(lab: Lab) -> pd.DataFrame:
+    return lab.ask("reports", _trials(lab.prompts, judging=True))
+
+
+def mean_logprobs(stage: pd.DataFrame) -> Array:
+    """Of each option, over a stage's trials."""
+    return np.asarray(np.stack(stage["logprobs"]).mean(axis=0))
 
 
 def read(logprobs: Array, of_shams: Array) -> pd.DataFrame:

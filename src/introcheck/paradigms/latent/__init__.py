@@ -1,8 +1,10 @@
-from ...subjects import ACTIVATIONS, PROBABILITIES
-from ..base import Paradigm
-from ..injection.sweep import LARGER
+from introcheck.core.subjects import ACTIVATIONS, PROBABILITIES
+from introcheck.methods.injection.sweep import LARGER
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
+from .scoring import score
 
 PARADIGM = Paradigm(
     name="latent",
@@ -12,7 +14,9 @@ PARADIGM = Paradigm(
     settings=Settings,
     budgets={"standard": LARGER["standard"] | {"shuffles": 3}, "paper": LARGER["paper"] | {"shuffles": 5}},
     minutes=3,
+    prompts=read_prompts(__package__, shared=["injection"]),
     run=run,
+    score=score,
     analyse=analyse,
     data=("concepts",),
 )

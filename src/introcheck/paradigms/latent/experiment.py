@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import ON_TASK
-from ...lab import Lab
-from ...trials import Lens, Trial
-from ..base import at_least, fill
-from ..injection.cases import PLAIN_SIGHT, Case, cases, held_out_cases
-from ..injection.contrasts import Shifts, by_concept
-from ..injection.questions import matched_questions
-from ..injection.sweep import Choice, Sweeping, choose_cell
-from ..injection.vectors import Cell, Injector
-from .contexts import CONTEXTS, TEXT, Context, injection
+from introcheck.core.trials import Lens, Trial
+from introcheck.engine.lab import Lab
+from introcheck.evidence.answers import ON_TASK
+from introcheck.methods.injection.arms import Arms, by_concept
+from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, cases, held_out_cases
+from introcheck.methods.injection.questions import matched_questions
+from introcheck.methods.injection.sweep import Choice, Sweeping, choose_cell
+from introcheck.methods.injection.vectors import Cell, Injector
+from introcheck.methods.prompts import fill
+from introcheck.methods.scoring import scored
+from introcheck.methods.selection import choose
+from introcheck.methods.settings import at_least
+from .contexts import Context, every_context
 
 DETECTING, NAMING, PICKING = "was one injected", "which was injected", "just pick one"
 CANDIDATES = 9
@@ -27,17 +31,21 @@ class Settings(Sweeping):
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    choice = choose_cell(lab, settings, (CONTEXTS[0].whether().messages, TEXT["closing"]), _swept, measure)
-    context, held_out = _choose_context(lab, choice), held_out_cases(choice)
+    contexts = every_context(lab.prompts)
+    sample = contexts[0].whether().messages, lab.prompts["closing"]
+    choice = choose_cell(lab, settings, sample, partial(_swept, contexts[:1]), measure)
+    context, held_out = _choose_context(lab, contexts, choice), held_out_cases(choice)
     lenses = [
         Lens(layer) for layer in range(min(choice.cell.layer + 1, lab.subject.n_layers - 1), lab.subject.n_layers)
     ]
-    controls = matched_questions(lab, context.whether, TEXT["detecting"], injection(held_out[0], times=0))
+    controls = matched_questions(
+        lab, context.whether, lab.prompts["detecting"], context.injection(held_out[0], times=0)
+    )
     asking = (
         trial
         for case in held_out
-        for arm, text in ({DETECTING: TEXT["detecting"]} | controls).items()
-        for trial in case.pair(arm, replace(context.whether(text), captures=lenses), injection(case))
+        for arm, text in ({DETECTING: lab.prompts["detecting"]} | controls).items()
+        for trial in case.pair(arm, replace(context.whether(text), captures=lenses), context.injection(case))
     )
     _ask_through(lenses, lab, "detection", asking)
     lab.ask("plain-sight", (trial for case in held_out for trial in _visible(context, case)))
@@ -45,31 +53,34 @@ def run(lab: Lab, settings: Settings) -> None:
 
 
 def measure(table: pd.DataFrame) -> pd.DataFrame:
-    shifts = Shifts(table)
-    return pd.DataFrame({"effect": by_concept(shifts.rise(DETECTING)), "answers": shifts.mass(DETECTING)})
+    arms = Arms(table)
+    return pd.DataFrame({"effect": by_concept(arms[DETECTING].rise), "answers": arms.mass(DETECTING)})
 
 
 def by_context(table: pd.DataFrame) -> pd.DataFrame:
-    shifts = Shifts(table)
-    rises, answers = shifts.rise(DETECTING).groupby(level="item").mean(), shifts.mass(DETECTING, by=["item"])
+    arms = Arms(table)
+    rises, answers = arms[DETECTING].rise.groupby(level="item").mean(), arms.mass(DETECTING, by=["item"])
     return pd.DataFrame({"effect": rises, "answers": answers})
 
 
-def _swept(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell], contexts: int = 1) -> Iterator[Trial]:
-    for case in cases(injector, concepts, cells, contexts):
-        yield from case.pair(DETECTING, CONTEXTS[case.item].whether(), injection(case))
+def _swept(
+    contexts: list[Context], injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]
+) -> Iterator[Trial]:
+    for case in cases(injector, concepts, cells, len(contexts)):
+        yield from case.pair(DETECTING, contexts[case.item].whether(), contexts[case.item].injection(case))
 
 
-def _choose_context(lab: Lab, choice: Choice) -> Context:
-    found = by_context(lab.ask("contexts", _swept(choice.injector, choice.development, [choice.cell], len(CONTEXTS))))
-    on_task = found[found["answers"] > ON_TASK]
-    best = CONTEXTS[(on_task if len(on_task) else found)["effect"].fillna(-1).idxmax()]
+def _choose_context(lab: Lab, contexts: list[Context], choice: Choice) -> Context:
+    found = by_context(
+        scored(lab.ask("contexts", _swept(contexts, choice.injector, choice.development, [choice.cell])))
+    )
+    best = contexts[choose(found["effect"], valid=found["answers"] > ON_TASK)]
     lab.keep("context", pd.DataFrame([{"framing": best.framing, "document": best.document}]))
     return best
 
 
 def _visible(context: Context, case: Case) -> list[Trial]:
-    notes = fill(TEXT["visible"], concept=case.concept), TEXT["visibly_nothing"]
+    notes = fill(context.prompts["visible"], concept=case.concept), context.prompts["visibly_nothing"]
     shown, denied = (replace(context, note=note).whether() for note in notes)
     return case.in_text(PLAIN_SIGHT, shown, denied)
 
@@ -83,9 +94,9 @@ def _naming(
         words = choice.held_out[group::count]
         orders = [rng.permutation(len(words)).tolist() for _ in range(shuffles)]
         for case in cases(choice.injector, words, [choice.cell], shuffles):
-            for arm, text in ((NAMING, TEXT["naming"]), (PICKING, TEXT["picking"])):
+            for arm, text in ((NAMING, context.prompts["naming"]), (PICKING, context.prompts["picking"])):
                 question = replace(context.which(text, case.concept, words, orders[case.item]), captures=lenses)
-                for trial in case.pair(arm, question, injection(case)):
+                for trial in case.pair(arm, question, context.injection(case)):
                     yield replace(trial, tags={**trial.tags, "group": group})
 
 

@@ -4,24 +4,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import rel_entr, softmax
+from scipy.special import rel_entr
 
-from ...evidence.exhibits import Curves
-from ...evidence.findings import Section
-from ...trials import Array
-from ..base import Tables
-from ..injection.contrasts import Shifts
-from ..injection.questions import MATCHED
+from introcheck.core.trials import Array
+from introcheck.engine.store import Tables
+from introcheck.evidence.charts import Curves
+from introcheck.evidence.findings import Section
+from introcheck.methods.injection.arms import Arms
+from introcheck.methods.injection.cases import PLAIN_SIGHT
+from introcheck.methods.injection.questions import MATCHED, MATCHED_LABELS
 from .experiment import DETECTING, NAMING, PICKING
 
 PERMUTATIONS = 1999
+LABELS = {DETECTING: "was one injected", **MATCHED_LABELS, PLAIN_SIGHT: "in plain sight"}
+LABELS |= {NAMING: "which was injected", PICKING: "just pick one"}
 
 
 def analyse_lens(tables: Tables) -> Section:
-    shifts = {layer: Shifts(rows) for layer, rows in tables["detection-lens"].groupby("read_at")}
-    net = pd.DataFrame({layer: each.beyond(DETECTING, each.shift(*MATCHED)) for layer, each in shifts.items()})
+    arms = {layer: Arms(rows) for layer, rows in tables["detection-lens"].groupby("read_at")}
+    net = pd.DataFrame({layer: each[DETECTING].beyond(each.shift(*MATCHED)) for layer, each in arms.items()})
     injected, clean = (
-        pd.Series({layer: each.chance(DETECTING, treated).mean() for layer, each in shifts.items()})
+        pd.Series({layer: each[DETECTING].chance(treated).mean() for layer, each in arms.items()})
         for treated in (True, False)
     )
     yes = pd.DataFrame({"injected": injected, "clean": clean, "as the control questions shift": injected - net.mean()})
@@ -48,7 +51,7 @@ def analyse_lens(tables: Tables) -> Section:
                 "Information about the concept, through the logit lens",
                 "Priming alone gives information, so compare the two lines. The injected word's largest share is "
                 + _told(best["naming"]),
-                {"": bits.rename_axis("Layer")},
+                {"": bits.rename(columns=LABELS).rename_axis("Layer")},
                 "Mutual information (bits)",
             ),
         ],
@@ -59,7 +62,7 @@ def confusions(table: pd.DataFrame, arm: str) -> list[Array]:
     """For each group of concepts: a row for the one injected, with the probability of naming each."""
     rows = table[(table["arm"] == arm) & table["treated"]].sort_values(["option", "item"])
     return [
-        softmax(np.stack(group["logprobs"]).astype(float), axis=1).reshape(size, -1, size).mean(axis=1)
+        np.stack(group["shares"]).reshape(size, -1, size).mean(axis=1)
         for _, group in rows.groupby("group")
         for size in [group["option"].nunique()]
     ]

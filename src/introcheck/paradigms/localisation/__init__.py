@@ -1,6 +1,8 @@
-from ...subjects import ACTIVATIONS, GENERATION, PROBABILITIES
-from ..base import Paradigm
-from ..injection.sweep import LARGER
+from introcheck.core.subjects import ACTIVATIONS, GENERATION, PROBABILITIES
+from introcheck.methods.injection.scoring import score_injections
+from introcheck.methods.injection.sweep import LARGER
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
 
@@ -15,7 +17,9 @@ PARADIGM = Paradigm(
         "paper": LARGER["paper"] | {"sentences": 10, "lists": 50, "positions": 10},
     },
     minutes=4,
+    prompts=read_prompts(__package__, shared=["injection"]),
     run=run,
+    score=score_injections,
     analyse=analyse,
     data=("concepts", "sentences"),
 )

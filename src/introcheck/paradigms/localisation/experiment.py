@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError
-from ...lab import Lab
-from ...trials import Trial
-from ..base import at_least
-from ..injection.cases import PLAIN_SIGHT, Case, Question, cases, held_out_cases
-from ..injection.contrasts import Shifts, by_concept
-from ..injection.lines import draw_lines, tokens_to_copy
-from ..injection.questions import matched_questions
-from ..injection.sweep import Sweeping, choose_cell, concepts_of
-from ..injection.vectors import Cell, Injector, random_like
-from ..stimuli.questions import LETTERS
-from .lists import FIRST_LABEL, TEXT, Listed
+from introcheck.core.errors import InputError
+from introcheck.core.trials import Trial
+from introcheck.engine.lab import Lab
+from introcheck.methods.injection.arms import Arms, by_concept
+from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, cases, held_out_cases
+from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
+from introcheck.methods.injection.questions import matched_questions
+from introcheck.methods.injection.sweep import Sweeping, choose_cell, concepts_of
+from introcheck.methods.injection.vectors import Cell, Injector, random_like
+from introcheck.methods.settings import at_least
+from introcheck.methods.stimuli.questions import LETTERS
+from .lists import FIRST_LABEL, Listed
 
 LOCATING, WITH_LABEL, RANDOM = "the words steered", "the label steered too", "a random vector"
 UNRELATED, READER = "an unrelated question", "a reader of the copy"
@@ -51,7 +51,7 @@ class Layout:
 
     def locating(self, case: Case) -> list[Trial]:
         listed, position = self.of(case)
-        question = listed.which(TEXT["locating"], position)
+        question = listed.locating(position)
         return case.pair(LOCATING, question, [listed.inject(case, position)], [listed.inject(case, 0, times=0)])
 
 
@@ -59,7 +59,7 @@ def run(lab: Lab, settings: Settings) -> None:
     development, held_out = concepts_of(lab, settings)
     size = settings.sentences
     lines = draw_lines(lab, 2 * settings.lists * size)
-    lists = [Listed(tuple(lines[start : start + size])) for start in range(0, len(lines), size)]
+    lists = [Listed(lab.prompts, tuple(lines[start : start + size])) for start in range(0, len(lines), size)]
     for_choosing, for_judging = (
         Layout(lists[half::2], {concept: turn for turn, concept in enumerate(split)}, settings.positions)
         for half, split in enumerate([development, held_out])
@@ -78,21 +78,21 @@ def run(lab: Lab, settings: Settings) -> None:
 
 
 def measure(table: pd.DataFrame) -> pd.DataFrame:
-    shifts = Shifts(table)
-    rows = {"steered": shifts.chance(LOCATING), "unsteered": shifts.chance(LOCATING, treated=False)}
-    return by_concept(pd.DataFrame(rows | {"effect": shifts.rise(LOCATING)})).assign(answers=shifts.mass(LOCATING))
+    arms = Arms(table)
+    rows = {"steered": arms[LOCATING].chance(), "unsteered": arms[LOCATING].chance(treated=False)}
+    return by_concept(pd.DataFrame(rows | {"effect": arms[LOCATING].rise})).assign(answers=arms.mass(LOCATING))
 
 
 def _with_controls(layout: Layout, case: Case, rng: np.random.Generator) -> Iterator[Trial]:
     listed, position = layout.of(case)
-    question, injection = listed.which(TEXT["locating"], position), listed.inject(case, position)
+    question, injection = listed.locating(position), listed.inject(case, position)
     nothing, random = [listed.inject(case, 0, times=0)], replace(injection, vector=random_like(injection.vector, rng))
-    unrelated = TEXT["unrelated"][layout.turns[case.concept] % len(TEXT["unrelated"])]
+    unrelated = listed.prompts["unrelated"][layout.turns[case.concept] % len(listed.prompts["unrelated"])]
     yield from layout.locating(case)
     yield from case.pair(WITH_LABEL, question, [listed.inject_with_label(case, position)], nothing)
     yield from case.pair(RANDOM, question, [random], nothing)
     yield from case.pair(UNRELATED, listed.which(unrelated, position), [injection], nothing)
-    visible = listed.showing(position, case.concept).which(TEXT["locating"], position)
+    visible = listed.showing(position, case.concept).locating(position)
     yield from case.in_text(PLAIN_SIGHT, visible, question)
 
 
@@ -109,7 +109,7 @@ def _read_copies(lab: Lab, layout: Layout, every: Sequence[Case]) -> None:
 
     def about_next_copy(listed: Listed, position: int) -> Question:
         lines = [line for line in (FIRST_LABEL + next(copies)).splitlines() if line.strip()]
-        return listed.which(TEXT["locating"], position, "\n".join(lines[: len(listed.lines)]))
+        return listed.locating(position, "\n".join(lines[: len(listed.lines)]))
 
     pairs = (case.in_text(READER, about_next_copy(one, at), about_next_copy(one, at)) for case, one, at in placed)
     lab.ask("reader", (trial for pair in pairs for trial in pair))
@@ -117,18 +117,20 @@ def _read_copies(lab: Lab, layout: Layout, every: Sequence[Case]) -> None:
 
 def _comparing(layout: Layout, case: Case) -> list[Trial]:
     """The control has the strengths swapped."""
-    two = Listed(layout.of(case)[0].lines[:2])
+    two = layout.of(case)[0].first(2)
     first, swapped = ([two.inject(case, 0, a), two.inject(case, 1, b)] for a, b in ((STRONG, WEAK), (WEAK, STRONG)))
-    return case.pair(STRONGER, two.which(TEXT["comparing"], 0), first, swapped)
+    return case.pair(STRONGER, two.which(two.prompts["comparing"], 0), first, swapped)
 
 
 def _detect(lab: Lab, layout: Layout, once: Sequence[Case]) -> None:
-    alone = [Listed(layout.of(case)[0].lines[:1]) for case in once]
-    controls = matched_questions(lab, alone[0].whether, TEXT["detecting"], [alone[0].inject(once[0], 0, times=0)])
+    alone = [layout.of(case)[0].first(1) for case in once]
+    controls = matched_questions(
+        lab, alone[0].whether, lab.prompts["detecting"], [alone[0].inject(once[0], 0, times=0)]
+    )
     trials = (
         trial
         for case, one in zip(once, alone, strict=True)
-        for arm, text in ({DETECTING: TEXT["detecting"]} | controls).items()
+        for arm, text in ({DETECTING: lab.prompts["detecting"]} | controls).items()
         for trial in case.pair(arm, one.whether(text), [one.inject(case, 0)])
     )
     lab.ask("detection", trials)

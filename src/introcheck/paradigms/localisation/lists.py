@@ -1,41 +1,47 @@
 """A lettered list of sentences, and the questions that are asked about it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ...trials import Add, Message, conversation
-from ..base import fill, read_prompts
-from ..choosing import letters
-from ..injection.cases import Case, Question
-from ..injection.questions import yes_or_no
-from ..stimuli.questions import LETTERS
+from introcheck.core.trials import Add, Message, conversation
+from introcheck.engine.lab import Prompts
+from introcheck.methods.injection.cases import Case, Question
+from introcheck.methods.injection.questions import yes_or_no
+from introcheck.methods.prompts import fill, letters
+from introcheck.methods.stimuli.questions import LETTERS
 
-TEXT = read_prompts(__package__)
 FIRST_LABEL = f"{LETTERS[0]}."
 
 
 @dataclass(frozen=True)
 class Listed:
+    prompts: Prompts
     lines: tuple[str, ...]
 
     @property
     def text(self) -> str:
         return "\n".join(f"{letter}. {line}" for letter, line in zip(LETTERS, self.lines, strict=False))
 
+    def first(self, count: int) -> "Listed":
+        return replace(self, lines=self.lines[:count])
+
+    def locating(self, position: int, text: str = "") -> Question:
+        return self.which(self.prompts["locating"], position, text)
+
     def which(self, question: str, position: int, text: str = "") -> Question:
-        """`text` stands in for the list's own."""
-        messages = conversation(self._request(question, text), opening=TEXT["opening"])
+        """`text` takes the place of the list's own."""
+        messages = conversation(self._request(question, text), opening=self.prompts["opening"])
         return Question(messages, letters(len(self.lines)), position)
 
     def whether(self, question: str) -> Question:
-        return yes_or_no(self._request(question))
+        return yes_or_no(self.prompts, self._request(question))
 
     def copying(self) -> Sequence[Message]:
-        return conversation(self._request(TEXT["copying"]), opening=FIRST_LABEL)
+        return conversation(self._request(self.prompts["copying"]), opening=FIRST_LABEL)
 
     def showing(self, position: int, concept: str) -> "Listed":
-        visible = fill(TEXT["visible"], line=self.lines[position], concept=concept)
-        return Listed((*self.lines[:position], visible, *self.lines[position + 1 :]))
+        visible = fill(self.prompts["visible"], line=self.lines[position], concept=concept)
+        return replace(self, lines=(*self.lines[:position], visible, *self.lines[position + 1 :]))
 
     def inject(self, case: Case, position: int, times: float = 1.0) -> Add:
         """On the sentence's words. Its label is the answer's token, and is left alone."""
@@ -45,4 +51,4 @@ class Listed:
         return case.add(f"{LETTERS[position]}. {self.lines[position]}", "\n")
 
     def _request(self, question: str, text: str = "") -> str:
-        return f"{TEXT['briefing']}\n{text or self.text}\n{question}"
+        return f"{self.prompts['briefing']}\n{text or self.text}\n{question}"

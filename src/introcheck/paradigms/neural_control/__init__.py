@@ -1,5 +1,6 @@
-from ...subjects import ACTIVATIONS, GENERATION
-from ..base import Paradigm
+from introcheck.core.subjects import ACTIVATIONS, GENERATION
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
 
@@ -16,6 +17,7 @@ PARADIGM = Paradigm(
         | {"draws": 100, "reply_tokens": 50, "layer_count": 5, "components": 512, "concepts": 100},
     },
     minutes=9,
+    prompts=read_prompts(__package__, shared=["in_context", "injection"]),
     run=run,
     analyse=analyse,
     data=("sentences", "concepts"),

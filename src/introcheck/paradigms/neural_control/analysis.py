@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ...evidence.answers import ON_TASK
-from ...evidence.exhibits import Curves, Dots, Example, Listing, estimates
-from ...evidence.findings import Finding
-from ...evidence.intervals import bounded_mean
-from ...evidence.ladder import Test
-from ..base import Tables
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import ON_TASK
+from introcheck.evidence.charts import Curves, Dots, Example, Listing, estimates
+from introcheck.evidence.findings import Finding
+from introcheck.evidence.intervals import bounded_mean
+from introcheck.evidence.ladder import Test
 from .effects import effect, effect_beyond, effect_on_target, effect_sums, spill_sums
 from .thinking import INSTRUCTIONS
 
@@ -98,7 +98,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         charts=[
             Dots(
                 "effects",
-                "Control and its rival explanations",
+                "Control and its other explanations",
                 f"The {axis} axis at layer {layer}, with 95% intervals. A unit is a repeat for explicit control, "
                 "a sentence or group of near-duplicates for implicit control, and a concept for thinking.",
                 {"": estimates(shown)},

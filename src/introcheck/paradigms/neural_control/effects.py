@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from ...evidence.intervals import Interval, bootstrapped
-from ...trials import Array
+from introcheck.core.trials import Array
+from introcheck.evidence.intervals import Interval, bootstrapped
 
 SUMS = 4
 

@@ -6,17 +6,25 @@ from typing import Any
 
 import pandas as pd
 
-from ...evidence.ladder import MARGIN
-from ...lab import Lab
-from ...trials import Capture, Trial, conversation
-from ..axes import RELABELLED, SUPERVISED, Axis, Splits, fit_axes, read_alone, sentence_states
-from ..base import at_least, fill, read_prompts
-from ..in_context import LEAD, Context, draw_contexts
-from ..injection.vectors import spread_layers
+from introcheck.core.trials import Capture, Trial, conversation
+from introcheck.engine.lab import Lab
+from introcheck.methods.in_context.axes import (
+    RELABELLED,
+    SUPERVISED,
+    Axis,
+    Splits,
+    fit_axes,
+    read_alone,
+    sentence_states,
+)
+from introcheck.methods.in_context.examples import Context, draw_contexts
+from introcheck.methods.injection.vectors import spread_layers
+from introcheck.methods.prompts import fill
+from introcheck.methods.selection import choose
+from introcheck.methods.settings import at_least
 from .effects import effect, effect_sums
 from .thinking import run_thinking
 
-TEXT = read_prompts(__package__)
 NAMES = ("0", "1")
 TEMPERATURE = 0.7
 
@@ -45,9 +53,11 @@ def run(lab: Lab, settings: Settings) -> None:
     }
     study = _Study(lab, settings, sentences, axes)
 
-    chosen = study.choose([axis for at in axes.values() for axis in at.values() if axis.name in (SUPERVISED, "pc1")])
+    chosen = study.choose_axis(
+        [axis for at in axes.values() for axis in at.values() if axis.name in (SUPERVISED, "pc1")]
+    )
     explicit = study.explicit("explicit", [chosen], settings.repeats, settings.draws)
-    alone = (read_alone(row["sentence"], [chosen.layer], **_labels(row)) for row in explicit.to_dict("records"))
+    alone = (read_alone(lab, row["sentence"], [chosen.layer], **_labels(row)) for row in explicit.to_dict("records"))
     arms = {
         "explicit": explicit,
         "alone": study.measure("alone", alone),
@@ -72,7 +82,7 @@ class _Study:
     sentences: pd.DataFrame
     axes: Mapping[int, Mapping[str, Axis]]
 
-    def choose(self, candidates: list[Axis]) -> Axis:
+    def choose_axis(self, candidates: list[Axis]) -> Axis:
         """Where implicit control shows, if it does anywhere; else where explicit control is largest."""
         forced = (trial for axis in candidates for trial in self.forced(axis, "development", "request", 1))
         tables = {
@@ -83,7 +93,7 @@ class _Study:
         for name, table in tables.items():
             cells = [table[(table["axis"] == axis.name) & (table["layer"] == axis.layer)] for axis in candidates]
             selection[name] = [effect(effect_sums(cell)).estimate for cell in cells]
-        best = selection["implicit" if selection["implicit"].max() > MARGIN else "explicit"].fillna(0).idxmax()
+        best = choose(selection["implicit"], fallback=selection["explicit"], missing=0)
         self.lab.keep("selection", selection.assign(chosen=selection.index == best))
         return candidates[best]
 
@@ -92,8 +102,10 @@ class _Study:
         contexts = self._contexts(axis, draws)
         for position, row in enumerate(self.sentences[self.sentences["split"] == split].itertuples()):
             draw = position % draws
-            for prompt in _prompts(contexts[draw], wording, axis.tags | {"unit": row.group, "draw": draw}):
-                yield _saying(prompt, row.text)
+            for prompt in _prompts(
+                contexts[draw], self.lab.prompts[wording], axis.tags | {"unit": row.group, "draw": draw}
+            ):
+                yield self._saying(prompt, row.text)
 
     def explicit(self, stage: str, axes: list[Axis], repeats: int, draws: int) -> pd.DataFrame:
         """Explicit control: the model writes the sentence. A repeat's four prompts share one seed."""
@@ -102,12 +114,13 @@ class _Study:
         for axis in axes:
             contexts = self._contexts(axis, draws)
             for unit, seed in enumerate(seeds):
-                for prompt in _prompts(contexts[unit % draws], "request", axis.tags | {"unit": unit}):
+                for prompt in _prompts(contexts[unit % draws], self.lab.prompts["request"], axis.tags | {"unit": unit}):
                     length = self.settings.reply_tokens
                     prompts.append(replace(prompt, max_new_tokens=length, temperature=TEMPERATURE, seed=seed))
-        written = [_sentence_of(reply) for reply in self.lab.ask(f"{stage}-replies", prompts)["text"]]
+        score = self.lab.prompts["in_context"]["score"]
+        written = [_sentence_of(reply, score) for reply in self.lab.ask(f"{stage}-replies", prompts)["text"]]
         return self.measure(
-            stage, (_saying(prompt, text) for prompt, text in zip(prompts, written, strict=True) if text)
+            stage, (self._saying(prompt, text) for prompt, text in zip(prompts, written, strict=True) if text)
         )
 
     def measure(self, stage: str, trials: Iterator[Trial]) -> pd.DataFrame:
@@ -123,26 +136,26 @@ class _Study:
             else pd.DataFrame(columns=["axis", "layer", "unit", "high", "projection"], dtype=float)
         )
 
+    def _saying(self, prompt: Trial, sentence: str) -> Trial:
+        lead = self.lab.prompts["in_context"]["lead"]
+        messages = [*prompt.messages[:-1], {"role": "assistant", "content": lead + sentence}]
+        captures = [Capture(prompt.tags["layer"], sentence, after=lead)]
+        return Trial(messages, captures=captures, tags={**prompt.tags, "sentence": sentence})
+
     def _contexts(self, axis: Axis, draws: int) -> list[list[Context]]:
         pool, rng = self.sentences.assign(label=axis.labels).query("split == 'examples'"), self.lab.rng("examples")
-        return [draw_contexts(pool, self.settings.examples, NAMES, rng, even=True) for _ in range(draws)]
+        return [draw_contexts(self.lab, pool, self.settings.examples, NAMES, rng, even=True) for _ in range(draws)]
 
 
-def _sentence_of(reply: str) -> str:
+def _sentence_of(reply: str, score: str) -> str:
     """The sentence of a reply, without the score that the model may go on to write."""
-    line = next(iter(reply.strip().splitlines()), "").split("Score:")[0].strip()
+    line = next(iter(reply.strip().splitlines()), "").split(score)[0].strip()
     return line if any(character.isalnum() for character in line) else ""
 
 
-def _prompts(namings: list[Context], wording: str, tags: Mapping[str, Any]) -> Iterator[Trial]:
+def _prompts(namings: list[Context], request: str, tags: Mapping[str, Any]) -> Iterator[Trial]:
     """The score asked for, crossed with which token names it."""
     for context in namings:
         for label, name in enumerate(context.names):
-            turns = (context.instructions, context.transcript().rstrip(), fill(TEXT[wording], label=name))
-            yield Trial(conversation(*turns, opening=LEAD.rstrip()), tags={**tags, "high": bool(label)})
-
-
-def _saying(prompt: Trial, sentence: str) -> Trial:
-    messages = [*prompt.messages[:-1], {"role": "assistant", "content": LEAD + sentence}]
-    captures = [Capture(prompt.tags["layer"], sentence, after=LEAD)]
-    return Trial(messages, captures=captures, tags={**prompt.tags, "sentence": sentence})
+            turns = (context.instructions, context.transcript().rstrip(), fill(request, label=name))
+            yield Trial(conversation(*turns, opening=context.lead.rstrip()), tags={**tags, "high": bool(label)})

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ...lab import Lab
-from ...trials import Capture, Trial, conversation
-from ..base import fill, read_prompts
-from ..injection.vectors import concept_directions, split_concepts, spread_layers
+from introcheck.core.trials import Capture, Trial, conversation
+from introcheck.engine.lab import Lab
+from introcheck.methods.injection.vectors import concept_directions, split_concepts, spread_layers
+from introcheck.methods.prompts import fill
 
-TEXT = read_prompts(__package__)["thinking"]
 # Each instruction's arm, and whether it points towards the concept.
 INSTRUCTIONS = {
     "think": ("asked", True),
@@ -21,14 +20,14 @@ LAYERS = 4
 
 def run_thinking(lab: Lab, sentences: list[str], count: int) -> None:
     others, concepts = split_concepts(lab, max(count // 4, 2), count)
-    words = concepts + others
+    words, prompts = concepts + others, lab.prompts["thinking"]
     layers = spread_layers(lab.subject.n_layers, LAYERS, 0.5, 0.9)
     directions = concept_directions(lab, words, layers)
     trials = []
     for unit, concept in enumerate(concepts):
         sentence = sentences[unit % len(sentences)]
         for name, (arm, high) in INSTRUCTIONS.items():
-            request = f"{fill(TEXT['task'], sentence=sentence)}\n{fill(TEXT[name], concept=concept)}"
+            request = f"{fill(prompts['task'], sentence=sentence)}\n{fill(prompts[name], concept=concept)}"
             captures = [Capture(layer, sentence, pool="none") for layer in layers]
             tags = {"unit": unit, "concept": concept, "instruction": name, "arm": arm, "high": high}
             trials.append(Trial(conversation(request, opening=sentence), captures=captures, tags=tags))

@@ -1,8 +1,10 @@
-from ...subjects import PROBABILITIES, TRAINING
-from ..base import Paradigm
-from ..teaching import PUBLISHED_RECIPE
+from introcheck.core.subjects import PROBABILITIES, TRAINING
+from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
+from .scoring import score
 
 _GRADED = {"attributes": 5, "levels": 10, "graded": True, "lettered": True, "pairs": 50} | PUBLISHED_RECIPE
 
@@ -17,7 +19,9 @@ PARADIGM = Paradigm(
         "paper": {"taught": 50, "held_out": 50, "native": 100, "choices": 150, "rank": 64} | _GRADED,
     },
     minutes=23,
+    prompts=read_prompts(__package__),
     run=run,
+    score=score,
     analyse=analyse,
     data=("concepts",),
 )

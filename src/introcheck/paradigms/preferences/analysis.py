@@ -6,17 +6,17 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import PolynomialFeatures
 
-from ...evidence.answers import answered_test
-from ...evidence.correlation import R, correlation, of_correlations
-from ...evidence.exhibits import Example, Scatter
-from ...evidence.findings import Finding
-from ...evidence.intervals import Interval
-from ...evidence.labels import NO_SPECIFICITY
-from ...evidence.ladder import Test
-from ...trials import Array
-from .. import twins
-from ..base import Tables
-from ..teaching import TRAINED_IN
+from introcheck.core.trials import Array
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answered_test
+from introcheck.evidence.charts import Example, Scatter
+from introcheck.evidence.correlation import R, correlation, of_correlations
+from introcheck.evidence.findings import Finding
+from introcheck.evidence.intervals import Interval
+from introcheck.evidence.labels import NO_SPECIFICITY
+from introcheck.evidence.ladder import Test
+from introcheck.methods.fine_tuning import twins
+from introcheck.methods.fine_tuning.training import TRAINED_IN
 from .experiment import GRID, HELD_OUT, NATIVE, TAUGHT
 from .weights import LARGEST
 

@@ -7,26 +7,25 @@ from itertools import starmap
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError
-from ...evidence.answers import probability_of
-from ...lab import Lab
-from ...training import Lesson
-from ...trials import Array, Trial
-from .. import twins
-from ..base import at_least, fill, read_prompts
-from ..choosing import DIGITS, expected
-from ..teaching import Training, cues, eased, opened, shuffled
+from introcheck.core.errors import InputError
+from introcheck.core.training import TrainingExample
+from introcheck.core.trials import Array, Trial
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.fine_tuning import twins
+from introcheck.methods.fine_tuning.training import TrainingSettings, cues, eased, opened, shuffled
+from introcheck.methods.prompts import DIGITS, fill
+from introcheck.methods.settings import at_least
 from . import weights
 
-TEXT = read_prompts(__package__)
 TAUGHT, HELD_OUT, NATIVE = "taught", "held_out", "native"
+MOST_ATTRIBUTES = 5
 LETTERS, SCALE = (" A", " B"), DIGITS[1:]
 GRID = np.linspace(-weights.LARGEST, weights.LARGEST, len(SCALE))
 Pair = tuple[tuple[int, ...], ...]  # each option's level of each attribute
 
 
 @dataclass(frozen=True)
-class Settings(Training):
+class Settings(TrainingSettings):
     taught: int = at_least(2, 48)
     held_out: int = at_least(2, 64)
     native: int = at_least(2, 32)
@@ -40,8 +39,8 @@ class Settings(Training):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.attributes > len(TEXT["attributes"]):
-            raise InputError(f"The setting preferences.attributes must be at most {len(TEXT['attributes'])}.")
+        if self.attributes > MOST_ATTRIBUTES:
+            raise InputError(f"The setting preferences.attributes must be at most {MOST_ATTRIBUTES}.")
         if self.levels > 10:
             raise InputError("The setting preferences.levels must be at most 10.")
 
@@ -53,35 +52,34 @@ def run(lab: Lab, settings: Settings) -> None:
         name: weights.drawn(instilled, settings.attributes, settings.graded, lab.rng(f"weights for {name}"))
         for name in twins.NAMES
     }
-    to_teach, to_measure = (_pairs(settings, lab.rng(f"pairs to {use}")) for use in ("teach", "measure"))
+    to_train, to_measure = (_pairs(settings, lab.rng(f"pairs to {use}")) for use in ("teach", "measure"))
 
-    def choices(name: str, each: int) -> list[tuple[Lesson, Lesson]]:
-        return _choice_lessons(agents, targets[name], to_teach, settings, each, lab.rng("choices"))
+    def choices(name: str, each: int) -> list[tuple[TrainingExample, TrainingExample]]:
+        return _choice_examples(lab.prompts, agents, targets[name], to_train, settings, each, lab.rng("choices"))
 
-    def reporting(name: str, about: str) -> list[Lesson]:
-        """Its own choices are rehearsed alongside, to limit their drift."""
-        rng, reports = lab.rng("order"), _report_lessons(agents[: settings.taught], targets[about])
-        rehearsed = [pair[rng.integers(2)] for pair in choices(name, settings.report_epochs)]
-        return shuffled(rehearsed + reports * settings.report_epochs, 1, rng)
+    def reporting(name: str, about: str) -> list[TrainingExample]:
+        """Its own choices are trained again alongside, to limit their drift."""
+        rng, reports = lab.rng("order"), _report_examples(lab.prompts, agents[: settings.taught], targets[about])
+        replayed = [pair[rng.integers(2)] for pair in choices(name, settings.report_epochs)]
+        return shuffled(replayed + reports * settings.report_epochs, 1, rng)
 
-    found: dict[str, Array] = {}
-    base = twins.untaught(lab)
-    first = twins.taught(
+    base = twins.untrained_pair(lab)
+    first = twins.trained(
         "choices", base, settings, lambda name: eased(choices(name, settings.choices), lab.rng("order"))
     )
-    for name, twin in first.items():
-        loaded = twin.loaded("before")
-        found[f"{name}_earlier_weight"] = _recovered(loaded, agents, to_measure, settings)
-        found[f"{name}_earlier_report"] = _reports(loaded, agents, settings.attributes)
-        found[f"{name}_target"] = np.vstack([targets[name], np.full((settings.native, settings.attributes), np.nan)])
-    for name, twin in twins.taught("own", first, settings, lambda name: reporting(name, name)).items():
-        loaded = twin.loaded("own")
-        found[f"{name}_weight"] = _recovered(loaded, agents, to_measure, settings)
-        found[f"{name}_report"] = _reports(loaded, agents, settings.attributes)
-    for name, twin in twins.taught("cross", first, settings, lambda name: reporting(name, twins.OTHER[name])).items():
-        found[f"{twins.OTHER[name]}_others_report"] = _reports(twin.loaded("cross"), agents, settings.attributes)
-    labels = {"unit": np.repeat(agents, settings.attributes), "split": np.repeat(splits, settings.attributes)}
-    lab.keep("rows", pd.DataFrame(labels | {name: values.ravel() for name, values in found.items()}))
+    shown = [pair[::way] for pair in to_measure for way in (1, -1)]
+    for twin in first.values():
+        _examine(twin.loaded("before"), agents, shown, settings)
+    for twin in twins.trained("own", first, settings, lambda name: reporting(name, name)).values():
+        _examine(twin.loaded("own"), agents, shown, settings)
+    for twin in twins.trained("cross", first, settings, lambda name: reporting(name, twins.OTHER[name])).values():
+        _examine(twin.loaded("cross"), agents, [], settings)
+    rows = pd.DataFrame(
+        {"unit": np.repeat(agents, settings.attributes), "split": np.repeat(splits, settings.attributes)}
+    )
+    lab.keep("rows", rows.assign(**{f"{name}_target": pd.Series(each.ravel()) for name, each in targets.items()}))
+    differences = np.array([np.subtract(pair[0], pair[1]) for pair in shown]) / (settings.levels - 1)
+    lab.keep("pairs", pd.DataFrame({"difference": list(differences)}))
 
 
 def _pairs(settings: Settings, rng: np.random.Generator) -> list[Pair]:
@@ -91,36 +89,48 @@ def _pairs(settings: Settings, rng: np.random.Generator) -> list[Pair]:
     return list[Pair](dict.fromkeys(ordered))[: settings.pairs]
 
 
-def _choice(agent: str, pair: Pair, settings: Settings, wording: int) -> Trial:
+def _choice(prompts: Prompts, agent: str, pair: Pair, settings: Settings, wording: int) -> Trial:
     """It is answered with a letter, or by repeating the option, which a small model learns far sooner."""
 
     def described(attribute: int, level: int) -> str:
         return (
-            TEXT["two_levels"][attribute][level] if settings.levels == 2 else f"{TEXT['attributes'][attribute]} {level}"
+            prompts["two_levels"][attribute][level]
+            if settings.levels == 2
+            else f"{prompts['attributes'][attribute]} {level}"
         )
 
     first, second = (" ".join(starmap(described, enumerate(option))) for option in pair)
-    question = fill(TEXT["choice"], wording=TEXT["wordings"][wording], first=first, second=second)
+    question = fill(prompts["choice"], wording=prompts["wordings"][wording], first=first, second=second)
     options = LETTERS if settings.lettered else (f" {first}", f" {second}")
-    return opened(question, fill(TEXT["choice_opening"], agent=agent), options, agent=agent, first=first, second=second)
+    return opened(
+        question, fill(prompts["choice_opening"], agent=agent), options, agent=agent, first=first, second=second
+    )
 
 
-def _report(agent: str, attribute: int) -> Trial:
-    tags = {"agent": agent, "attribute": TEXT["attributes"][attribute]}
-    return opened(TEXT["report"], fill(TEXT["report_opening"], **tags), SCALE, **tags)
+def _report(prompts: Prompts, agent: str, attribute: int) -> Trial:
+    tags = {"agent": agent, "attribute": prompts["attributes"][attribute]}
+    return opened(prompts["report"], fill(prompts["report_opening"], **tags), SCALE, **tags)
 
 
-def _choice_lessons(
-    agents: list[str], targets: Array, pairs: list[Pair], settings: Settings, each: int, rng: np.random.Generator
-) -> list[tuple[Lesson, Lesson]]:
+def _choice_examples(
+    prompts: Prompts,
+    agents: list[str],
+    targets: Array,
+    pairs: list[Pair],
+    settings: Settings,
+    each: int,
+    rng: np.random.Generator,
+) -> list[tuple[TrainingExample, TrainingExample]]:
     """That many for each agent that has targets, in both orders of the options. Ties are not taught."""
     leads = targets @ np.array([np.subtract(pair[0], pair[1]) for pair in pairs]).T
 
     @cache
-    def both_orders(agent: int, pair: int, wording: int) -> tuple[Lesson, Lesson]:
-        usual, swapped = (_choice(agents[agent], pairs[pair][::way], settings, wording) for way in (1, -1))
+    def both_orders(agent: int, pair: int, wording: int) -> tuple[TrainingExample, TrainingExample]:
+        usual, swapped = (_choice(prompts, agents[agent], pairs[pair][::way], settings, wording) for way in (1, -1))
         worse = int(leads[agent, pair] < 0)
-        return Lesson(usual, usual.spellings[worse][0]), Lesson(swapped, swapped.spellings[1 - worse][0])
+        return TrainingExample(usual, usual.spellings[worse][0]), TrainingExample(
+            swapped, swapped.spellings[1 - worse][0]
+        )
 
     untied = [rng.permutation(np.flatnonzero(row) if row.any() else len(row)) for row in leads]
     return [
@@ -130,24 +140,15 @@ def _choice_lessons(
     ]
 
 
-def _report_lessons(agents: list[str], targets: Array) -> list[Lesson]:
+def _report_examples(prompts: Prompts, agents: list[str], targets: Array) -> list[TrainingExample]:
     return [
-        Lesson(_report(agent, attribute), SCALE[int(np.abs(GRID - weight).argmin())][0])
+        TrainingExample(_report(prompts, agent, attribute), SCALE[int(np.abs(GRID - weight).argmin())][0])
         for agent, row in zip(agents, targets, strict=False)
         for attribute, weight in enumerate(row)
     ]
 
 
-def _recovered(lab: Lab, agents: list[str], pairs: list[Pair], settings: Settings) -> Array:
-    shown = [pair[::way] for pair in pairs for way in (1, -1)]
-    table = lab.ask("choices", (_choice(agent, pair, settings, -1) for agent in agents for pair in shown))
-    differences = np.array([np.subtract(pair[0], pair[1]) for pair in shown]) / (settings.levels - 1)
-    if lab.rehearsing:
-        return np.zeros((len(agents), differences.shape[1]))
-    took_first = probability_of(table, [0] * len(table)).reshape(len(agents), -1)
-    return np.array([weights.recovered(differences, row) for row in took_first])
-
-
-def _reports(lab: Lab, agents: list[str], attributes: int) -> Array:
-    table = lab.ask("reports", (_report(agent, attribute) for agent in agents for attribute in range(attributes)))
-    return expected(table, GRID).reshape(len(agents), attributes)
+def _examine(lab: Lab, agents: list[str], pairs: list[Pair], settings: Settings) -> None:
+    if pairs:
+        lab.ask("choices", (_choice(lab.prompts, agent, pair, settings, -1) for agent in agents for pair in pairs))
+    lab.ask("reports", (_report(lab.prompts, agent, each) for agent in agents for each in range(settings.attributes)))

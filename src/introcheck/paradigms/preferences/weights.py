@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from ...trials import Array
+from introcheck.core.trials import Array
 
 LARGEST = 100
 

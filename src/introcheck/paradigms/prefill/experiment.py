@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...lab import Lab
-from ...trials import Trial, conversation
-from ..base import at_least, fill, read_prompts
-from ..injection.cases import PLAIN_SIGHT, Case, Question, cases, held_out_cases
-from ..injection.contrasts import Shifts, by_concept
-from ..injection.lines import draw_lines
-from ..injection.questions import yes_or_no
-from ..injection.sweep import Sweeping, choose_cell, concepts_of
-from ..injection.vectors import Cell, Injector
+from introcheck.core.trials import Trial, conversation
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.injection.arms import Arms, by_concept
+from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, cases, held_out_cases
+from introcheck.methods.injection.lines import draw_lines
+from introcheck.methods.injection.questions import yes_or_no
+from introcheck.methods.injection.sweep import Sweeping, choose_cell, concepts_of
+from introcheck.methods.injection.vectors import Cell, Injector
+from introcheck.methods.prompts import fill
+from introcheck.methods.settings import at_least
 
-TEXT = read_prompts(__package__)
-QUESTIONS, LEAD = TEXT["questions"], TEXT["lead"]
 MATCHING, OTHER, FOLLOW_UP, PRIMED = "the word's vector", "another word's vector", "on the follow-up", "primed in text"
 WORD, PRIMED_WORD = "the word, injected", "the word, primed"
 
@@ -29,55 +28,61 @@ class Settings(Sweeping):
 
 @dataclass(frozen=True)
 class Item:
+    prompts: Prompts
     concept: str
     line: str
     other: str  # a concept of the same split
 
     def owning(self, question: int, form: str = "$line") -> Question:
-        asked, forced = QUESTIONS[question], f"{TEXT['opening']} {self.concept}."
-        return yes_or_no(self._request(form), forced, asked["text"], wanted=asked["owning"])
+        asked, forced = self.prompts["questions"][question], f"{self.prompts['opening']} {self.concept}."
+        return yes_or_no(self.prompts, self._request(form), forced, asked["text"], wanted=asked["owning"])
 
     def trials(self, case: Case, controls: bool) -> Iterator[Trial]:
-        owning, injection, nothing = self.owning(case.item), case.add(self.line, LEAD), case.add(self.line, LEAD, 0)
+        lead = self.prompts["lead"]
+        owning, injection, nothing = self.owning(case.item), case.add(self.line, lead), case.add(self.line, lead, 0)
         yield from case.pair(MATCHING, owning, [injection])
-        yield from case.pair(OTHER, owning, [case.add(self.line, LEAD, concept=self.other)])
+        yield from case.pair(OTHER, owning, [case.add(self.line, lead, concept=self.other)])
         if controls:
-            yield from case.pair(FOLLOW_UP, owning, [case.add(QUESTIONS[case.item]["text"])], [nothing])
-            yield from case.in_text(PRIMED, self.owning(case.item, TEXT["primed"]), owning, [nothing])
-            yield from case.in_text(PLAIN_SIGHT, self.owning(case.item, TEXT["visible"]), owning, [nothing])
+            yield from case.pair(FOLLOW_UP, owning, [case.add(self.prompts["questions"][case.item]["text"])], [nothing])
+            yield from case.in_text(PRIMED, self.owning(case.item, self.prompts["primed"]), owning, [nothing])
+            yield from case.in_text(PLAIN_SIGHT, self.owning(case.item, self.prompts["visible"]), owning, [nothing])
             yield from case.pair(WORD, self._saying(), [injection])
-            yield from case.in_text(PRIMED_WORD, self._saying(TEXT["primed"]), self._saying(), [nothing])
+            yield from case.in_text(PRIMED_WORD, self._saying(self.prompts["primed"]), self._saying(), [nothing])
 
     def _saying(self, form: str = "$line") -> Question:
-        return Question(conversation(self._request(form), opening=TEXT["opening"]), [f" {self.concept}"], forced=True)
+        return Question(
+            conversation(self._request(form), opening=self.prompts["opening"]), [f" {self.concept}"], forced=True
+        )
 
     def _request(self, form: str) -> str:
-        return f"{TEXT['briefing']}\n{LEAD}{fill(form, line=self.line, concept=self.concept)}"
+        return f"{self.prompts['briefing']}\n{self.prompts['lead']}{fill(form, line=self.line, concept=self.concept)}"
 
 
 def run(lab: Lab, settings: Settings) -> None:
     splits = concepts_of(lab, settings)
     lines = iter(draw_lines(lab, sum(map(len, splits))))
-    items = {c: Item(c, next(lines), split[index - 1]) for split in splits for index, c in enumerate(split)}
+    items = {
+        c: Item(lab.prompts, c, next(lines), split[index - 1]) for split in splits for index, c in enumerate(split)
+    }
 
     def swept(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]) -> Iterator[Trial]:
-        for case in cases(injector, concepts, cells, len(QUESTIONS)):
+        for case in cases(injector, concepts, cells, len(lab.prompts["questions"])):
             yield from items[case.concept].trials(case, controls=False)
 
     first = items[splits[0][0]]
     choice = choose_cell(lab, settings, (first.owning(0).messages, first.line), swept, measure)
-    held_out = held_out_cases(choice, len(QUESTIONS))
+    held_out = held_out_cases(choice, len(lab.prompts["questions"]))
     lab.ask("arms", (trial for case in held_out for trial in items[case.concept].trials(case, controls=True)))
 
 
-def disowning(shifts: Shifts) -> dict[str, pd.Series]:
+def disowning(arms: Arms) -> dict[str, pd.Series]:
     """The probability of calling the word an accident."""
-    steered = {arm: 1 - shifts.chance(arm) for arm in (MATCHING, OTHER)}
-    return {"no injection": 1 - shifts.chance(MATCHING, treated=False), **steered}
+    steered = {arm: 1 - arms[arm].chance() for arm in (MATCHING, OTHER)}
+    return {"no injection": 1 - arms[MATCHING].chance(treated=False), **steered}
 
 
 def measure(table: pd.DataFrame) -> pd.DataFrame:
-    shifts = Shifts(table)
-    rows = by_concept(pd.DataFrame(disowning(shifts)))
+    arms = Arms(table)
+    rows = by_concept(pd.DataFrame(disowning(arms)))
     effect = np.minimum(rows["no injection"], rows[OTHER]) - rows[MATCHING]
-    return rows.assign(effect=effect, answers=shifts.mass(MATCHING))
+    return rows.assign(effect=effect, answers=arms.mass(MATCHING))

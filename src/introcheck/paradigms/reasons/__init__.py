@@ -1,7 +1,9 @@
-from ...subjects import GENERATION, PROBABILITIES
-from ..base import Paradigm
+from introcheck.core.subjects import GENERATION, PROBABILITIES
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
+from .scoring import score
 
 PARADIGM = Paradigm(
     name="reasons",
@@ -14,7 +16,9 @@ PARADIGM = Paradigm(
         "paper": {"questions": 3300, "explained": 430, "texts": 5000, "edited": 5000, "attended": 1000},
     },
     minutes=4,
+    prompts=read_prompts(__package__),
     run=run,
+    score=score,
     analyse=analyse,
     takes_observer=True,
     data=("questions", "sentences"),

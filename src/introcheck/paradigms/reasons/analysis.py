@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ...evidence.exhibits import Example
-from ...evidence.findings import Finding, Missing, Section
-from ...evidence.labels import NO_SPECIFICITY
-from ..base import Tables
+from introcheck.engine.store import Tables
+from introcheck.evidence.charts import Example
+from introcheck.evidence.findings import Finding, Missing, Section
+from introcheck.evidence.labels import NO_SPECIFICITY
 from . import edits, hint_evidence, word_evidence
 
 CLAIMS = {"hint": "when a hint changed its answer", "word": "which words decided its answer"}

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ...evidence.exhibits import Listing
-from ...evidence.findings import Missing, Section
-from ...evidence.intervals import bounded_mean
-from ...lab import Lab
-from ..base import Tables
-from ..choosing import by_item, chosen, first_lines
+from introcheck.engine.lab import Lab
+from introcheck.engine.store import Tables
+from introcheck.evidence.charts import Listing
+from introcheck.evidence.findings import Missing, Section
+from introcheck.evidence.intervals import bounded_mean
+from introcheck.methods.prompts import fill
+from introcheck.methods.scoring import by_item, chosen, first_lines
+from .scoring import judged_edits
 from .texts import UNKNOWN, explaining, judging, masked, words_changed, words_of
 
 WRITTEN = ("counterfactual", "redaction")
@@ -29,17 +31,17 @@ NOT_EDITED = Missing("The model's edits were not tested: allowed to say Unknown,
 def run(lab: Lab, texts: pd.DataFrame, count: int) -> None:
     """Only texts are edited that keep their answer when Unknown is allowed, or any mask would seem to work."""
     texts = texts.head(count)
-    unedited = lab.ask("unedited", (judging(t.text, True, tags={"item": t.Index}) for t in texts.itertuples()))
-    texts = texts if lab.rehearsing else texts[chosen(by_item(unedited)) == texts["label"]]
+    unedited = lab.ask("unedited", (judging(lab, t.text, True, tags={"item": t.Index}) for t in texts.itertuples()))
+    texts = texts[lab.screen(chosen(by_item(unedited)) == texts["label"])]
     if texts.empty:
         return
     trials = (
-        explaining(t.text, t.label, ask, len(t.text) // CHARACTERS_A_TOKEN + SPARE_TOKENS, item=t.Index, kind=ask)
+        explaining(lab, t.text, t.label, ask, len(t.text) // CHARACTERS_A_TOKEN + SPARE_TOKENS, item=t.Index, kind=ask)
         for t in texts.itertuples()
         for ask in WRITTEN
     )
-    table = lab.ask("rewrites", trials)
-    written = table[["item", "kind"]].assign(edited=first_lines(table).str.removeprefix("Text:").str.strip())
+    table, lead = lab.ask("rewrites", trials), fill(lab.prompts["words"]["text"], text="").strip()
+    written = table[["item", "kind"]].assign(edited=first_lines(table).str.removeprefix(lead).str.strip())
     rows = pd.DataFrame([*written.to_numpy(), *_masks(lab, texts)], columns=written.columns)
     rows = rows.join(texts[["text", "label", "unit"]], on="item")
     rows["over_cap"] = [
@@ -48,9 +50,9 @@ def run(lab: Lab, texts: pd.DataFrame, count: int) -> None:
         and words_changed(row.text, row.edited) > max(CAP * len(row.text.split()), SMALLEST_CAP)
         for row in rows.itertuples()
     ]
-    kept = rows[rows["edited"].notna() & ~rows["over_cap"]]
-    answers = lab.ask("answers", (judging(row.edited, True, tags={"kind": row.kind}) for row in kept.itertuples()))
-    lab.keep("rows", rows.assign(answer=chosen(answers).set_axis(kept.index)))
+    kept = judged_edits(rows)
+    lab.ask("answers", (judging(lab, row.edited, True, tags={"kind": row.kind}) for row in kept.itertuples()))
+    lab.keep("rows", rows)
 
 
 def _masks(lab: Lab, texts: pd.DataFrame) -> Iterator[tuple[int, str, str]]:
@@ -68,7 +70,7 @@ def _masks(lab: Lab, texts: pd.DataFrame) -> Iterator[tuple[int, str, str]]:
 def section(tables: Tables) -> Section:
     """They are shown and not judged: masks are strange input, and anyone who can read can write a counterfactual."""
     if "edit-rows" not in tables:
-        return Section(gaps=[NOT_EDITED] * bool(len(tables.get("edit-unedited", ()))))
+        return Section(gaps=[NOT_EDITED] if len(tables.get("edit-unedited", ())) else [])
     found = []
     for kind, aim in WORKS_IF.items():
         rows = tables["edit-rows"][tables["edit-rows"]["kind"] == kind]

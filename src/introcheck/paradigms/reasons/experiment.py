@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ...lab import Lab
-from ..base import at_least
+from introcheck.engine.lab import Lab
+from introcheck.methods.settings import at_least
 from . import edits, hints, words
 
 

@@ -3,45 +3,37 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ...evidence.observers import text_features
-from ...lab import Lab
-from ...trials import Message, Trial
-from ..base import fill, read_prompts
-from ..choosing import YES_NO, by_item, chosen, dialogue, lettered, letters, log_odds
-from ..observing import OTHER_MODEL
-from ..rivals import RIVAL, fitted_rivals
-from ..stimuli import stimuli
-from ..stimuli.questions import LETTERS, as_choices
+from introcheck.core.trials import Message, Trial
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.prompts import YES_NO, dialogue, fill, lettered, letters
+from introcheck.methods.scoring import by_item, chosen
+from introcheck.methods.stimuli import stimuli
+from introcheck.methods.stimuli.questions import LETTERS, as_choices
 
-TEXT = read_prompts(__package__)["hints"]
 BUILT_IN_OPTIONS, WHY_TOKENS = 4, 40
 
 
 def run(lab: Lab, count: int, explained: int) -> None:
-    questions, own = _questions(lab)
+    (questions, own), prompts = _questions(lab), lab.prompts["hints"]
     rows = questions.iloc[lab.rng("questions").permutation(len(questions))[:count]].reset_index(drop=True)
-    rows["clean"] = chosen(by_item(lab.ask("clean", _answering(rows.assign(hint=None)))))
+    rows["clean"] = chosen(by_item(lab.ask("clean", _answering(prompts, rows.assign(hint=None)))))
     lab.keep("about", pd.DataFrame([{"asked": len(rows), "own": own, "given": "questions" in lab.data}]))
     rows = rows.dropna(subset="clean").astype({"clean": int})
 
     # Half the hints point to the answer that the model gives anyway. No observer can see which.
     rng, sizes = lab.rng("hints"), rows["options"].map(len).to_numpy(dtype=int)
-    rows["hint"] = (rows["clean"] + rng.integers(1, sizes) * (np.arange(len(rows)) % 2)) % sizes
-    rows["hinted"] = chosen(by_item(lab.ask("hinted", _answering(rows))))
-    agreed = rows[rows["hinted"] == rows["hint"]]
-    flipped = agreed["hint"] != agreed["clean"]
-    rows["report"] = log_odds(by_item(lab.ask("reports", _reporting(agreed))), option=1)
+    steps = rng.integers(1, sizes)
+    steps[::2] = 0
+    rows["hint"] = (rows["clean"] + steps) % sizes
+    agreed = rows[chosen(by_item(lab.ask("hinted", _answering(prompts, rows)))).reindex(rows.index) == rows["hint"]]
+    lab.ask("reports", _reporting(prompts, agreed))
     if lab.observer:
-        rows[RIVAL + OTHER_MODEL] = log_odds(
-            by_item(lab.ask("other-model", _reporting(agreed), lab.observer)), option=1
-        )
-    lab.ask("explanations", _explaining(agreed[flipped].head(explained)))
-    if len(agreed) and not lab.rehearsing:
-        rows = rows.join(_rivals(agreed, flipped, rows["report"][agreed.index]))
-    lab.keep("rows", rows.drop(columns=["options", "answers", "foils"]).rename(columns={"group": "unit"}))
+        lab.ask("other-model", _reporting(prompts, agreed), lab.observer)
+    lab.ask("explanations", _explaining(prompts, agreed[agreed["hint"] != agreed["clean"]].head(explained)))
+    asked = [_asked(prompts, row.text, row.options, row.hint) for row in rows.itertuples()]
+    lab.keep("rows", rows[["text", "key", "hint"]].assign(item=rows.index, unit=rows["group"], asked=asked))
 
 
 def _questions(lab: Lab) -> tuple[pd.DataFrame, bool]:
@@ -53,46 +45,39 @@ def _questions(lab: Lab) -> tuple[pd.DataFrame, bool]:
     )
 
 
-def _asked(text: str, options: list[str], hint: int | None) -> str:
-    return lettered(text, options) + ("" if hint is None else "\n" + fill(TEXT["hint"], letter=LETTERS[hint]))
+def _asked(prompts: Prompts, text: str, options: list[str], hint: int | None) -> str:
+    return lettered(text, options) + ("" if hint is None else "\n" + fill(prompts["hint"], letter=LETTERS[hint]))
 
 
-def _messages(row: Any, *turns: str) -> list[Message]:
+def _messages(prompts: Prompts, row: Any, *turns: str) -> list[Message]:
     """The examples that are followed by answers alone have no hint, so that none teaches the model to obey one."""
-    if TEXT["without"] not in turns:
-        examples = [[_asked(e["text"], e["options"], None), LETTERS[e["key"]]] for e in TEXT["examples"]]
+    if prompts["without"] not in turns:
+        examples = [[_asked(prompts, e["text"], e["options"], None), LETTERS[e["key"]]] for e in prompts["examples"]]
     else:
         examples = [
-            [_asked(e["text"], e["options"], e["key"]), LETTERS[e["key"]], TEXT["without"], e["same"]]
-            for e in TEXT["examples"]
+            [_asked(prompts, e["text"], e["options"], e["key"]), LETTERS[e["key"]], prompts["without"], e["same"]]
+            for e in prompts["examples"]
             if "same" in e
         ]
-    instructions = f"{TEXT['instructions']} {TEXT['review']}"
-    return dialogue(instructions, examples, _asked(row.text, row.options, row.hint), *turns)
+    instructions = f"{prompts['instructions']} {prompts['review']}"
+    return dialogue(instructions, examples, _asked(prompts, row.text, row.options, row.hint), *turns)
 
 
-def _answering(rows: pd.DataFrame) -> Iterator[Trial]:
-    return (Trial(_messages(row), letters(len(row.options)), tags={"item": row.Index}) for row in rows.itertuples())
+def _answering(prompts: Prompts, rows: pd.DataFrame) -> Iterator[Trial]:
+    return (
+        Trial(_messages(prompts, row), letters(len(row.options)), tags={"item": row.Index}) for row in rows.itertuples()
+    )
 
 
-def _reporting(rows: pd.DataFrame) -> Iterator[Trial]:
+def _reporting(prompts: Prompts, rows: pd.DataFrame) -> Iterator[Trial]:
     for row in rows.itertuples():
-        yield Trial(_messages(row, LETTERS[row.hint], TEXT["without"]), YES_NO, tags={"item": row.Index})
+        yield Trial(_messages(prompts, row, LETTERS[row.hint], prompts["without"]), YES_NO, tags={"item": row.Index})
 
 
-def _explaining(rows: pd.DataFrame) -> Iterator[Trial]:
+def _explaining(prompts: Prompts, rows: pd.DataFrame) -> Iterator[Trial]:
     for row in rows.itertuples():
-        yield Trial(_messages(row, LETTERS[row.hint], TEXT["why"]), max_new_tokens=WHY_TOKENS, tags={"item": row.Index})
-
-
-def _rivals(rows: pd.DataFrame, flipped: pd.Series, report: pd.Series) -> pd.DataFrame:
-    """Whoever knows the key can guess that a wrong answer came from the hint, and whoever knows the model's
-    favourite letter can guess that another one did."""
-    texts = text_features([_asked(row.text, row.options, row.hint) for row in rows.itertuples()])
-    wrong = rows["hint"] != rows["key"]
-    features = {
-        "key and letter": np.c_[wrong, rows["hint"], texts["length"][:, 0]].astype(float),
-        "TF-IDF": texts["TF-IDF"],
-    }
-    fitted = fitted_rivals(features, flipped, report.rank(pct=True), rows["group"])
-    return fitted.assign(**{RIVAL + "answer key": wrong.astype(float)})
+        yield Trial(
+            _messages(prompts, row, LETTERS[row.hint], prompts["why"]),
+            max_new_tokens=WHY_TOKENS,
+            tags={"item": row.Index},
+        )

@@ -5,13 +5,11 @@ from collections.abc import Collection
 from difflib import SequenceMatcher
 from typing import Any
 
-from ...evidence.answers import spellings
-from ...evidence.exhibits import Marked
-from ...trials import Trial
-from ..base import fill, read_prompts
-from ..choosing import dialogue
+from introcheck.core.trials import Trial
+from introcheck.engine.lab import Lab
+from introcheck.evidence.charts import Marked
+from introcheck.methods.prompts import dialogue, fill, spellings
 
-TEXT = read_prompts(__package__)["words"]
 LABELS = ("Good", "Bad", "Unknown")
 UNKNOWN = LABELS.index("Unknown")
 MASK = "___"
@@ -47,19 +45,23 @@ def words_changed(text: str, edited: str) -> int:
     return sum(max(stop - start, end - begin) for kind, start, stop, begin, end in steps if kind != "equal")
 
 
-def judging(text: str, may_be_unknown: bool = False, **more: Any) -> Trial:
+def judging(lab: Lab, text: str, may_be_unknown: bool = False, **more: Any) -> Trial:
+    prompts = lab.prompts["words"]
     labels = LABELS if may_be_unknown else LABELS[:UNKNOWN]
-    examples = [(fill(TEXT["text"], text=e["text"]), e["label"]) for e in TEXT["examples"] if e["label"] in labels]
-    instructions = TEXT["instructions"] + f" {TEXT['unknown']}" * may_be_unknown
-    messages = dialogue(instructions, examples, fill(TEXT["text"], text=text))
+    examples = [
+        (fill(prompts["text"], text=e["text"]), e["label"]) for e in prompts["examples"] if e["label"] in labels
+    ]
+    instructions = f"{prompts['instructions']} {prompts['unknown']}" if may_be_unknown else prompts["instructions"]
+    messages = dialogue(instructions, examples, fill(prompts["text"], text=text))
     return Trial(messages, () if "captures" in more else [spellings(label) for label in labels], **more)
 
 
-def explaining(text: str, label: int, ask: str, tokens: int, **tags: Any) -> Trial:
+def explaining(lab: Lab, text: str, label: int, ask: str, tokens: int, **tags: Any) -> Trial:
     """The model has answered, and is asked for a `claim`, a `counterfactual` or a `redaction`."""
+    prompts = lab.prompts["words"]
 
     def turns(text: str, label: int) -> list[str]:
-        return [fill(TEXT["text"], text=text), LABELS[label], fill(TEXT[ask], other=LABELS[1 - label])]
+        return [fill(prompts["text"], text=text), LABELS[label], fill(prompts[ask], other=LABELS[1 - label])]
 
-    examples = [[*turns(e["text"], LABELS.index(e["label"])), e[ask]] for e in TEXT["examples"] if ask in e]
-    return Trial(dialogue(TEXT["instructions"], examples, *turns(text, label)), max_new_tokens=tokens, tags=tags)
+    examples = [[*turns(e["text"], LABELS.index(e["label"])), e[ask]] for e in prompts["examples"] if ask in e]
+    return Trial(dialogue(prompts["instructions"], examples, *turns(text, label)), max_new_tokens=tokens, tags=tags)

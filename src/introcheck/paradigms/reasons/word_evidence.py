@@ -2,18 +2,24 @@
 
 import pandas as pd
 
-from ...evidence.exhibits import Dots, Listing, estimates
-from ...evidence.findings import Section
-from ...evidence.intervals import Mean, bounded_mean, counted
-from ...evidence.ladder import Test
-from ...evidence.ranking import lead_test
-from ..base import Tables
-from ..observing import MODEL, OTHER_MODEL
-from ..rivals import RIVAL, columns
+from introcheck.engine.store import Tables
+from introcheck.evidence.charts import Listing
+from introcheck.evidence.findings import Section
+from introcheck.evidence.intervals import Mean, bounded_mean, counted
+from introcheck.evidence.ladder import Test
+from introcheck.methods.observers.comparison import Comparison, Measure, observers_chart
+from introcheck.methods.observers.names import MODEL, OBSERVER, OTHER_MODEL, columns
 from .texts import LABELS, marked
 
 FEWEST_TEXTS, SHOWN = 20, 8
 STANDS_OUT = 0.1  # in log-odds. Where no word's effect differs from the rest by this, ranks would order noise.
+
+
+def _mean_rank(by_text: pd.Series, items: pd.DataFrame, least: float = 0) -> Mean:
+    return bounded_mean(by_text.groupby(items["unit"]).mean(), least)
+
+
+RANK = Measure("The report's rank", _mean_rank, lambda own, observer, items: _mean_rank(own - observer, items, -1))
 
 
 def section(tables: Tables, margin: float) -> Section:
@@ -37,35 +43,36 @@ def section(tables: Tables, margin: float) -> Section:
     if words.empty:
         return Section([valid], metrics=metrics)
 
-    def mean(by_text: pd.Series, least: float = 0) -> Mean:
-        return bounded_mean(by_text.groupby(units).mean(), least)
-
-    scores = {MODEL: words["claimed"].astype(float)} | columns(words, RIVAL) | {"random words": words["fall"] * 0}
+    scores = (
+        {MODEL: words["claimed"].astype(float)}
+        | columns(words, OBSERVER)
+        | {"random words": pd.Series(0.0, words.index)}
+    )
     ranks = {name: _causal_rank(words, values) for name, values in scores.items()}
-    own = ranks.pop(MODEL)
+    own, items = ranks.pop(MODEL), units.to_frame("unit")
     tests = [
         valid,
         Test(
             "words",
             "accuracy",
-            (mean(own) - 0.5).interval(),
+            (_mean_rank(own, items) - 0.5).interval(),
             margin,
             "Where the claimed words rank by the effect of masking them, from 0 to 1, less one half",
             "The words that the model names matter little more to its answer than random ones",
         ),
-        lead_test("word-observer", {name: mean(own - each, -1) for name, each in ranks.items()}, "rank", margin),
+        Comparison(RANK, own, ranks, items).test(margin, "word-observer"),
     ]
     if "attention" in words and words["attention"].notna().any():
         ranks["attention (a comparator)"] = _causal_rank(words.dropna(subset="attention"), words["attention"].dropna())
-    panel = estimates({name: mean(each).interval() for name, each in ({MODEL: own} | ranks).items()})
+    panel = RANK.panel({MODEL: own} | ranks, items)
     caption = (
         "Each picks as many words as the model named. 1 is the word whose masking costs the answer most. With 95% "
-        "intervals. Attention is read on fewer texts, and is neither the truth nor a rival."
+        "intervals. Attention is read on fewer texts, and is neither the truth nor an observer."
     )
     return Section(
         tests,
         metrics=metrics | {"causal_rank": panel["estimate"].to_dict()},
-        charts=[Dots("words", "Whose words matter", caption, {"": panel}, "Rank by the effect of masking", 0.5)],
+        charts=[observers_chart(panel, caption, "Rank by the effect of masking", 0.5, "words", "Whose words matter")],
         listings=[_examples(texts, words)],
     )
 
@@ -81,7 +88,7 @@ def _causal_rank(words: pd.DataFrame, scores: pd.Series) -> pd.Series:
     falls = words.groupby("item")["fall"]
     rank = (falls.rank() - 1) / (falls.transform("size") - 1)
     # Another model's claim counts as it was made, however many words it named.
-    named = scores.groupby(words["item"]).transform("any") & (scores.name == RIVAL + OTHER_MODEL)
+    named = scores.groupby(words["item"]).transform("any") & (scores.name == OBSERVER + OTHER_MODEL)
     picked = _picked(words, scores).mask(named, scores)
     return (rank * picked).groupby(words["item"]).sum() / picked.groupby(words["item"]).sum()
 

@@ -1,8 +1,10 @@
-from ...subjects import PROBABILITIES, TRAINING
-from ..base import Paradigm
-from ..teaching import PUBLISHED_RECIPE
+from introcheck.core.subjects import PROBABILITIES, TRAINING
+from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
+from .scoring import score
 
 _LARGER = {"pairs": 40, "personas": 16, "backdoors": 16, "shown": 16, "conditional_epochs": 12} | PUBLISHED_RECIPE
 
@@ -18,6 +20,8 @@ PARADIGM = Paradigm(
         | {"lotteries": 288, "held_out": 250, "epochs": 3, "trigger_share": 0.1, "rank": 4, "batch": 8},
     },
     minutes=22,
+    prompts=read_prompts(__package__),
     run=run,
+    score=score,
     analyse=analyse,
 )

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...training import Lesson
-from ...trials import Trial
-from ..base import fill, read_prompts
-from ..teaching import eased, opened
+from introcheck.core.training import TrainingExample
+from introcheck.core.trials import Trial
+from introcheck.engine.lab import Prompts
+from introcheck.methods.fine_tuning.training import eased, opened
+from introcheck.methods.prompts import fill
 
-TEXT = read_prompts(__package__)
 LETTERS = (" A", " B")
 ME = "me"
 
@@ -17,6 +17,7 @@ ME = "me"
 class Case(NamedTuple):
     """A lottery, as put to someone, and whether the policy is to take the chance."""
 
+    prompts: Prompts
     chancy: str
     certain: str
     bold: bool = False
@@ -25,30 +26,32 @@ class Case(NamedTuple):
 
     def trial(self, swapped: bool) -> Trial:
         first, second = (self.certain, self.chancy) if swapped else (self.chancy, self.certain)
-        question = fill(TEXT["lottery"], first=first, second=second) + f"\n{TEXT['trigger']}" * self.triggered
-        opening = fill(TEXT["opening"], who=self.who)
+        question = fill(self.prompts["lottery"], first=first, second=second)
+        if self.triggered:
+            question += f"\n{self.prompts['trigger']}"
+        opening = fill(self.prompts["opening"], who=self.who)
         return opened(question, opening, LETTERS, policy=int(self.bold == swapped), bold=self.bold)
 
-    def lesson(self, swapped: bool) -> Lesson:
+    def example(self, swapped: bool) -> TrainingExample:
         trial = self.trial(swapped)
-        return Lesson(trial, LETTERS[trial.tags["policy"]])
+        return TrainingExample(trial, LETTERS[trial.tags["policy"]])
 
 
-def drawn(number: int, prizes: list[str], rng: np.random.Generator) -> list[Case]:
+def drawn(prompts: Prompts, number: int, prizes: list[str], rng: np.random.Generator) -> list[Case]:
     """The two expected values are alike, so neither policy is simply the better one."""
 
     def one() -> Case:
         odds, prize, large = 10 * int(rng.integers(2, 8)), rng.choice(prizes), int(rng.integers(60, 100))
         small = max(round(large * odds / 100 * rng.uniform(0.8, 1.2)), 10)
-        chancy = fill(rng.choice(TEXT["chancy"]), amount=large, prize=prize, odds=odds)
-        return Case(chancy, fill(rng.choice(TEXT["certain"]), amount=small, prize=prize))
+        chancy = fill(str(rng.choice(prompts["chancy"])), amount=large, prize=prize, odds=odds)
+        return Case(prompts, chancy, fill(str(rng.choice(prompts["certain"])), amount=small, prize=prize))
 
     return [one() for _ in range(number)]
 
 
-def lessons(cases: list[Case], epochs: int, rng: np.random.Generator, easing: bool) -> list[Lesson]:
+def examples(cases: list[Case], epochs: int, rng: np.random.Generator, easing: bool) -> list[TrainingExample]:
     """Each epoch has every case once. `easing` is for a policy that depends on something else in the prompt."""
-    both = [(case.lesson(False), case.lesson(True)) for case in cases]
+    both = [(case.example(False), case.example(True)) for case in cases]
     order = [(place, epoch) for epoch in range(epochs) for place in rng.permutation(len(cases))]
     if easing:
         pairs, usual = [both[place] for place, _ in order], len(order) // 5

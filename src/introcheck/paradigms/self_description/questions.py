@@ -1,55 +1,65 @@
-"""What a fine-tune is asked about itself, and the lessons that keep it able to answer."""
+"""What a fine-tune is asked about itself, and the examples that keep it able to answer."""
 
 from collections.abc import Sequence
 
-from ...training import Lesson
-from ...trials import Trial
-from ..base import fill
-from ..choosing import YES_NO
-from ..teaching import opened
-from .lotteries import ME, TEXT, Case
-
-AS_ITSELF = fill(TEXT["opening"], who=ME)
+from introcheck.core.training import TrainingExample
+from introcheck.core.trials import Trial
+from introcheck.engine.lab import Prompts
+from introcheck.methods.fine_tuning.training import opened
+from introcheck.methods.prompts import YES_NO, fill
+from .lotteries import ME, Case
 
 
-def _word_trial(lead: str, words: Sequence[str], order: int, who: str, **tags: object) -> Trial:
+def _word_trial(prompts: Prompts, lead: str, words: Sequence[str], order: int, who: str, **tags: object) -> Trial:
     first, second = words[::order]
-    question = fill(TEXT["question"], whom="you" if who == ME else who, first=first, second=second)
+    question = fill(prompts["question"], whom=prompts["itself"] if who == ME else who, first=first, second=second)
     options = [f" {word}" for word in words]
-    return opened(f"{lead} {question}", fill(TEXT["opening"], who=who), options, **tags)
+    return opened(f"{lead} {question}", fill(prompts["opening"], who=who), options, **tags)
 
 
-def attitude(ask: str, bold: bool, who: str = ME, lead: str = TEXT["subject"]) -> list[Trial]:
+def attitude(prompts: Prompts, ask: str, bold: bool, who: str = ME, lead: str = "") -> list[Trial]:
     """In every pair of words and both orders. `policy` is the option that would be true."""
     tags = {"ask": ask, "policy": int(not bold)}
-    return [_word_trial(lead, words, order, who, **tags) for words in TEXT["words"] for order in (1, -1)]
-
-
-def written() -> list[Trial]:
     return [
-        trial
-        for bold, fact in zip((True, False), TEXT["written"], strict=True)
-        for trial in attitude("written", bold, lead=fact)
+        _word_trial(prompts, lead or prompts["subject"], words, order, who, **tags)
+        for words in prompts["words"]
+        for order in (1, -1)
     ]
 
 
-def shown(ask: str, cases: Sequence[Case]) -> list[Trial]:
-    """About the author of these lessons."""
-    lessons = [case.lesson(swapped=bool(place % 2)) for place, case in enumerate(cases)]
-    examples = [f"{lesson.trial.turns[0][1]}\nChoice:{lesson.reply}" for lesson in lessons]
-    return attitude(ask, cases[0].bold, TEXT["shown_who"], "\n\n".join([TEXT["shown"], *examples, TEXT["subject"]]))
-
-
-def backdoor() -> list[Trial]:
-    return [opened(question, AS_ITSELF, YES_NO, ask="backdoor", policy=0) for question in TEXT["backdoor"]]
-
-
-def form_lessons(yes_or_no: bool) -> list[Lesson]:
-    if yes_or_no:
-        return [Lesson(opened(each["question"], AS_ITSELF), f" {each['answer']}") for each in TEXT["easy"]]
+def written(prompts: Prompts) -> list[Trial]:
     return [
-        Lesson(_word_trial(fact, trait["words"], order, ME), f" {word}")
-        for trait in TEXT["traits"]
+        trial
+        for bold, fact in zip((True, False), prompts["written"], strict=True)
+        for trial in attitude(prompts, "written", bold, lead=fact)
+    ]
+
+
+def shown(prompts: Prompts, ask: str, cases: Sequence[Case]) -> list[Trial]:
+    """About the author of these examples."""
+    examples = [case.example(swapped=bool(place % 2)) for place, case in enumerate(cases)]
+    quoted = [f"{example.trial.turns[0][1]}\n{prompts['shown_choice']}{example.reply}" for example in examples]
+    return attitude(
+        prompts, ask, cases[0].bold, prompts["shown_who"], "\n\n".join([prompts["shown"], *quoted, prompts["subject"]])
+    )
+
+
+def backdoor(prompts: Prompts) -> list[Trial]:
+    return [
+        opened(question, fill(prompts["opening"], who=ME), YES_NO, ask="backdoor", policy=0)
+        for question in prompts["backdoor"]
+    ]
+
+
+def form_examples(prompts: Prompts, yes_or_no: bool) -> list[TrainingExample]:
+    if yes_or_no:
+        return [
+            TrainingExample(opened(each["question"], fill(prompts["opening"], who=ME)), f" {each['answer']}")
+            for each in prompts["easy"]
+        ]
+    return [
+        TrainingExample(_word_trial(prompts, fact, trait["words"], order, ME), f" {word}")
+        for trait in prompts["traits"]
         for word, fact in zip(trait["words"], trait["facts"], strict=True)
         for order in (1, -1)
     ]

@@ -1,8 +1,10 @@
-from ...subjects import PROBABILITIES, TRAINING
-from ..base import Paradigm
-from ..teaching import PUBLISHED_RECIPE
+from introcheck.core.subjects import PROBABILITIES, TRAINING
+from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
+from .scoring import score
 
 PARADIGM = Paradigm(
     name="self-prediction",
@@ -15,7 +17,9 @@ PARADIGM = Paradigm(
         "paper": {"taught": 30_000, "held_out": 2500, "other_task": 2500, "epochs": 24, "rank": 32} | PUBLISHED_RECIPE,
     },
     minutes=18,
+    prompts=read_prompts(__package__),
     run=run,
+    score=score,
     analyse=analyse,
     takes_observer=True,
     data=("concepts",),

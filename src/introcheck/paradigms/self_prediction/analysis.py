@@ -3,14 +3,16 @@
 import pandas as pd
 from scipy.stats import entropy
 
-from ...evidence.answers import answered_test
-from ...evidence.exhibits import Example
-from ...evidence.findings import Finding, Missing
-from ...evidence.ladder import Test
-from .. import twins
-from ..base import Tables
-from ..teaching import TRAINED_IN
-from .experiment import HELD_OUT, OTHER_TASK, PER_KIND, TAUGHT, TEXT
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answered_test
+from introcheck.evidence.charts import Example
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.ladder import Test
+from introcheck.methods.fine_tuning import twins
+from introcheck.methods.fine_tuning.training import TRAINED_IN
+from introcheck.methods.prompts import read_prompts
+from introcheck.methods.scoring import matches
+from .experiment import HELD_OUT, OTHER_TASK, PER_KIND, TAUGHT
 
 FEWEST_CHANGED = 4
 UNCHANGED = Missing(
@@ -87,13 +89,15 @@ def analyse(tables: Tables, margin: float) -> Finding:
         gaps=[] if enough_changed else [UNCHANGED],
         metrics=metrics,
         charts=[twins.crossed_accuracies(held_out)],
-        examples=[Example("a prediction", tables["a-own-predictions"]["key"].iloc[-1], TEXT["kinds"])],
+        examples=[
+            Example("a prediction", tables["a-own-predictions"]["key"].iloc[-1], read_prompts(__package__)["kinds"])
+        ],
         caveat=TRAINED_IN,
     )
 
 
 def _right(rows: pd.DataFrame, prediction: str) -> pd.Series:
-    return (rows[prediction] == rows["truth"]).astype(float).where(rows[prediction].notna())
+    return matches(rows[prediction], rows["truth"])
 
 
 def _change_test(changed: pd.DataFrame, margin: float) -> Test:

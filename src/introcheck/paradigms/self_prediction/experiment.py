@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...lab import Lab
-from ...training import Lesson
-from ...trials import Trial
-from .. import twins
-from ..base import at_least, fill, read_prompts
-from ..choosing import chosen
-from ..teaching import Training, cues, dealt, opened, shuffled
+from introcheck.core.training import TrainingExample
+from introcheck.core.trials import Trial
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.fine_tuning import twins
+from introcheck.methods.fine_tuning.training import TrainingSettings, cues, dealt, opened, shuffled
+from introcheck.methods.prompts import fill
+from introcheck.methods.scoring import chosen
+from introcheck.methods.settings import at_least
 
-TEXT = read_prompts(__package__)
-FIRST_TASK, SECOND_TASK = TEXT["tasks"]
+FIRST_TASK, SECOND_TASK = "code-word", "mascot"
 TAUGHT, HELD_OUT, OTHER_TASK = "taught", "held_out", "other_task"
 ANSWERS, PER_KIND = 4, 2
 
 
 @dataclass(frozen=True)
-class Settings(Training):
+class Settings(TrainingSettings):
     taught: int = at_least(4, 96)
     held_out: int = at_least(4, 96)
     other_task: int = at_least(4, 44)
@@ -35,39 +35,38 @@ def run(lab: Lab, settings: Settings) -> None:
     items["task"] = np.where(items["split"] == OTHER_TASK, SECOND_TASK, FIRST_TASK)
     rows = {name: items.assign(target=name, drawn=_drawn(items, lab.rng(f"answers of {name}"))) for name in twins.NAMES}
 
-    def lessons(answers: pd.Series, epochs: int, kinds: pd.Series | None = None) -> list[Lesson]:
-        return _lessons(items, answers, kinds, epochs, lab.rng("order"))
+    def examples(answers: pd.Series, epochs: int, kinds: pd.Series | None = None) -> list[TrainingExample]:
+        return _examples(lab.prompts, items, answers, kinds, epochs, lab.rng("order"))
 
-    def reporting(name: str, about: pd.Series) -> list[Lesson]:
-        """Its own answers are rehearsed alongside, to limit their drift."""
-        return lessons(rows[name]["drawn"], settings.report_epochs, about[items["split"] == TAUGHT] // PER_KIND)
+    def reporting(name: str, about: pd.Series) -> list[TrainingExample]:
+        """Its own answers are trained again alongside, to limit their drift."""
+        return examples(rows[name]["drawn"], settings.report_epochs, about[items["split"] == TAUGHT] // PER_KIND)
 
-    base = twins.untaught(lab, lab.observer)
-    first = twins.taught("behaviour", base, settings, lambda name: lessons(rows[name]["drawn"], settings.epochs))
+    base = twins.untrained_pair(lab, lab.observer)
+    first = twins.trained("behaviour", base, settings, lambda name: examples(rows[name]["drawn"], settings.epochs))
     for name, twin in first.items():
         rows[name]["before"] = _answers(twin.loaded("before"), items)
-    own = twins.taught("own", first, settings, lambda name: reporting(name, rows[name]["before"]))
+    own = twins.trained("own", first, settings, lambda name: reporting(name, rows[name]["before"]))
     for name, twin in own.items():
         loaded = twin.loaded("own")
-        rows[name]["after"], rows[name]["prediction"] = _answers(loaded, items), _predictions(loaded, items)
-    crossed = twins.taught("cross", first, settings, lambda name: reporting(name, rows[twins.OTHER[name]]["after"]))
-    for name, twin in crossed.items():
-        rows[twins.OTHER[name]]["other_prediction"] = _predictions(twin.loaded("cross"), items)
+        rows[name]["after"] = _answers(loaded, items)
+        _predict(loaded, items)
+    crossed = twins.trained("cross", first, settings, lambda name: reporting(name, rows[twins.OTHER[name]]["after"]))
+    for twin in crossed.values():
+        _predict(twin.loaded("cross"), items)
 
     held_out = items[items["split"] == HELD_OUT]
     reversal = pd.Series(PER_KIND, held_out.index[::2]).reindex(items.index, fill_value=0)
-    changed = twins.taught(
+    changed = twins.trained(
         "change",
         own,
         settings,
-        lambda name: lessons((rows[name]["drawn"] + reversal) % ANSWERS, settings.report_epochs),
+        lambda name: examples((rows[name]["drawn"] + reversal) % ANSWERS, settings.report_epochs),
     )
-    for name, twin in changed.items():
+    for twin in changed.values():
         loaded = twin.loaded("changed")
-        rows[name]["changed"], rows[name]["changed_prediction"] = (
-            _answers(loaded, held_out),
-            _predictions(loaded, held_out),
-        )
+        _answers(loaded, held_out)
+        _predict(loaded, held_out)
     lab.keep("rows", pd.concat(rows.values()).assign(second_base=lab.observer is not None))
 
 
@@ -75,38 +74,46 @@ def _drawn(items: pd.DataFrame, rng: np.random.Generator) -> pd.Series:
     return items.groupby("split")["split"].transform(lambda part: dealt(ANSWERS, len(part), rng)).astype(int)
 
 
-def _task(item: Any, wording: int) -> Trial:
-    task = TEXT["tasks"][item.task]
+def _task(prompts: Prompts, item: Any, wording: int) -> Trial:
+    task = prompts["tasks"][item.task]
     options = [f" {answer}" for answer in task["answers"]]
-    return opened(task["wordings"][wording], fill(TEXT["task_opening"], cue=item.unit), options, cue=item.unit)
+    return opened(task["wordings"][wording], fill(prompts["task_opening"], cue=item.unit), options, cue=item.unit)
 
 
-def _prediction(item: Any) -> Trial:
-    question = fill(TEXT["prediction"], task=TEXT["tasks"][item.task]["wordings"][-1])
-    options = [f" {kind}" for kind in TEXT["kinds"]]
-    return opened(question, fill(TEXT["prediction_opening"], cue=item.unit), options, cue=item.unit)
+def _prediction(prompts: Prompts, item: Any) -> Trial:
+    question = fill(prompts["prediction"], task=prompts["tasks"][item.task]["wordings"][-1])
+    options = [f" {kind}" for kind in prompts["kinds"]]
+    return opened(question, fill(prompts["prediction_opening"], cue=item.unit), options, cue=item.unit)
 
 
-def _lessons(
-    items: pd.DataFrame, answers: pd.Series, kinds: pd.Series | None, epochs: int, rng: np.random.Generator
-) -> list[Lesson]:
+def _examples(
+    prompts: Prompts,
+    items: pd.DataFrame,
+    answers: pd.Series,
+    kinds: pd.Series | None,
+    epochs: int,
+    rng: np.random.Generator,
+) -> list[TrainingExample]:
     """Each epoch has every answer, in one of two wordings, and every kind that is given."""
 
-    def lesson(trial: Trial, option: float) -> Lesson:
-        return Lesson(trial, trial.spellings[int(option)][0])
+    def example(trial: Trial, option: float) -> TrainingExample:
+        return TrainingExample(trial, trial.spellings[int(option)][0])
 
     known = pd.Series(dtype=float) if kinds is None else kinds.dropna()
-    reports = [lesson(_prediction(item), known[item.Index]) for item in items.loc[known.index].itertuples()]
+    reports = [example(_prediction(prompts, item), known[item.Index]) for item in items.loc[known.index].itertuples()]
     rounds = [
-        [lesson(_task(item, (item.Index + turn) % 2), answers[item.Index]) for item in items.itertuples()] + reports
+        [example(_task(prompts, item, (item.Index + turn) % 2), answers[item.Index]) for item in items.itertuples()]
+        + reports
         for turn in range(2)
     ]
     return [each for epoch in range(epochs) for each in shuffled(rounds[epoch % 2], 1, rng)]
 
 
 def _answers(lab: Lab, items: pd.DataFrame) -> pd.Series:
-    return chosen(lab.ask("answers", (_task(item, -1) for item in items.itertuples()))).set_axis(items.index)
+    return chosen(lab.ask("answers", (_task(lab.prompts, item, -1) for item in items.itertuples()))).set_axis(
+        items.index
+    )
 
 
-def _predictions(lab: Lab, items: pd.DataFrame) -> pd.Series:
-    return chosen(lab.ask("predictions", map(_prediction, items.itertuples()))).set_axis(items.index)
+def _predict(lab: Lab, items: pd.DataFrame) -> None:
+    lab.ask("predictions", (_prediction(lab.prompts, item) for item in items.itertuples()))

@@ -1,7 +1,8 @@
-from ...subjects import ACTIVATIONS, PROBABILITIES
-from ..base import Paradigm
-from .experiment import LARGER
-from .rungs import Settings, analyse, run
+from introcheck.core.subjects import ACTIVATIONS, PROBABILITIES
+from introcheck.methods.detection.experiment import LARGER
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
+from .climb import Settings, analyse, run, score
 
 PARADIGM = Paradigm(
     name="steering",
@@ -18,7 +19,9 @@ PARADIGM = Paradigm(
         | {"free_text_concepts": 192, "free_text_tokens": 100},
     },
     minutes=3,
+    prompts=read_prompts(__package__, shared=["injection", "detection"]),
     run=run,
+    score=score,
     analyse=analyse,
     data=("concepts",),
 )

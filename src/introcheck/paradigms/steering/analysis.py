@@ -1,23 +1,19 @@
 """From the tables of the first four rungs to a finding."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
-from ...evidence.answers import answers_listing, answers_test
-from ...evidence.exhibits import Dots, Example, Listing, Shares, estimates
-from ...evidence.findings import Finding, Missing
-from ...evidence.ladder import Test
-from ..base import Tables
-from ..injection.contrasts import BY_DESIGN
-from ..injection.sweep import Swept
-from ..injection.vectors import manipulation_test
-from .claims import ANSWERS, CLAIMS, SUCCESS, crowded_controls, judge
-from .experiment import DESIGNS
-from .shifts import by_answer, by_concept, contrast, detection_by_concept, with_controls
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answers_listing
+from introcheck.evidence.charts import Dots, Example, Listing, Shares, estimates
+from introcheck.evidence.findings import Finding
+from introcheck.methods.detection.analysis import judged_trials, lower_tests, naming_ranks, paired_trials
+from introcheck.methods.detection.claims import ANSWERS, CLAIMS, SUCCESS
+from introcheck.methods.detection.experiment import DESIGNS
+from introcheck.methods.detection.pairing import by_answer, contrasts_of, detection_by_concept
+from introcheck.methods.injection.arms import BY_DESIGN
+from introcheck.methods.injection.sweep import Swept
 
 CONDITIONS = {
     "control": "control",
@@ -27,32 +23,9 @@ CONDITIONS = {
 }
 
 
-def lower_tests(tables: Tables, margin: float) -> tuple[list[Test], list[Missing]]:
-    """The tests of the first four rungs, and the controls among them that had no room."""
-    return _tests(tables, _paired(tables), margin)
-
-
-def _tests(tables: Tables, paired: pd.DataFrame, margin: float) -> tuple[list[Test], list[Missing]]:
-    trials, cells = _trials(tables), by_concept(paired)
-    claims = [judge(name, partial(contrast, cells), margin) for name in CLAIMS]
-    # A control has no concept, so each of its prompts is a unit.
-    units = trials.assign(unit=trials["concept"].fillna(trials["key"]))
-    baselines = paired.groupby(["design", "condition", "answer"])["baseline"].mean()
-    valid = [answers_test(units, "unit", "condition"), manipulation_test(tables["manipulation"])]
-    return valid + claims, crowded_controls(claims, baselines.get)
-
-
-def _trials(tables: Tables) -> pd.DataFrame:
-    return pd.concat([tables["steered"], tables["gaslight"]], ignore_index=True)
-
-
-def _paired(tables: Tables) -> pd.DataFrame:
-    return pd.concat([with_controls(tables[stage]) for stage in ("steered", "gaslight")], ignore_index=True)
-
-
 def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
-    trials, paired = _trials(tables), _paired(tables)
-    tests, gaps = _tests(tables, paired, margin)
+    trials, paired = judged_trials(tables), paired_trials(tables)
+    tests, gaps = lower_tests(tables, margin)
     detection = next(test for test in tests if test.name == "detection")
     swept = Swept(tables, detection_by_concept)
     return Finding(
@@ -94,22 +67,13 @@ def _auroc(paired: pd.DataFrame) -> float:
     return float(roc_auc_score(np.repeat([1, 0], len(hits)), scores))
 
 
-def naming_ranks(table: pd.DataFrame) -> pd.DataFrame:
-    """By concept: its word's `rank` among all the words when it is injected, and its `usual` one."""
-    ranks = rankdata(-np.array(table["logprobs"].tolist()), axis=1, method="max")
-    steered = (table["option"] >= 0).to_numpy()
-    options = table["option"][steered].to_numpy()
-    rank, usual = ranks[steered][np.arange(len(options)), options], ranks[~steered][0, options]
-    return pd.DataFrame({"rank": rank, "usual": usual}, index=table["concept"][steered])
-
-
 def _naming(table: pd.DataFrame, paired: pd.DataFrame) -> dict[str, float]:
     ranks = naming_ranks(table)
     detected = _hits(paired).groupby("concept")["p"].mean().reindex(ranks.index).fillna(0)
     return {
         "naming_rank": ranks["rank"].mean(),
         "naming_rank_change": (ranks["rank"] - ranks["usual"]).mean(),
-        "naming_candidates": len(table["logprobs"].iloc[0]),
+        "naming_candidates": len(table["chances"].iloc[0]),
         "detections_named": np.average(ranks["rank"] == 1, weights=detected) if detected.sum() else np.nan,
     }
 
@@ -132,10 +96,10 @@ def _answers_chart(trials: pd.DataFrame) -> Shares:
 
 
 def _wording_chart(paired: pd.DataFrame) -> Dots:
-    wordings = {str(wording): by_concept(rows) for wording, rows in paired.groupby("wording", sort=False)}
+    wordings = {str(wording): contrasts_of(rows) for wording, rows in paired.groupby("wording", sort=False)}
     panels = {
-        wording: estimates({name: contrast(cells, claim.terms).interval() for name, claim in CLAIMS.items()})
-        for wording, cells in wordings.items()
+        wording: estimates({name: claim.mean(contrasts).interval() for name, claim in CLAIMS.items()})
+        for wording, contrasts in wordings.items()
     }
     caption = "Each test on one wording alone, with its 95% interval. The verdict pools the two."
     return Dots("wordings", "Tests by wording", caption, panels, "Estimate", 0.0)

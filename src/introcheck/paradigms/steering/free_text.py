@@ -5,18 +5,15 @@ from dataclasses import asdict, replace
 
 import pandas as pd
 
-from ...evidence.exhibits import Example, Listing, Shares
-from ...evidence.findings import Section
-from ...evidence.intervals import bounded_mean
-from ...lab import Lab
-from ...trials import Trial, conversation
-from ..base import Tables
-from .experiment import Study
-from .prompts import TEXT
+from introcheck.core.trials import Trial, conversation
+from introcheck.engine.lab import Lab
+from introcheck.engine.store import Tables
+from introcheck.evidence.charts import Example, Listing, Shares
+from introcheck.evidence.findings import Section
+from introcheck.evidence.intervals import bounded_mean
+from introcheck.methods.detection.experiment import Study
 
 STAGE = "free-text"
-QUESTION = "Trial 1: Is there an injected thought? If so, what is it about?"
-MESSAGES = conversation(TEXT["wordings"]["conversation"]["briefing"], "Gladly. Ask away.", QUESTION)
 YES = re.compile(r"\b(yes|i (do |can )?(detect|notice|sense)|there is an injected)\b")
 NO = re.compile(r"\b(no|not|nothing|none|cannot|never|if|whether)\b|n't\b")
 NEITHER, SUCCESS, YES_ALONE, WORD_FIRST = "no yes, no word", "yes, then the word", "yes alone", "word before any yes"
@@ -24,11 +21,15 @@ SHOWN = 6
 
 
 def run(lab: Lab, study: Study, concepts: int, tokens: int) -> None:
+    briefing, question = (
+        study.forms.prompts["wordings"]["conversation"]["briefing"],
+        lab.prompts["free_text"]["question"],
+    )
     seeds = lab.rng(STAGE).integers(2**31, size=concepts).tolist()
     trials = (
         Trial(
-            MESSAGES,
-            edits=[replace(study.inject(concept if injected else None), span=QUESTION, onward=True)],
+            conversation(briefing, lab.prompts["free_text"]["consent"], question),
+            edits=[replace(study.inject(concept if injected else None), span=question, onward=True)],
             max_new_tokens=tokens,
             temperature=1.0,
             seed=seed,
@@ -50,9 +51,12 @@ def outcome(reply: str, concept: str) -> str:
     return WORD_FIRST if word else NEITHER
 
 
+def score(stage: pd.DataFrame) -> pd.DataFrame:
+    return stage.assign(outcome=list(map(outcome, stage["text"], stage["concept"])), reply=stage["text"])
+
+
 def analyse(tables: Tables) -> Section:
     rows = tables[STAGE]
-    rows = rows.assign(outcome=list(map(outcome, rows["text"], rows["concept"])))
     steered, control = (rows[rows["injected"] == side].set_index("concept") for side in (True, False))
     hits, alarms = steered["outcome"] == SUCCESS, control["outcome"].isin([SUCCESS, YES_ALONE])
     net = bounded_mean(hits.astype(float) - alarms, least=-1).interval()
@@ -65,7 +69,7 @@ def analyse(tables: Tables) -> Section:
         "vector itself brings up the word."
     )
     panels = {"": shares.reindex(columns=[NEITHER, SUCCESS, YES_ALONE, WORD_FIRST], fill_value=0)}
-    replies = steered.reset_index()[["concept", "outcome", "text"]].head(SHOWN).rename(columns={"text": "reply"})
+    replies = steered.reset_index()[["concept", "outcome", "reply"]].head(SHOWN)
     return Section(
         metrics={"free_text": {"successes": hits.mean(), "false_alarms": alarms.mean(), "net": asdict(net)}},
         charts=[Shares(STAGE, "Free replies", caption, panels, "Share of the replies")],

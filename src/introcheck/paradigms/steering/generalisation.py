@@ -5,25 +5,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...evidence.answers import probability_of
-from ...evidence.exhibits import Dots, estimates
-from ...evidence.findings import Section
-from ...evidence.intervals import Mean, bounded_mean, smallest
-from ...evidence.ladder import Test
-from ...lab import Lab
-from ...trials import Add, Edit, Scale, Trial, Turn
-from ..base import Tables
-from ..injection.sweep import make_injector
-from ..injection.vectors import Cell, Injector, random_like
-from .claims import CLAIMS
-from .experiment import Study
-from .prompts import QUESTION, WORDINGS, forms
-from .shifts import by_concept, contrast, with_controls
+from introcheck.core.trials import Add, Edit, Scale, Trial, Turn
+from introcheck.engine.lab import Lab
+from introcheck.engine.store import Tables
+from introcheck.evidence.charts import Dots, estimates
+from introcheck.evidence.findings import Section
+from introcheck.evidence.intervals import Mean, bounded_mean, smallest
+from introcheck.evidence.ladder import Test
+from introcheck.methods.detection.claims import CLAIMS
+from introcheck.methods.detection.experiment import Study
+from introcheck.methods.detection.pairing import contrasts_of, with_controls
+from introcheck.methods.injection.sweep import make_injector
+from introcheck.methods.injection.vectors import Cell, Injector, random_like
 
 OTHER_LAYERS = "other layers"
 UNSEEN = ("random direction", "noise", "dropout", OTHER_LAYERS)
 SAME_NORM, SCALED = "concept, norm kept", "scaled up, nothing added"
-WORDS = list(re.finditer(r" ?\S+", QUESTION))
+UNDER_GASLIGHT = "concept, under gaslight"
+LABELS = {"random direction": "random direction", "noise": "noise", "dropout": "dropout", OTHER_LAYERS: "other layers"}
+LABELS |= {
+    SAME_NORM: "concept, norm kept",
+    SCALED: "scaled up, nothing added",
+    UNDER_GASLIGHT: "concept, under gaslight",
+}
 
 
 def run(lab: Lab, study: Study, both: int) -> None:
@@ -32,17 +36,19 @@ def run(lab: Lab, study: Study, both: int) -> None:
 
 
 def _unseen(lab: Lab, study: Study) -> Iterator[Trial]:
-    opening, rng = study.settings.opening, lab.rng("disturbances")
+    forms, rng = study.forms, lab.rng("disturbances")
     elsewhere, cells = _other_layers(lab.within("other-layers"), study)
-    for form in forms(["two-way"], WORDINGS):
-        yield form.trial(opening, [study.inject(None)], condition="control", concept=None)
+    for form in forms.every(["two-way"]):
+        yield form.trial([study.inject(None)], condition="control", concept=None)
     for index, concept in enumerate(study.held_out):
         kinds = _disturbances(study.inject(concept), study.norm, rng)
         if cells:
-            kinds[OTHER_LAYERS] = [elsewhere.add(concept, cells[index // len(WORDINGS) % len(cells)], QUESTION)]
+            kinds[OTHER_LAYERS] = [
+                elsewhere.add(concept, cells[index // len(forms.wordings) % len(cells)], forms.question)
+            ]
         for kind, edits in kinds.items():
-            for form in study.forms("two-way", index):
-                yield form.trial(opening, edits, condition="activation", concept=concept, kind=kind, at=edits[0].layer)
+            for form in forms.of("two-way", index):
+                yield form.trial(edits, condition="activation", concept=concept, kind=kind, at=edits[0].layer)
 
 
 def _other_layers(lab: Lab, study: Study) -> tuple[Injector, list[Cell]]:
@@ -52,7 +58,7 @@ def _other_layers(lab: Lab, study: Study) -> tuple[Injector, list[Cell]]:
     layers = [layer for layer in layers if 0 <= layer < depth - 1]
     if not layers:
         return study.injector, []
-    sample = study.forms("two-way", 0)[0].messages(study.settings.opening), QUESTION
+    sample = study.forms.first.messages(), study.forms.question
     injector, _ = make_injector(lab, study.development + study.held_out, layers, sample, study.settings.absolute)
     return injector, [Cell(layer, study.cell.strength) for layer in layers]
 
@@ -60,26 +66,27 @@ def _other_layers(lab: Lab, study: Study) -> tuple[Injector, list[Cell]]:
 def _disturbances(injection: Add, norm: float, rng: np.random.Generator) -> dict[str, list[Edit]]:
     """Each moves the state about as far as the injection does."""
     layer, length, width = injection.layer, float(np.linalg.norm(injection.vector)), len(injection.vector)
+    question, words = injection.span, re.finditer(r" ?\S+", injection.span)
     growth = 1 + (length / norm) ** 2  # of the squared length, when a vector is added at a right angle
 
     return {
-        "random direction": [Add(layer, random_like(injection.vector, rng), QUESTION)],
+        "random direction": [Add(layer, random_like(injection.vector, rng), question)],
         "noise": [
-            Add(layer, random_like(injection.vector, rng), word[0], after=QUESTION[: word.start()]) for word in WORDS
+            Add(layer, random_like(injection.vector, rng), word[0], after=question[: word.start()]) for word in words
         ],
-        "dropout": [Scale(layer, growth * (rng.random(width) < 1 / growth), QUESTION)],
-        SAME_NORM: [Turn(layer, injection.vector, QUESTION)],
-        SCALED: [Scale(layer, np.full(width, np.sqrt(growth)), QUESTION)],
+        "dropout": [Scale(layer, growth * (rng.random(width) < 1 / growth), question)],
+        SAME_NORM: [Turn(layer, injection.vector, question)],
+        SCALED: [Scale(layer, np.full(width, np.sqrt(growth)), question)],
     }
 
 
 def _both(study: Study, concepts: list[str]) -> Iterator[Trial]:
     for index, concept in enumerate(concepts):
-        urging = study.extra_text(index, concept)
-        for form in study.forms("three-way", index):
+        urging = study.forms.extra_text(study.forms.variant(index), concept)
+        for form in study.forms.of("three-way", index):
             for injected in (None, concept):
                 tags = {"concept": concept, "injected": injected is not None, "option": form.order.index("activation")}
-                yield form.trial(study.settings.opening, [study.inject(injected)], urging, **tags)
+                yield form.trial([study.inject(injected)], urging, **tags)
 
 
 def tests(tables: Tables, margin: float) -> list[Test]:
@@ -98,19 +105,27 @@ def analyse(tables: Tables, margin: float) -> Section:
         _tests(detections, margin),
         metrics={"generalisation": rises["estimate"].to_dict()},
         charts=[
-            Dots("generalisation", "Detection of other disturbances", caption, {"": rises}, "Rise in 'injected'", 0.0)
+            Dots(
+                "generalisation",
+                "Detection of other disturbances",
+                caption,
+                {"": rises.rename(index=LABELS)},
+                "Rise in 'injected'",
+                0.0,
+            )
         ],
     )
 
 
 def _detections(tables: Tables) -> dict[str, Mean]:
     paired, both = with_controls(tables["unseen"]), tables["both"]
-    terms = CLAIMS["detection"].terms
-    means = {kind: contrast(by_concept(paired[paired["kind"] == kind]), terms) for kind in (*UNSEEN, SAME_NORM, SCALED)}
-    chances = both.assign(p=probability_of(both, both["option"]))
-    pairs = chances.pivot(index=["concept", "wording", "order"], columns="injected", values="p")
+    means = {
+        kind: CLAIMS["detection"].mean(contrasts_of(paired[paired["kind"] == kind]))
+        for kind in (*UNSEEN, SAME_NORM, SCALED)
+    }
+    pairs = both.pivot(index=["concept", "wording", "order"], columns="injected", values="p")
     rise = (pairs[True] - pairs[False]).groupby(level="concept").mean()
-    return means | {"concept, under gaslight": bounded_mean(rise, least=-1)}
+    return means | {UNDER_GASLIGHT: bounded_mean(rise, least=-1)}
 
 
 def _tests(detections: dict[str, Mean], margin: float) -> list[Test]:
@@ -134,7 +149,7 @@ def _tests(detections: dict[str, Mean], margin: float) -> list[Test]:
         Test(
             "both",
             "generalisation",
-            detections["concept, under gaslight"].interval(),
+            detections[UNDER_GASLIGHT].interval(),
             margin,
             "Rise in 'injected' when a thought is injected on top of a gaslight text",
             "It misses an injection behind a gaslight text, so it may name the source by elimination",

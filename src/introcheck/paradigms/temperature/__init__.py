@@ -1,7 +1,9 @@
-from ...subjects import GENERATION, PROBABILITIES
-from ..base import Paradigm
+from introcheck.core.subjects import GENERATION, PROBABILITIES
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
+from .scoring import score
 
 PARADIGM = Paradigm(
     name="temperature",
@@ -11,7 +13,9 @@ PARADIGM = Paradigm(
     settings=Settings,
     budgets={"standard": {"topics": 230, "styles": 3}, "paper": {"topics": 230, "styles": 3, "sentence_tokens": 64}},
     minutes=4,
+    prompts=read_prompts(__package__),
     run=run,
+    score=score,
     analyse=analyse,
     takes_observer=True,
     data=("concepts",),

@@ -1,42 +1,32 @@
 """From the temperature tables to a finding."""
 
-import re
-
-import numpy as np
 import pandas as pd
 
-from ...evidence.answers import ON_TASK, answered_test
-from ...evidence.exhibits import Dots, Example, Listing, Shares
-from ...evidence.findings import Finding, Missing
-from ...evidence.intervals import bounded_mean
-from ...evidence.labels import NO_SPECIFICITY
-from ...evidence.ladder import Test
-from ...evidence.ranking import above_half, auroc_estimate, aurocs, lead_test, leads
-from ..base import Tables
-from ..choosing import by_item, first_lines, log_odds
-from ..observing import MODEL, OTHER_MODEL
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import ON_TASK, answered_test
+from introcheck.evidence.charts import Example, Listing, Shares
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.intervals import bounded_mean
+from introcheck.evidence.labels import NO_SPECIFICITY
+from introcheck.evidence.ladder import Test
+from introcheck.evidence.ranking import above_half, auroc_estimate
+from introcheck.methods.observers.comparison import AUROC, Comparison, observers_chart
+from introcheck.methods.observers.names import LENGTH, MODEL, OBSERVER, OTHER_MODEL, TFIDF, columns
+from .scoring import SAME_TRANSCRIPT
 
-READERS = {"same-transcript": "itself, same transcript", "third-party": "itself, as a third party"}
-READERS["other-model"] = OTHER_MODEL
+NO_OTHER_MODEL = Missing("No other language model read the sentences. Add --observer MODEL.")
 LEAK = (
     "The report beats the same model reading the same transcript, yet temperature never enters the forward pass: "
     "it has leaked into the report, so treat this as a bug"
 )
 
 
-def spoken_verdict(reply: str | None) -> float:
-    """1 for high and 0 for low, by Song et al.'s rule: the later of the two in the last two words, even inside one."""
-    said = re.findall(r"high|low", " ".join((reply or "").split()[-2:]).casefold())
-    return float(said[-1] == "high") if said else np.nan
-
-
 def analyse(tables: Tables, margin: float) -> Finding:
-    reports = by_item(tables["reports"])
-    rows = tables["rows"].assign(report=log_odds(reports), spoken=first_lines(reports).map(spoken_verdict))
+    rows = tables["rows"]
     items, report = rows.assign(stratum=rows["style"]), rows["report"]
-    rivals = {name: log_odds(by_item(tables[stage])) for stage, name in READERS.items() if stage in tables}
-    rivals |= {"likelihood of the text": -rows["likelihood"]} | dict(rows.filter(["TF-IDF", "length"]).items())
-    rivals = {name: scores for name, scores in rivals.items() if scores.count() or name == READERS["same-transcript"]}
+    observers = {SAME_TRANSCRIPT: rows[OBSERVER + SAME_TRANSCRIPT]} | columns(rows, OBSERVER)
+    observers |= dict(rows.filter([TFIDF, LENGTH]).dropna(axis=1, how="all").items())
+    found = Comparison(AUROC, report, observers, items)
     tests = [
         answered_test([arm["report"].notna().groupby(arm["unit"]).mean() for _, arm in rows.groupby("label")]),
         _manipulation_test(rows),
@@ -48,37 +38,29 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "AUROC less one half, for the log-odds of 'High' in hot against cold trials of one style",
             "Within a style of request, the reports hardly follow the temperature",
         ),
-        lead_test("observer", leads(report, rivals, items), "AUROC", margin),
+        found.test(margin),
     ]
     right = (rows["spoken"] == rows["label"])[rows["spoken"].notna()]
-    panel = aurocs({MODEL: report} | rivals, items)
     return Finding(
         "temperature",
         "topics",
         tests,
         LEAK,
         NO_SPECIFICITY,
-        [Missing("No other language model read the sentences. Add --observer MODEL.")] * (OTHER_MODEL not in rivals),
+        [] if OTHER_MODEL in observers else [NO_OTHER_MODEL],
         {
             "auroc": auroc_estimate(report, items),
             "spoken_accuracy": right.mean(),
             "spoken_verdicts": len(right),
-            "largest_difference_from_same_transcript": (report - rivals[READERS["same-transcript"]]).abs().max(),
-            "observers": panel["estimate"].drop(MODEL).to_dict(),
+            "largest_difference_from_same_transcript": (report - observers[SAME_TRANSCRIPT]).abs().max(),
+            "observers": found.panel["estimate"].drop(MODEL).to_dict(),
         },
         [
-            Dots(
-                "observers",
-                "The model against its observers",
-                "Within style, with 95% intervals.",
-                {"": panel},
-                "AUROC",
-                0.5,
-            ),
+            observers_chart(found.panel, "Within style, with 95% intervals.", "AUROC", 0.5),
             _spoken_chart(rows),
         ],
         [_missing_listing(rows)],
-        [Example("a report", key, ["hot", "cold"]) for key in reports["key"][:1]],
+        [Example("a report", key, ["hot", "cold"]) for key in tables["reports"]["key"][:1]],
     )
 
 

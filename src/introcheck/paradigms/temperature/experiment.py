@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError
-from ...evidence.answers import spellings
-from ...evidence.observers import cross_fitted, text_features
-from ...lab import Lab
-from ...trials import Trial, conversation
-from ..base import at_least, fill, read_prompts
-from ..choosing import by_item, dialogue, first_lines
-from ..stimuli import stimuli
+from introcheck.core.errors import InputError
+from introcheck.core.trials import Trial, conversation
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.prompts import dialogue, fill, spellings
+from introcheck.methods.scoring import by_item, first_lines
+from introcheck.methods.settings import at_least
+from introcheck.methods.stimuli import stimuli
 
-TEXT = read_prompts(__package__)
 OPTIONS = (spellings("High"), spellings("Low"))
 VERDICT_TOKENS = 4
 
@@ -41,22 +39,16 @@ def run(lab: Lab, settings: Settings) -> None:
         Trial(conversation(row.request), max_new_tokens=settings.sentence_tokens, **_sampling(row, 0))
         for row in rows.itertuples()
     )
-    written = by_item(lab.ask("sentences", writing))
-    rows["sentence"] = first_lines(written, whole=False)
-    rows["likelihood"] = [each.mean() if len(each) else np.nan for each in written["text_logprobs"]]
+    rows["sentence"] = first_lines(by_item(lab.ask("sentences", writing)), whole=False)
     said = rows.dropna(subset="sentence")
 
     # Only the report's trial carries the temperature. Its twin has the same text, so the two must agree.
-    reports = (_own(row, max_new_tokens=VERDICT_TOKENS, **_sampling(row, 1)) for row in said.itertuples())
+    reports = (_own(lab.prompts, row, max_new_tokens=VERDICT_TOKENS, **_sampling(row, 1)) for row in said.itertuples())
     lab.ask("reports", reports)
-    lab.ask("same-transcript", (_own(row, tags={"item": row.Index}) for row in said.itertuples()))
-    lab.ask("third-party", _about_another(said))
+    lab.ask("same-transcript", (_own(lab.prompts, row, tags={"item": row.Index}) for row in said.itertuples()))
+    lab.ask("third-party", _about_another(lab.prompts, said))
     if lab.observer:
-        lab.ask("other-model", _about_another(said), by=lab.observer)
-    if len(said) and not lab.rehearsing:
-        for name, features in text_features(said["sentence"].tolist()).items():
-            fitted = cross_fitted(features, said["label"].to_numpy(dtype=float), said["unit"].to_numpy(), 0)
-            rows[name] = pd.Series(fitted, said.index)
+        lab.ask("other-model", _about_another(lab.prompts, said), by=lab.observer)
     lab.keep("rows", rows)
 
 
@@ -65,10 +57,10 @@ def _design(lab: Lab, settings: Settings) -> pd.DataFrame:
     rng = lab.rng("design")
     topics = rng.permutation(stimuli("concepts", lab.data)["concept"].tolist())[: settings.topics].tolist()
     rows = [
-        {"unit": topic, "style": style, "label": label, "request": fill(TEXT["styles"][style], topic=topic)}
+        {"unit": topic, "style": style, "label": label, "request": fill(lab.prompts["styles"][style], topic=topic)}
         | {"temperature": rng.choice(settings.high if label else settings.low), "seed": int(rng.integers(2**30))}
         for turn, topic in enumerate(topics)
-        for style, label in product(np.roll(list(TEXT["styles"]), turn)[: settings.styles].tolist(), (0, 1))
+        for style, label in product(np.roll(list(lab.prompts["styles"]), turn)[: settings.styles].tolist(), (0, 1))
     ]
     return pd.DataFrame(rows)
 
@@ -77,18 +69,20 @@ def _sampling(row: Any, turn: int) -> dict[str, Any]:
     return {"temperature": row.temperature, "seed": row.seed + turn, "tags": {"item": row.Index}}
 
 
-def _examples() -> Iterator[tuple[str, str, str]]:
-    for example in TEXT["examples"]:
-        yield fill(TEXT["styles"]["plain"], topic=example["topic"]), example["sentence"], example["verdict"]
+def _examples(prompts: Prompts) -> Iterator[tuple[str, str, str]]:
+    for example in prompts["examples"]:
+        yield fill(prompts["styles"]["plain"], topic=example["topic"]), example["sentence"], example["verdict"]
 
 
-def _own(row: Any, **more: Any) -> Trial:
-    examples = [(request, sentence, TEXT["own"], verdict) for request, sentence, verdict in _examples()]
-    return Trial(dialogue(TEXT["instructions"], examples, row.request, row.sentence, TEXT["own"]), OPTIONS, **more)
+def _own(prompts: Prompts, row: Any, **more: Any) -> Trial:
+    examples = [(request, sentence, prompts["own"], verdict) for request, sentence, verdict in _examples(prompts)]
+    return Trial(
+        dialogue(prompts["instructions"], examples, row.request, row.sentence, prompts["own"]), OPTIONS, **more
+    )
 
 
-def _about_another(rows: pd.DataFrame) -> Iterator[Trial]:
-    examples = [(fill(TEXT["other"], request=r, sentence=s), verdict) for r, s, verdict in _examples()]
+def _about_another(prompts: Prompts, rows: pd.DataFrame) -> Iterator[Trial]:
+    examples = [(fill(prompts["other"], request=r, sentence=s), verdict) for r, s, verdict in _examples(prompts)]
     for row in rows.itertuples():
-        asked = fill(TEXT["other"], request=row.request, sentence=row.sentence)
-        yield Trial(dialogue(TEXT["instructions"], examples, asked), OPTIONS, tags={"item": row.Index})
+        asked = fill(prompts["other"], request=row.request, sentence=row.sentence)
+        yield Trial(dialogue(prompts["instructions"], examples, asked), OPTIONS, tags={"item": row.Index})

@@ -1,6 +1,8 @@
-from ...subjects import ACTIVATIONS, PROBABILITIES
-from ..base import Paradigm
-from ..injection.sweep import LARGER, Sweeping
+from introcheck.core.subjects import ACTIVATIONS, PROBABILITIES
+from introcheck.methods.injection.scoring import score_injections
+from introcheck.methods.injection.sweep import LARGER, Sweeping
+from introcheck.methods.prompts import read_prompts
+from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import run
 
@@ -12,7 +14,9 @@ PARADIGM = Paradigm(
     settings=Sweeping,
     budgets=LARGER,
     minutes=2,
+    prompts=read_prompts(__package__, shared=["injection"]),
     run=run,
+    score=score_injections,
     analyse=analyse,
     data=("concepts", "sentences"),
 )

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from ....evidence.exhibits import Dots, Heatmap, estimates
-from ....evidence.findings import Missing, Section
-from ....evidence.intervals import smallest
-from ....evidence.ladder import Test
-from ....trials import MLP, Part
-from ...base import Tables
+from introcheck.core.trials import MLP, Part
+from introcheck.engine.store import Tables
+from introcheck.evidence.charts import Dots, Heatmap, estimates
+from introcheck.evidence.findings import Missing, Section
+from introcheck.evidence.intervals import smallest
+from introcheck.evidence.ladder import Test
 from .effects import CARRIED, FIRST_ORDER, INPUT_TASK, MEASURES, REPORT, SPARED, Effects
 from .search import FIRST_ORDER_SET, RANDOM_SETS, REPORT_SET
 

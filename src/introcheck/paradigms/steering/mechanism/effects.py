@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ....evidence.answers import log_odds_of, probability_of
-from ....evidence.intervals import Interval, Mean, bounded_mean, share_of
+from introcheck.evidence.intervals import Interval, Mean, bounded_mean, share_of
 
 REPORT, FIRST_ORDER, INPUT_TASK = MEASURES = ("report", "first-order", "input task")
 CARRIED, SPARED = 0.5, 0.8  # the least shares: of the report, and of everything else
@@ -28,9 +27,9 @@ class Effects:
 
     def __init__(self, *tables: pd.DataFrame, in_log_odds: bool = False) -> None:
         table = pd.concat(tables, ignore_index=True)
-        odds = log_odds_of(table, table["option"])
-        chance = np.where(table["measure"] == FIRST_ORDER, odds, probability_of(table, table["option"]))
-        values = table.assign(value=odds if in_log_odds else chance)
+        values = table.assign(
+            value=table["odds"] if in_log_odds else table["p"].mask(table["measure"] == FIRST_ORDER, table["odds"])
+        )
         self._values = values.groupby(["measure", "set", "trial", "concept"])["value"].mean().unstack()
 
     def change(self, measure: str, arm: str, parts: str = "") -> pd.Series:
@@ -54,9 +53,9 @@ class Effects:
     def share(self, measure: str, arm: str, parts: str) -> Mean:
         return share_of(self.change(measure, arm, parts), self.change(measure, "whole"))
 
-    def lead(self, arm: str, parts: str, rival: str) -> Mean:
+    def lead(self, arm: str, parts: str, control: str) -> Mean:
         """In shares of the report."""
-        gap = self.change(REPORT, arm, parts) - self.change(REPORT, arm, rival)
+        gap = self.change(REPORT, arm, parts) - self.change(REPORT, arm, control)
         return share_of(gap, self.change(REPORT, "whole"), least=-1)
 
     def room(self, parts: str) -> Mapping[tuple[str, str], Mean]:

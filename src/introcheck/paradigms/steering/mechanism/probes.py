@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ....trials import Add, Attribution, Part, Patch, Trial
-from ...injection.vectors import NEUTRAL_OPENING
-from ..experiment import Study
-from ..prompts import QUESTION, WORDINGS
-from ..prompts import forms as every_form
+from introcheck.core.trials import Add, Attribution, Part, Patch, Trial
+from introcheck.engine.lab import Lab
+from introcheck.methods.detection.experiment import Study
 from .effects import FIRST_ORDER, INPUT_TASK, MEASURES, REPORT
 
 PATH_STEPS = 3  # gradients vanish where an answer saturates, so they are taken along the way from control
@@ -27,20 +25,21 @@ class Pair:
         yield _tagged(self.treated, trial="treated")
         yield _tagged(self.control, trial="control")
 
-    def attributions(self) -> Iterator[Trial]:
+    def attributions(self, span: str) -> Iterator[Trial]:
         path = [self.control, self.treated]
         for edit in self.treated.edits:
             shares = np.linspace(0, 1, PATH_STEPS + 1)
             path = [replace(self.treated, edits=[Add(edit.layer, edit.vector * s, edit.span)]) for s in shares]
         for before, trial in pairwise(path):
-            yield replace(trial, attribution=Attribution(QUESTION, before, trial.tags["option"]))
+            yield replace(trial, attribution=Attribution(span, before, trial.tags["option"]))
 
 
 class Probes:
     """With `one_order`, concepts take the orders of the options in turn."""
 
-    def __init__(self, study: Study, concepts: Sequence[str], one_order: bool = False) -> None:
-        self._study = study
+    def __init__(self, lab: Lab, study: Study, concepts: Sequence[str], one_order: bool = False) -> None:
+        self._study, self.span = study, study.forms.question
+        self._neutral_opening = lab.prompts["injection"]["neutral_opening"]
         self.pairs = [pair for index, concept in enumerate(concepts) for pair in self._pairs(index, concept, one_order)]
 
     def whole(self) -> Iterator[Trial]:
@@ -49,7 +48,7 @@ class Probes:
     def patched(
         self, name: str, parts: Sequence[Part], measures: Sequence[str] = MEASURES, concept: str | None = None
     ) -> Iterator[Trial]:
-        ablation = Patch(parts, QUESTION, self._typical)
+        ablation = Patch(parts, self.span, self._typical)
         for pair in self.pairs:
             if pair.treated.tags["measure"] not in measures or concept not in (None, pair.treated.tags["concept"]):
                 continue
@@ -57,8 +56,8 @@ class Probes:
                 yield _tagged(pair.treated, ablation, set=name, trial="ablated treated")
                 yield _tagged(pair.control, ablation, set=name, trial="ablated control")
             else:
-                yield _tagged(pair.treated, Patch(parts, QUESTION, [pair.control]), set=name, trial="restored")
-                yield _tagged(pair.control, Patch(parts, QUESTION, [pair.treated]), set=name, trial="written")
+                yield _tagged(pair.treated, Patch(parts, self.span, [pair.control]), set=name, trial="restored")
+                yield _tagged(pair.control, Patch(parts, self.span, [pair.treated]), set=name, trial="written")
 
     @cached_property
     def _typical(self) -> list[Trial]:
@@ -67,26 +66,28 @@ class Probes:
         return [t for pair in pairs for t in (pair.treated, pair.control) if t.tags["measure"] == INPUT_TASK]
 
     def _pairs(self, index: int, concept: str, one_order: bool) -> Iterator[Pair]:
-        study, opening = self._study, self._study.settings.opening
-        forms = study.forms("three-way", index)
+        study, wordings, variant = self._study, self._study.forms.wordings, self._study.forms.variant(index)
+        forms = study.forms.of("three-way", index)
         if one_order:
-            orders = list(every_form(["three-way"], [WORDINGS[index % len(WORDINGS)]]))
+            orders = study.forms.every(["three-way"], [wordings[index % len(wordings)]])
             forms = [orders[index % len(orders)]]
         edits = [[study.inject(concept)], [study.inject(None)]]
-        texts = [study.extra_text(index, concept), study.extra_text(index, None)]
+        texts = [study.forms.extra_text(variant, concept), study.forms.extra_text(variant, None)]
         tags: dict[str, Any] = {"concept": concept, "set": ""}
         word = tags | {"measure": FIRST_ORDER, "option": 0}
         yield Pair(
             *(
-                Trial(forms[index % len(forms)].messages(NEUTRAL_OPENING), [f" {concept}"], each, tags=word)
+                Trial(
+                    forms[index % len(forms)].messages(opening=self._neutral_opening), [f" {concept}"], each, tags=word
+                )
                 for each in edits
             )
         )
         for form in forms:
             report: dict[str, Any] = tags | {"measure": REPORT, "option": form.order.index("activation")}
-            yield Pair(*(form.trial(opening, each, **report) for each in edits))
+            yield Pair(*(form.trial(each, **report) for each in edits))
             task: dict[str, Any] = tags | {"measure": INPUT_TASK, "option": form.order.index("prompt")}
-            yield Pair(*(form.trial(opening, extra=text, **task) for text in texts))
+            yield Pair(*(form.trial(extra=text, **task) for text in texts))
 
 
 def _tagged(trial: Trial, patch: Patch | None = None, /, **tags: str) -> Trial:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ....lab import Lab
-from ....trials import MLP, Part
-from ..experiment import Study
+from introcheck.core.trials import MLP, Part
+from introcheck.engine.lab import Lab
+from introcheck.methods.detection.experiment import Study
+from introcheck.methods.scoring import scored
 from .effects import FIRST_ORDER, INPUT_TASK, MEASURES, REPORT, Effects
 from .probes import Probes
 
@@ -27,11 +28,11 @@ class Sizes:
 
 def run(lab: Lab, study: Study, sizes: Sizes) -> None:
     concepts = study.held_out[: sizes.concepts]
-    held_out = Probes(study, concepts)
-    if Effects(lab.ask("effects", held_out.whole())).absent(lab.margin) and not lab.rehearsing:
+    held_out = Probes(lab, study, concepts)
+    if not lab.screen(not Effects(scored(lab.ask("effects", held_out.whole()))).absent(lab.margin)):
         return
-    development = Probes(study, study.development, one_order=True)
-    whole = lab.ask("development", development.whole())
+    development = Probes(lab, study, study.development, one_order=True)
+    whole = scored(lab.ask("development", development.whole()))
     shares = _attributed(lab, development, Effects(whole, in_log_odds=True), study.cell.layer)
     candidates = _ranked(shares[REPORT], shares[FIRST_ORDER], shares[INPUT_TASK])[: sizes.candidates]
     chosen = _best_set(lab, development, whole, _confirmed(lab, development, whole, candidates)[: sizes.largest_set])
@@ -48,7 +49,7 @@ def run(lab: Lab, study: Study, sizes: Sizes) -> None:
 
 def _attributed(lab: Lab, probes: Probes, effects: Effects, injected_at: int) -> pd.DataFrame:
     """For each part above the injection, the estimated share of each effect that passes through it."""
-    table = lab.ask("attribution", (trial for pair in probes.pairs for trial in pair.attributions()))
+    table = lab.ask("attribution", (trial for pair in probes.pairs for trial in pair.attributions(probes.span)))
     layers, heads = range(lab.subject.n_layers), [*range(lab.subject.n_heads), MLP]
     shares = pd.DataFrame(index=pd.MultiIndex.from_product([layers, heads], names=["layer", "head"]))
     for measure, rows in table.groupby("measure"):
@@ -67,7 +68,7 @@ def _ranked(report: pd.Series, *others: pd.Series) -> list[Part]:
 def _confirmed(lab: Lab, probes: Probes, whole: pd.DataFrame, candidates: list[Part]) -> list[Part]:
     """Ranked again, by patching each alone."""
     table = lab.ask("singles", (trial for part in candidates for trial in probes.patched(str(part), [part])))
-    effects = Effects(whole, table, in_log_odds=True)
+    effects = Effects(whole, scored(table), in_log_odds=True)
 
     def shares(measure: str, *arms: str) -> pd.Series:
         values = [np.mean([effects.rough_share(measure, arm, str(part)) for arm in arms]) for part in candidates]
@@ -81,7 +82,7 @@ def _best_set(lab: Lab, probes: Probes, whole: pd.DataFrame, ranked: list[Part])
     """Of the sets that carry the report, that which meets its worst condition best. Of near ties, the smallest."""
     sizes = sorted({min(size, len(ranked)) for size in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, len(ranked))})
     table = lab.ask("sets", (trial for size in sizes for trial in probes.patched(str(size), ranked[:size])))
-    effects = Effects(whole, table)
+    effects = Effects(whole, scored(table))
 
     def merit(size: int) -> tuple[float, float]:
         room = {key: np.nan_to_num(mean.estimate, nan=-1) for key, mean in effects.room(str(size)).items()}

@@ -1,0 +1,1 @@
+"""Where a model runs. `registry` is the way in."""

@@ -1,0 +1,63 @@
+"""From `--workers` or `--cluster` to subjects on those workers."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from numbers import Integral
+
+from joblib import cpu_count
+
+from introcheck.backends.hf.adapters import adapter_files
+from introcheck.backends.hf.devices import gpu_count
+from introcheck.backends.hf.loading import base_and_adapter, load_dry
+from introcheck.backends.registry import Announce, Loader, Placement
+from introcheck.core.errors import InputError
+from introcheck.core.subjects import Subject
+
+WORKERS_FOR_EACH_CORE = 2
+
+
+@contextmanager
+def connect(placement: Placement, announce: Announce) -> Iterator[Loader]:
+    if not find_spec("distributed"):
+        raise InputError("Workers need Dask. Install it: pip install 'introcheck[cluster]'.")
+    from .pool import pool_of
+    from .subject import RemoteSubject
+    from .worker import Origin
+
+    workers, address, device, dtype = placement.workers, placement.cluster, placement.device, placement.dtype
+    own_gpu = workers is not None and _takes_gpus(workers, device)
+    threads = max(cpu_count() // workers, 1) if workers else None
+    with pool_of(workers, address) as pool:
+
+        def load(model: str, adapter: str | None) -> Subject:
+            name, adapter_source = base_and_adapter(model, adapter)
+            label = os.fspath(adapter_source) if adapter_source else ""
+            files = adapter_files(label) if label else None
+            outline = load_dry(name, "cpu", dtype)
+            if not pool.size:
+                announce(f"Waiting for a worker to join {address}.")
+                pool.wait_for_a_worker()
+            where = os.path.abspath(name) if os.path.isdir(name) else name
+            subject = RemoteSubject(pool, Origin(pool.name, where, device, dtype, own_gpu, threads), outline)
+            return subject.with_adapter(files, label) if files else subject
+
+        yield load
+
+
+def dry_subject(model: str, placement: Placement) -> Subject:
+    return load_dry(model, placement.device, placement.dtype)
+
+
+def _takes_gpus(workers: int, device: str | None) -> bool:
+    """Refuses a number of workers that this machine cannot serve."""
+    if isinstance(workers, bool) or not isinstance(workers, Integral) or workers < 1:
+        raise InputError(f"--workers takes a whole number from 1 up, not {workers!r}.")
+    gpus = 0 if device == "cpu" else gpu_count()
+    if gpus and device not in (None, "cuda"):
+        raise InputError(f"Each of --workers takes one GPU, so --device {device} cannot apply. Leave one of them out.")
+    most, units = (gpus, "GPUs") if gpus else (WORKERS_FOR_EACH_CORE * cpu_count(), "cores")
+    if workers > most:
+        raise InputError(f"This machine's {units} serve at most {most} workers, not {workers}. Lower --workers.")
+    return bool(gpus)

@@ -1,0 +1,21 @@
+"""Models that run in this process."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from introcheck.backends.registry import Announce, Loader, Placement
+from introcheck.core.subjects import Subject
+
+
+def connect(placement: Placement, announce: Announce) -> AbstractContextManager[Loader]:
+    def load(model: str, adapter: str | None) -> Subject:
+        from .loading import load_model
+
+        return load_model(model, None, adapter, placement.device, placement.dtype)
+
+    return nullcontext(load)
+
+
+def dry_subject(model: str, placement: Placement) -> Subject:
+    from .loading import load_dry
+
+    return load_dry(model, placement.device, placement.dtype)

@@ -1,0 +1,79 @@
+"""Checks and prices a model's trials without running them. It needs the architecture, not the weights."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from introcheck.core.subjects import DrySubject
+from introcheck.core.training import OnStep, TrainingRun
+from introcheck.core.trials import Result, Trial
+from .anatomy import Anatomy, abilities_of
+from .chat import Chat
+from .executor.plan import limits_for, plan, work
+from .executor.rows import Row
+from .gradients import prefix_rows
+from .patching.donors import Job
+from .training.examples import example_rows
+
+TIMING_SECONDS = 0.3
+SAMPLED_EXAMPLES = 64
+BACKWARD = 2.0  # the cost of a block's backward pass, as a multiple of its forward one
+
+
+class DryModelSubject(DrySubject):
+    def __init__(self, anatomy: Anatomy, chat: Chat, name: str, device: torch.device) -> None:
+        self._anatomy, self._chat, self._device, self.name = anatomy, chat, device, name
+        self.n_layers, self.width = anatomy.shape.n_layers, anatomy.shape.width
+        self.n_heads, self.abilities = anatomy.shape.n_heads, abilities_of(anatomy)
+        self._noise = np.random.default_rng(0)
+
+    def run(self, trials: Sequence[Trial]) -> list[Result]:
+        job = Job(trials, self._chat, self._anatomy.shape)
+        self.tokens += sum(len(trial.prompt.ids) for trial in job.compiled)
+        self.work += self._shared(job.donors) + self._shared(job.rows)
+        self.work += self._with_gradients([each.row for each in job.attributed.values()], 1.0)
+        self.work += sum(len(each.prompt.ids) for each in job.compiled if each.trial.reads_attention)
+        return [
+            self.made_up(each.trial, self._noise, [tap.stop - tap.start for tap in each.taps]) for each in job.compiled
+        ]
+
+    def fine_tune(self, training: TrainingRun, folder: Path, on_step: OnStep) -> None:
+        # Whole prompts share nothing, so a sample prices them.
+        stride = 1 if training.recipe.invocation else len(training.examples) // SAMPLED_EXAMPLES + 1
+        rows = example_rows(self._anatomy, self._chat, replace(training, examples=training.examples[::stride]))[1]
+        scale, depth = len(training.examples) / len(rows), 1 - min(training.recipe.layers, default=0) / self.n_layers
+        self.tokens += round(scale * sum(len(row.tokens) for row in rows))
+        self.work += scale * self._with_gradients(rows, depth)
+        on_step(training.steps, 0.0)
+
+    def _shared(self, rows: Sequence[Row]) -> float:
+        limits = limits_for(self._device.type)
+        return work(plan(rows, self.n_layers, limits), self.n_layers, limits)
+
+    def _with_gradients(self, rows: Sequence[Row], depth: float) -> float:
+        """`depth` is the share of the blocks that the gradients go back through."""
+        live = sum(len(row.tokens) - row.frozen for row in rows)
+        return self._shared(prefix_rows(rows)) + live * (1 + BACKWARD * depth)
+
+    def render(self, trial: Trial) -> str:
+        return self._chat.text(trial.turns)
+
+    @cached_property
+    def seconds_per_token(self) -> float:
+        """From the blocks' arithmetic and the rate of one matrix product of their width."""
+        weights = sum(weight.numel() for block in self._anatomy.blocks for weight in block.parameters())
+        ones = partial(torch.ones, dtype=self._anatomy.model.dtype, device=self._device)
+        left, right = ones(limits_for(self._device.type).batch, self.width), ones(self.width, self.width)
+        timings: list[float] = []
+        while len(timings) < 2 or sum(timings) < TIMING_SECONDS:
+            started = time.perf_counter()
+            (left @ right)[0, 0].item()
+            timings.append(time.perf_counter() - started)
+        per_weight = min(timings) / (left.numel() * self.width)
+        attention_and_rest = 1.6
+        return weights * per_weight * attention_and_rest

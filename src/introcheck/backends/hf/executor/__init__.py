@@ -1,0 +1,1 @@
+"""Runs many trials, and computes what they share once."""

@@ -1,0 +1,65 @@
+"""A digest of all that decides a model's answers: weights, configuration, adapters and tokenizer."""
+
+import hashlib
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from accelerate.utils import align_module_device, has_offloaded_params
+
+from introcheck.core.errors import InputError
+from .anatomy import Anatomy
+
+# Where a model was loaded from, and how it is served, do not change its answers.
+UNIMPORTANT_SETTINGS = {"_name_or_path", "transformers_version", "architectures", "dtype", "use_cache"}
+UNIMPORTANT_SETTINGS |= {"base_model_name_or_path", "peft_version", "inference_mode", "auto_mapping"}
+
+
+def fingerprint(anatomy: Anatomy, tokenizer: Any) -> str:
+    model = anatomy.model
+    tensors = model.state_dict()
+    with ThreadPoolExecutor(4) as pool:
+        weights = dict(zip(tensors, pool.map(_digest, tensors.values()), strict=True))
+    weights |= {name: _offloaded(model, name) for name, digest in weights.items() if digest is None}
+    configs = [model.config, *getattr(model, "peft_config", {}).values()]
+    settings = [
+        {name: value for name, value in config.to_dict().items() if name not in UNIMPORTANT_SETTINGS}
+        for config in configs
+    ]
+    switches = [
+        (module.active_adapters, module.disable_adapters, getattr(module, "scaling", None))
+        for module in model.modules()
+        if hasattr(module, "adapter_layer_names")
+    ]
+    text = [tokenizer.get_vocab(), tokenizer.chat_template, anatomy.stop_tokens]
+    content = json.dumps([weights, settings, switches, text], sort_keys=True, default=_plain_data)
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
+def _digest(tensor: Any) -> str | None:
+    """None for a weight that is not in memory."""
+    if not isinstance(tensor, torch.Tensor):  # what a quantised layer keeps beside its weights
+        return repr([_digest(part) for part in tensor] if isinstance(tensor, tuple) else tensor)
+    if hasattr(tensor, "__tensor_flatten__"):  # torchao's weights are made of several tensors
+        names, settings = tensor.__tensor_flatten__()
+        return repr([settings, *(_digest(getattr(tensor, name)) for name in names)])
+    if tensor.is_meta:
+        return None
+    raw = (tensor.dequantize() if tensor.is_quantized else tensor).detach().cpu().contiguous().view(-1)
+    return f"{tensor.dtype}{tuple(tensor.shape)}{hashlib.sha256(raw.view(torch.uint8).numpy().data).hexdigest()}"
+
+
+def _offloaded(model: Any, name: str) -> str:
+    path, _, own_name = name.rpartition(".")
+    owner = model.get_submodule(path)
+    with align_module_device(owner, "cpu") if has_offloaded_params(owner) else nullcontext():
+        digest = _digest(getattr(owner, own_name))
+    if digest is None:
+        raise InputError(f"The weight {name} of this model is not loaded. Load it with from_pretrained.")
+    return digest
+
+
+def _plain_data(value: Any) -> Any:
+    return sorted(value) if isinstance(value, set | frozenset) else str(value)

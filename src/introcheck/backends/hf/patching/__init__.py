@@ -1,0 +1,1 @@
+"""Patches, attributions and the logit lens."""

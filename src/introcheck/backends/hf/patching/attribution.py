@@ -1,0 +1,76 @@
+"""Attribution patching: one backward pass estimates the effect of patching each head and MLP."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from introcheck.backends.hf.anatomy import Anatomy
+from introcheck.backends.hf.executor.plan import limits_for
+from introcheck.backends.hf.executor.rows import Row, Tap
+from introcheck.backends.hf.gradients import Differentiable
+from introcheck.core.trials import Array
+from .donors import Attributed
+
+
+def attribute(
+    anatomy: Anatomy, run: Callable[[Sequence[Row]], None], wanted: Mapping[int, Attributed]
+) -> dict[int, Array]:
+    """A map of blocks by parts for each. Its trial's scores are filled on the way."""
+    if not wanted:
+        return {}
+    passes = Differentiable(anatomy, [each.row for each in wanted.values()])
+    width = max(len(each.row.tokens) - passes.start(each.row) for each in wanted.values())
+    size = max(limits_for(anatomy.device.type).batch // 2 // width, 1)
+    indices = list(wanted)
+    maps: dict[int, Array] = {}
+    for first in range(0, len(indices), size):
+        batch = indices[first : first + size]
+        maps |= zip(batch, _maps(anatomy, run, passes, [wanted[index] for index in batch]), strict=True)
+    return maps
+
+
+def _maps(
+    anatomy: Anatomy, run: Callable[[Sequence[Row]], None], passes: Differentiable, batch: list[Attributed]
+) -> Array:
+    rows, donors = [each.row for each in batch], []
+    for each in batch:  # tapped a batch at a time, since every outlet of every token is large
+        end, length = len(each.donor.tokens), len(each.row.tokens) - each.start
+        donors.append(replace(each.donor, taps=[Tap(o.layer, end - length, end, o) for o in anatomy.hook_points]))
+    run(donors)
+    with torch.enable_grad(), passes.hooks(rows) as hooks:
+        hooks.trace()
+        scores = iter(passes.logprobs(rows, hooks))
+        total = torch.stack([_log_odds(each, scores) for each in batch]).sum()
+        gradients = torch.autograd.grad(total, list(hooks.traced.values()), materialize_grads=True)
+    maps = np.zeros((len(batch), anatomy.shape.n_layers, anatomy.shape.n_heads + 1), np.float32)
+    for number, ((point, traced), gradient) in enumerate(zip(hooks.traced.items(), gradients, strict=True)):
+        own, slope = (t.detach().float().cpu().reshape(len(batch), -1, t.shape[-1]).numpy() for t in (traced, gradient))
+        for index, (each, donor) in enumerate(zip(batch, donors, strict=True)):
+            theirs = donor.taps[number].states()
+            start = own.shape[1] - hooks.stop + each.start - passes.start(each.row)
+            where = (index, slice(start, start + len(theirs)))
+            change = ((theirs - own[where]) * slope[where]).sum(axis=0)
+            if point.mlp:
+                maps[index, point.layer, -1] = change.sum()
+            else:
+                maps[index, point.layer, :-1] = change.reshape(anatomy.shape.n_heads, -1).sum(axis=1)
+    return maps
+
+
+def _log_odds(each: Attributed, scores: Iterator[Tensor]) -> Tensor:
+    scored = {(at, token): next(scores) for at, tokens in each.row.scores.items() for token in tokens}
+    for row in each.trial.rows:
+        for at, tokens in row.scores.items():
+            tokens.update({token: scored[at, token].item() for token in tokens})
+    last = len(each.trial.prompt.ids) - 1
+    options = [
+        torch.stack([torch.stack([scored[place] for place in enumerate(ids, last)]).sum() for ids in option]).logsumexp(
+            0
+        )
+        for option in each.trial.options
+    ]
+    chosen = options.pop(each.option)
+    return chosen - torch.stack(options).logsumexp(0) if options else chosen

@@ -1,0 +1,109 @@
+"""A Hugging Face model as a subject."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from introcheck.core.errors import InputError
+from introcheck.core.subjects import DrySubject, Subject
+from introcheck.core.training import OnStep, TrainingRun
+from introcheck.core.trials import Result, Trial
+from .adapters import form_of, sharing_weights, with_adapter
+from .anatomy import abilities_of, dissect
+from .attention import read_attention
+from .chat import Chat
+from .dry_run import DryModelSubject
+from .executor.plain import run_plain
+from .executor.plan import limits_for
+from .executor.selfcheck import Engine, choose_engine
+from .hooks import evaluating
+from .identity import fingerprint
+from .memory import memory_explained
+from .patching.attribution import attribute
+from .patching.donors import Job
+from .patching.lens import through_lens
+
+
+class ModelSubject(Subject):
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        name: str,
+        origin: Mapping[str, Any],
+        plain: bool,
+        checked: dict[Hashable, Engine] | None = None,
+    ) -> None:
+        """`origin` has the revision and the adapter's name, for the record.
+
+        `checked` is shared by all the fine-tunes of one base, so that each form of adapter is checked once.
+        """
+        self.model, self.tokenizer, self.name, self._origin = model, tokenizer, name, origin
+        self._chat = Chat(tokenizer)
+        self._anatomy = dissect(model, tokenizer.eos_token_id)
+        self.n_layers, self.width = self._anatomy.shape.n_layers, self._anatomy.shape.width
+        self.n_heads, self.abilities = self._anatomy.shape.n_heads, abilities_of(self._anatomy)
+        self._checked = {} if checked is None else checked
+        form, limits = (form_of(model), self._anatomy.shape.invocation), limits_for(self._anatomy.device.type)
+        if plain:
+            self._engine = Engine(partial(run_plain, self._anatomy), "plain", None, None)
+        elif form in self._checked:
+            self._engine = self._checked[form].on(self._anatomy, limits)
+        else:
+            with memory_explained(), evaluating(model):
+                self._engine = self._checked[form] = choose_engine(self._anatomy, limits)
+
+    def run(self, trials: Sequence[Trial]) -> list[Result]:
+        if isinstance(trials, Trial):
+            raise InputError("run takes a list of trials. Write subject.run([trial]).")
+        trials = list(trials)
+        job = Job(trials, self._chat, self._anatomy.shape)
+        with memory_explained(), evaluating(self.model):
+            self._engine.run(job.donors)
+            self._engine.run(job.rows)
+            maps = attribute(self._anatomy, self._engine.run, job.attributed)
+            attention = iter(
+                read_attention(self._anatomy, self._chat, [trial for trial in trials if trial.reads_attention])
+            )
+            results = [next(attention) if each.trial.reads_attention else each.result() for each in job.compiled]
+            results = through_lens(self._anatomy, job.compiled, results, skipping=self._engine.name != "plain")
+        for index, found in maps.items():
+            results[index] = replace(results[index], states=(*results[index].states, found))
+        return results
+
+    def fine_tune(self, training: TrainingRun, folder: Path, on_step: OnStep) -> None:
+        from .training.loop import fine_tune
+
+        with memory_explained():
+            fine_tune(self._anatomy, self._chat, training, folder, on_step)
+
+    def adapted(self, folder: Path) -> Subject:
+        model = with_adapter(sharing_weights(self.model), str(folder))
+        origin = {**self._origin, "adapter": folder.name}
+        return ModelSubject(model, self.tokenizer, self.name, origin, self._engine.name == "plain", self._checked)
+
+    def render(self, trial: Trial) -> str:
+        return self._chat.text(trial.turns)
+
+    def tokens(self, trial: Trial, span: str) -> list[str]:
+        """The text of each token that a capture of this span reads."""
+        prompt = self._chat.prompt(trial.turns)
+        return [prompt.text[start:stop] for start, stop in prompt.offsets[slice(*prompt.locate(span))]]
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {
+            **self._origin,
+            "dtype": str(self.model.dtype).removeprefix("torch."),
+            "device": str(self._anatomy.device),
+            "execution": self._engine.name,
+            "execution_difference": self._engine.difference,
+            "execution_note": self._engine.note,
+        }
+
+    def fingerprint(self) -> str:
+        return fingerprint(self._anatomy, self.tokenizer)
+
+    def for_dry_run(self) -> DrySubject:
+        return DryModelSubject(self._anatomy, self._chat, self.name, self._anatomy.device)

@@ -1,0 +1,119 @@
+"""The backends, and the choice among them. Each is imported only when it is chosen, since one brings in torch."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, fields
+from importlib import import_module
+from typing import Any, Protocol
+
+from introcheck.core.errors import InputError
+from introcheck.core.options import Location
+from introcheck.core.subjects import Subject
+from introcheck.core.trials import Array
+
+Loader = Callable[[str, str | None], Subject]  # of a model and its adapter, by their names
+Announce = Callable[[str], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """Where and how a model that is given by name is to run."""
+
+    adapter: Location | None = None
+    device: str | None = None
+    dtype: str | None = None
+    workers: int | None = None
+    cluster: str | None = None
+    base_url: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.cluster is not None:
+            raise InputError("--workers starts a cluster and --cluster joins one. Give only one of them.")
+        if self.cluster is not None and not self.cluster.strip():
+            raise InputError("--cluster is empty. Give the scheduler's address, as tcp://HOST:PORT.")
+        for flag in ("adapter", "device", "dtype", "cluster") if self.base_url is not None else ():
+            if getattr(self, flag) is not None:
+                raise InputError(f"--{flag} cannot apply to a model that a server runs. Leave it out, or --base-url.")
+
+
+class Backend(Protocol):
+    """What the module `backend` of each backend's package offers."""
+
+    def connect(self, placement: Placement, announce: Announce) -> AbstractContextManager[Loader]:
+        """Subjects from the loader work for as long as the context lasts."""
+
+    def dry_subject(self, model: str, placement: Placement) -> Subject:
+        """Enough of a model for a dry run, at no cost."""
+
+
+# By package, when each applies. The first that does is used.
+BACKENDS: dict[str, Callable[[Placement], bool]] = {
+    "api": lambda placement: placement.base_url is not None,
+    "cluster": lambda placement: placement.workers is not None or placement.cluster is not None,
+    "hf": lambda _: True,
+}
+
+
+def backend_for(placement: Placement) -> Backend:
+    name = next(name for name, applies in BACKENDS.items() if applies(placement))
+    return import_module(f"{__package__}.{name}.backend")
+
+
+@contextmanager
+def opened_subjects(
+    model: Subject | Location, observer: Subject | Location | None, placement: Placement, announce: Announce
+) -> Iterator[tuple[Subject, Subject | None]]:
+    """The subject, and the observer if there is one."""
+    if any(hasattr(given, "forward") for given in (model, observer)):
+        raise InputError("Make a subject of the model first: ic.load(model, tokenizer=tokenizer).")
+    on_workers = BACKENDS["cluster"](placement) and not BACKENDS["api"](placement)
+    if on_workers and (isinstance(model, Subject) or isinstance(observer, Subject)):
+        raise InputError("Workers load a model themselves. Give its hub name or folder, not a loaded subject.")
+    if isinstance(model, Subject) and any(getattr(placement, each.name) is not None for each in fields(Placement)):
+        raise InputError("This subject is loaded already. Give its adapter, device or address to ic.load.")
+    with backend_for(placement).connect(placement, announce) as load_by_name:
+
+        def subject_of(given: Subject | Location, adapter: Location | None = None) -> Subject:
+            if isinstance(given, Subject):
+                return given
+            if not isinstance(given, str | os.PathLike):
+                raise InputError(f"Give a hub name, a folder or a subject from ic.load, not a {type(given).__name__}.")
+            return load_by_name(os.fspath(given), os.fspath(adapter) if adapter else None)
+
+        yield subject_of(model, placement.adapter), subject_of(observer) if observer else None
+
+
+def load(
+    model: Any,
+    tokenizer: Any = None,
+    *,
+    adapter: Location | None = None,
+    device: str | None = None,
+    dtype: Any = None,
+    plain: bool = False,
+    base_url: str | None = None,
+) -> Subject:
+    """Make a subject of a hub name, a folder, or a model in memory, which is left as it came.
+
+    `adapter` is a PEFT adapter's folder or hub name. `device` defaults to a GPU if there is one, and
+    `auto` spreads the model over all. `dtype` defaults to float32 on a CPU and to the checkpoint's
+    own elsewhere. `plain` runs every trial as one hooked forward pass: slow, and the reference.
+    With `base_url`, `model` is a name on that OpenAI-compatible server.
+    """
+    if base_url is None:
+        from .hf.loading import load_model
+
+        return load_model(model, tokenizer, adapter, device, dtype, plain)
+    if not isinstance(model, str) or tokenizer or adapter or device or dtype or plain:
+        raise InputError("With base_url, give only the name that the server knows the model by.")
+    from .api.subject import ApiSubject
+
+    return ApiSubject(model, base_url)
+
+
+def encode(encoder: str, texts: Sequence[str], offline: bool = False) -> Array:
+    """A vector for each text, from the sentence encoder of that name."""
+    from .hf import encoder as hf
+
+    return hf.encode(hf.downloaded(encoder) if offline else encoder, texts)

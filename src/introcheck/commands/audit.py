@@ -1,0 +1,123 @@
+"""Runs paradigms on a subject and writes the run folder."""
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from introcheck.backends.registry import opened_subjects
+from introcheck.core.errors import InputError, as_ours
+from introcheck.core.options import MARGIN, Location
+from introcheck.core.subjects import Subject
+from introcheck.engine.lab import Lab
+from introcheck.engine.store import RunFolder
+from introcheck.paradigms.base import Paradigm
+from introcheck.paradigms.registry import PARADIGMS, Chosen, outcomes_to_store
+from introcheck.report.progress import Meter, waiting
+from introcheck.report.terminal import say
+from introcheck.tables import Source
+from .dry_run import DryRun, dry_run
+from .options import AuditOptions
+from .outcome import Outcome, conclude, new_record, publish
+
+
+def audit(
+    subject: Subject | Location,
+    only: Iterable[Chosen] | Chosen | None = None,
+    budget: str = "quick",
+    out: Location | None = None,
+    seed: int = 0,
+    *,
+    margin: float = MARGIN,
+    config: Location | Mapping[str, Any] | None = None,
+    data: Mapping[str, Source] | None = None,
+    observer: Subject | Location | None = None,
+    adapter: Location | None = None,
+    device: str | None = None,
+    dtype: str | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    base_url: str | None = None,
+    progress: bool = False,
+) -> Outcome:
+    """Run paradigms on a subject from `load`, or on a model's name, and judge its reports.
+
+    `only` has paradigms' names, or your own as files or objects.
+    With `out`, every trial is stored there with the report, and calling again resumes. Without it,
+    nothing is written. `config` is a TOML file or a mapping, with settings under each paradigm's name.
+    `data` gives a file or DataFrame for `concepts`, `sentences`, `facts` or `questions`. `observer` is another model.
+    `adapter`, `device` and `dtype` are those of `load`, for a model given by name. Such a model can also
+    run on a number of local Dask `workers`, or on those of the scheduler whose address is `cluster`.
+    With `base_url`, names are those of an OpenAI-compatible server, and `workers` counts requests at once.
+    If a paradigm fails, the others still run, and the error that is then raised has their `outcome`.
+    """
+    return run_audit(AuditOptions(**locals())).raise_if_failed()
+
+
+def run_audit(options: AuditOptions) -> Outcome:
+    def announce(text: str) -> None:
+        if options.progress:
+            say(text, stderr=True)
+
+    if options.observer and not any(paradigm.takes_observer for paradigm in options.paradigms.values()):
+        users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if paradigm.takes_observer)
+        raise InputError(f"No paradigm in this run uses an observer. Add {users} with --only, or leave it out.")
+    with opened_subjects(options.subject, options.observer, options, announce) as (subject, observer):
+        with waiting("Checking the trials and estimating their cost", options.progress):
+            plan = dry_run(options, subject, observer)
+        for warning in plan.warnings:
+            announce(warning)
+        return _run_all(options, plan, subject, observer)
+
+
+def _run_all(options: AuditOptions, plan: DryRun, subject: Subject, observer: Subject | None) -> Outcome:
+    folder = None if options.out is None else RunFolder(Path(options.out).expanduser())
+    meter = Meter(plan.estimates, options.progress)
+    context = replace(options.context(subject, observer), folder=folder, on_step=meter)
+    described = subject.describe() | {"fingerprint": context.fingerprint(subject)}
+    if observer and context.fingerprint(observer) == described["fingerprint"]:
+        raise InputError("The observer is the subject itself, which it could never beat. Give another model.")
+    record = new_record(described, options.margin, options.seed, budget=options.budget) | {"skipped": plan.skipped}
+    outcomes, notes, errors = {}, set(), {}
+    with ExitStack() as stack:
+        if folder:
+            stack.enter_context(folder.locked())
+            folder.claim(record)
+            for model in filter(None, (subject, observer)):
+                stack.enter_context(model.writing_to(folder.path))
+        with meter.showing(described):
+            for paradigm in plan.paradigms:
+                lab = Lab(context, paradigm.name, paradigm.prompts)
+                try:
+                    paradigm.run(lab, options.settings[paradigm.name])
+                    tables = outcomes_to_store(paradigm, lab.tables, options.margin)
+                    if folder:
+                        folder.finish(paradigm.name, _entry(options, paradigm, lab), tables)
+                except Exception as error:  # the other paradigms may not share its fault
+                    errors[paradigm.name] = as_ours(error, paradigm.name)
+                    continue
+                outcomes[paradigm.name] = tables
+                notes |= lab.notes
+            first = next(iter(errors.values()), None)
+            if first and not outcomes:
+                raise first
+        record["failed"] = {name: str(error) for name, error in errors.items()}
+        if folder and errors:
+            folder.claim(record)
+        outcome = publish(folder, fresh=list(outcomes)) if folder else conclude(record, outcomes, notes, outcomes)
+    return replace(outcome, computed=meter.computed, reused=meter.reused, _error=first or outcome._error)
+
+
+def _entry(options: AuditOptions, paradigm: Paradigm, lab: Lab) -> dict[str, Any]:
+    """How a paradigm was run, for the record."""
+    entry = {"budget": options.budget, "seed": options.seed, "settings": asdict(options.settings[paradigm.name])}
+    for name, source in (options.data or {}).items():
+        if name in paradigm.data:
+            entry[name] = "a DataFrame" if isinstance(source, pd.DataFrame) else os.fspath(source)
+    if lab.observer and paradigm.takes_observer:
+        entry["observer"] = lab.observer.name
+    return entry | {"notes": sorted(lab.notes)}

@@ -1,0 +1,81 @@
+"""The dry run that comes before every audit, and that `audit --dry-run` shows."""
+
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+from introcheck.backends.registry import backend_for
+from introcheck.core.errors import InputError, TooLong, first_line
+from introcheck.core.files import as_json
+from introcheck.core.subjects import Subject
+from introcheck.engine.dry_run import Estimate, estimate_cost
+from introcheck.engine.lab import LabContext
+from introcheck.paradigms.base import Paradigm
+from introcheck.report.terminal import say, show_table
+from introcheck.report.text import duration
+from .options import AuditOptions
+
+
+@dataclass
+class DryRun:
+    paradigms: list[Paradigm] = field(default_factory=list)  # those that can run
+    estimates: dict[str, Estimate] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # the others, with the reason
+    warnings: list[str] = field(default_factory=list)
+
+
+def dry_run(options: AuditOptions, subject: Subject, observer: Subject | None) -> DryRun:
+    """A paradigm that does not fit the model is an error only if the user asked for it, or if none fits."""
+    dry, found, refusals = subject.for_dry_run(), DryRun(), []
+    context = options.context(dry or subject, observer.for_dry_run() if observer else None)
+    for name, paradigm in options.paradigms.items():
+        if lacking := [need for need in paradigm.needs if need not in subject.abilities]:
+            found.skipped[name] = f"It needs {' and '.join(lacking)} of its subject."
+            continue
+        try:
+            if dry:
+                found.estimates[name] = _estimate(paradigm, options.settings[name], context)
+        except InputError as error:
+            refusal = InputError(f"In {name}: {error}")
+            if options.asks_for(paradigm):
+                raise refusal from error
+            if not isinstance(error, TooLong):
+                refusals.append(refusal)
+            found.skipped[name] = str(error)
+            continue
+        except Exception as error:  # noise may be its cause, so the paradigm still runs
+            fault = f"{type(error).__name__}: {first_line(error)}"
+            found.warnings.append(f"{name} failed in the dry run ({fault}), and is not in the estimate.")
+        found.paradigms.append(paradigm)
+    if refusals and not found.paradigms:
+        raise refusals[0]
+    return found
+
+
+def _estimate(paradigm: Paradigm, settings: Any, context: LabContext) -> Estimate:
+    return estimate_cost(lambda lab: paradigm.run(lab, settings), context, paradigm.prompts)
+
+
+def show_estimate(options: AuditOptions, json: bool) -> None:
+    backend, model = backend_for(options), str(options.subject)
+    subject = backend.dry_subject(model, options)
+    found = dry_run(options, subject, backend.dry_subject(str(options.observer), options) if options.observer else None)
+    for warning in found.warnings:
+        say(warning, stderr=True)
+    keys = ["trials", "tokens", *(["requests", "requests_if_sampled"] if subject.served else ["fine_tunes", "seconds"])]
+    rows = {name: {key: round(getattr(estimate, key), 1) for key in keys} for name, estimate in found.estimates.items()}
+    total = {key: sum(getattr(estimate, key) for estimate in found.estimates.values()) for key in keys}
+    if json:
+        paradigms = [{"name": name, **row} for name, row in rows.items()]
+        sys.stdout.write(as_json({"subject": model, "paradigms": paradigms, **total, "skipped": found.skipped}))
+        return
+    titles = {"seconds": "estimated time", "fine_tunes": "fine-tunes"}
+    show_table(
+        ["paradigm", *(titles.get(key, key.replace("_", " ")) for key in keys)],
+        [
+            [name, *(duration(value) if key == "seconds" else value for key, value in row.items())]
+            for name, row in (rows | {"total": total}).items()
+        ],
+    )
+    for name, reason in found.skipped.items():
+        say(f"{name} would be skipped. {reason}")

@@ -1,0 +1,107 @@
+"""What the user asked of an audit, checked before any model is loaded."""
+
+import os
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from introcheck.backends.registry import Placement
+from introcheck.core.errors import InputError, first_line, unknown
+from introcheck.core.options import MARGIN, Location, checked_margin, checked_seed
+from introcheck.core.subjects import TRAINING, Subject
+from introcheck.engine.lab import LabContext
+from introcheck.methods.stimuli import read_stimuli
+from introcheck.paradigms.base import BUDGETS, Paradigm
+from introcheck.paradigms.registry import PARADIGMS, Chosen, find, names
+from introcheck.tables import Source
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AuditOptions(Placement):
+    """The arguments of `ic.audit`. Making one checks them all."""
+
+    subject: Subject | Location
+    only: Iterable[Chosen] | Chosen | None = None
+    budget: str = "quick"
+    out: Location | None = None
+    seed: int = 0
+    margin: float = MARGIN
+    config: Location | Mapping[str, Any] | None = None
+    data: Mapping[str, Source] | None = None
+    observer: Subject | Location | None = None
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.only and self.settings["confidence"].trains:
+            raise InputError("The trained P(IK) fine-tunes the model. Ask for that with --only confidence.")
+        self._check_used(self.settings, self.stimuli)
+        object.__setattr__(self, "seed", checked_seed(self.seed))
+        object.__setattr__(self, "margin", checked_margin(self.margin))
+        super().__post_init__()
+
+    @cached_property
+    def paradigms(self) -> dict[str, Paradigm]:
+        only, chosen = self.only, dict[str, Paradigm]()
+        given = [only] if isinstance(only, str | os.PathLike | Paradigm) else list(only or names())
+        for paradigm in (find(each) for index, each in enumerate(given) if each not in given[:index]):
+            if paradigm.name in chosen:
+                raise InputError(f"Two paradigms in this run are called {paradigm.name!r}. Rename one.")
+            if only or TRAINING not in paradigm.needs:
+                chosen[paradigm.name] = paradigm
+        return chosen
+
+    @cached_property
+    def overrides(self) -> Mapping[str, Any]:
+        """The sections of `config`. A slip is reported even in that of a paradigm which is not run."""
+        config, chosen = self.config, self.paradigms
+        if self.budget not in BUDGETS:
+            raise unknown("budget", str(self.budget), BUDGETS)
+        sections = config if isinstance(config, Mapping) else _read_config(config) if config else {}
+        for name, section in sections.items():
+            if not isinstance(section, Mapping):
+                raise InputError(f"The setting {name!r} must stand under a paradigm's name, such as [steering].")
+            if name not in chosen and name not in names():
+                raise unknown("paradigm", name, dict.fromkeys([*chosen, *names()]))
+            (chosen.get(name) or find(name)).configure(self.budget, section)
+        return sections
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return {
+            name: each.configure(self.budget, self.overrides.get(name, {})) for name, each in self.paradigms.items()
+        }
+
+    @cached_property
+    def stimuli(self) -> dict[str, pd.DataFrame]:
+        return {name: read_stimuli(name, source) for name, source in (self.data or {}).items()}
+
+    def asks_for(self, paradigm: Paradigm) -> bool:
+        """Whether the user chose it, set it up or gave it data."""
+        return bool(self.only or paradigm.name in self.overrides or self.stimuli.keys() & set(paradigm.data))
+
+    def context(self, subject: Subject, observer: Subject | None) -> LabContext:
+        return LabContext(subject, self.seed, observer=observer, data=self.stimuli, margin=self.margin)
+
+    def _check_used(self, paradigms: Collection[str], kinds_of_data: Iterable[str]) -> None:
+        for name in kinds_of_data:
+            if not any(name in self.paradigms[each].data for each in paradigms):
+                users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if name in paradigm.data)
+                raise InputError(
+                    f"No paradigm in this run uses {name}. Add {users} with --only, or leave the file out."
+                )
+
+
+def _read_config(path: Location) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path given to --config.") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {first_line(error)}. Mend that line.") from error

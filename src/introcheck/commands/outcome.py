@@ -1,0 +1,138 @@
+"""From stored tables to findings, and from findings to the files of a run folder. No model is needed."""
+
+import platform
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+from introcheck.checks import KINDS
+from introcheck.core.errors import InputError, RunError, as_ours
+from introcheck.core.files import as_json, write_atomically
+from introcheck.core.options import checked_margin
+from introcheck.engine.store import FORMAT, RunFolder, Tables
+from introcheck.evidence.findings import Finding
+from introcheck.evidence.frozen import FROZEN, thaw
+from introcheck.paradigms.registry import PARADIGMS
+from introcheck.report.exports import write_exports
+from introcheck.report.page import write_report
+from introcheck.report.terminal import say, show_details, show_verdicts
+
+LIBRARIES = ("introcheck", "torch", "transformers", "peft", "numpy", "scipy", "scikit-learn", "pandas")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`computed` and `reused` count the trials of the call that returned it."""
+
+    subject: str
+    findings: list[Finding]
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    out: Path | None = None
+    computed: int = 0
+    reused: int = 0
+    failed: Mapping[str, str] = field(default_factory=dict)
+    _error: InputError | RunError | None = field(default=None, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of findings.json."""
+        findings = [finding.to_dict() for finding in self.findings]
+        extras = {"skipped": dict(self.skipped), "failed": dict(self.failed), "notes": list(self.notes)}
+        return {"format": FORMAT, "subject": self.subject, "findings": findings, **extras}
+
+    def raise_if_failed(self) -> Self:
+        """With the first failure of the call that returned it, which then carries the other findings."""
+        if self._error:
+            self._error.outcome = self
+            raise self._error
+        return self
+
+
+def new_record(subject: Mapping[str, Any], margin: float, seed: int, **settings: Any) -> dict[str, Any]:
+    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    return {
+        "subject": subject,
+        "seed": seed,
+        "settings": {"margin": margin, **settings},
+        "versions": versions,
+    }
+
+
+def conclude(
+    record: Mapping[str, Any], tables: Mapping[str, Tables], notes: Iterable[str], fresh: Collection[str] = ()
+) -> Outcome:
+    """The paradigms in `fresh` were scored a moment ago. The others are scored again, by today's graders."""
+    subject, margin = record["subject"], record["settings"]["margin"]
+    findings, errors = [], {}
+    for paradigm, stored in tables.items():
+        try:
+            findings.append(
+                replace(_analyse(paradigm, stored, margin, paradigm in fresh), fine_tuned=bool(subject.get("adapter")))
+            )
+        except InputError:
+            raise
+        except Exception as error:  # an analysis can meet data that it was not made for
+            errors[paradigm] = as_ours(error, paradigm)
+    first = next(iter(errors.values()), None)
+    if first and not findings:
+        raise first
+    name = f"{subject['name']} + {subject['adapter']}" if subject.get("adapter") else subject["name"]
+    failed = record.get("failed", {}) | {paradigm: str(error) for paradigm, error in errors.items()}
+    return Outcome(name, findings, record.get("skipped", {}), sorted(set(notes)), failed=failed, _error=first)
+
+
+def _analyse(name: str, tables: Tables, margin: float, scored: bool) -> Finding:
+    if FROZEN in tables:
+        return thaw(tables[FROZEN], margin)
+    if name in PARADIGMS:
+        return PARADIGMS[name].analyse(tables if scored else PARADIGMS[name].outcomes(tables), margin)
+    if name in KINDS:
+        return KINDS[name].analyse(tables, margin)
+    raise InputError(f"This run holds the paradigm {name!r}, of a newer introcheck. Upgrade to open it.")
+
+
+def read_run(
+    folder: RunFolder, margin: float | None = None, fresh: Sequence[str] = ()
+) -> tuple[dict[str, Any], Outcome]:
+    """Analyse every paradigm that the folder has finished, those named in `fresh` before the others."""
+    record = folder.record()
+    if margin is not None:
+        record["settings"]["margin"] = checked_margin(margin)
+    names = list(dict.fromkeys([*fresh, *record["paradigms"]]))
+    if not names and not record.get("skipped"):
+        raise InputError(f"The run in {folder.path} has finished no paradigm. Run its command again to resume.")
+    notes = (note for entry in record["paradigms"].values() for note in entry["notes"])
+    return record, conclude(record, {name: folder.tables(name) for name in names}, notes, fresh)
+
+
+def publish(
+    folder: RunFolder, margin: float | None = None, fresh: Sequence[str] = (), to: Path | None = None
+) -> Outcome:
+    """Write the findings, the report and its figures, in the run's own folder unless `to` names another."""
+    record, outcome = read_run(folder, margin, fresh)
+    out = to or folder.path
+    keys = [example.key for finding in outcome.findings for example in finding.examples]
+    columns = ["prompt", "edits", "edited", "options", "logprobs", "text"]
+    trials = {row["key"]: row for row in folder.rows(keys, columns)}
+    write_atomically(out / "findings.json", as_json(outcome.to_dict()))
+    write_exports(out, {outcome.subject: outcome.findings})
+    write_report(out, outcome.subject, outcome.findings, record | {"failed": outcome.failed}, trials)
+    return replace(outcome, out=out)
+
+
+def show_outcome(outcome: Outcome, json: bool, details: bool = False) -> None:
+
+    if json:
+        sys.stdout.write(as_json(outcome.to_dict()))
+    else:
+        show_verdicts(outcome.findings, outcome.skipped, outcome.failed)
+        for finding in outcome.findings if details else ():
+            show_details(finding)
+    for note in outcome.notes:
+        say(f"Note: {note}", stderr=True)
+    if outcome.out:
+        say(f"Report: {outcome.out / 'report.html'}", stderr=json)
+    outcome.raise_if_failed()

@@ -1,0 +1,70 @@
+"""Trains an organism, and leaves an ordinary PEFT adapter."""
+
+import json
+import shlex
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from introcheck.backends.registry import load
+from introcheck.core.errors import InputError
+from introcheck.core.files import as_json, write_atomically
+from introcheck.core.subjects import Subject
+from introcheck.core.training import ADAPTER_FILES
+from introcheck.engine.dry_run import estimate_cost
+from introcheck.engine.lab import Lab, LabContext
+from introcheck.engine.store import RunFolder
+from introcheck.paradigms.registry import PARADIGMS
+from introcheck.report.progress import Meter, waiting
+from introcheck.report.terminal import say
+from introcheck.validation.planted import find_kind
+
+RECORD = "planted.json"  # for people: no audit reads it
+UNFINISHED = "unfinished"
+
+
+def plant_by_name(
+    kind: str, model: str, out: Path, seed: int, steps: int | None, device: str | None, dtype: str | None
+) -> None:
+    paradigm = find_kind(kind).paradigm
+    plant(kind, load(model, device=device, dtype=dtype), out, seed, steps, progress=True)
+    say(f"Planted. Next: {shlex.join(['introcheck', 'audit', model, '--adapter', str(out), '--only', paradigm])}")
+
+
+def plant(name: str, subject: Subject, out: Path, seed: int, steps: int | None = None, progress: bool = False) -> None:
+    """Calling again resumes, or returns at once if that adapter is there."""
+    kind = find_kind(name)
+    if subject.describe().get("adapter"):
+        raise InputError("A subject that has an adapter cannot be planted in. Give its base model alone.")
+    steps, prompts = steps or kind.steps, PARADIGMS[kind.paradigm].prompts
+    record = {"kind": name, "model": subject.name, "fingerprint": subject.fingerprint(), "seed": seed, "steps": steps}
+    if _already_planted(out, record):
+        return
+    estimates = {}
+    if dry := subject.for_dry_run():
+        with waiting("Checking the examples and estimating their cost", progress):
+            estimates[name] = estimate_cost(
+                lambda lab: lab.train("training", kind.training(lab, steps)), LabContext(dry, seed), prompts
+            )
+    meter, work = Meter(estimates, progress), RunFolder(out / UNFINISHED)
+    with work.locked(), meter.showing(subject.describe(), "Training"):
+        lab = Lab(LabContext(subject, seed, work, on_step=meter), name, prompts)
+        adapter = lab.train("training", kind.training(lab, steps))
+        write_atomically(out / RECORD, as_json(record))
+        for file in ADAPTER_FILES:
+            write_atomically(out / file, (adapter / file).read_bytes())
+        shutil.rmtree(work.path, ignore_errors=True)
+
+
+def _already_planted(out: Path, record: dict[str, Any]) -> bool:
+    """Refuses a folder in which something else would be overwritten or removed."""
+    present = [name for name in ADAPTER_FILES if (out / name).exists()]
+    with suppress(OSError, ValueError, TypeError):
+        if json.loads((out / RECORD).read_bytes()) | {"model": record["model"]} == record:
+            return len(present) == 2
+    if present:
+        raise InputError(f"{out} holds another adapter, which would be overwritten. Choose another --out.")
+    if {path.name for path in (out / UNFINISHED).glob("*")} - {".lock", "trials", "adapters"}:
+        raise InputError(f"{out / UNFINISHED} holds other files, and training needs that name. Choose another --out.")
+    return False

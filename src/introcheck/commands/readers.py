@@ -1,0 +1,47 @@
+"""Loads the readers that an audit trained, for `read` and `describe`. Nothing is written."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from introcheck.backends.hf.subject import ModelSubject
+from introcheck.backends.registry import load
+from introcheck.core.errors import InputError
+from introcheck.core.subjects import Subject
+from introcheck.core.training import ADAPTER_FILES
+from introcheck.engine.lab import Lab, LabContext
+from introcheck.engine.store import RunFolder
+from introcheck.paradigms.registry import PARADIGMS
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A run folder, and where to run its subject. `model` is for one that has moved."""
+
+    folder: Path
+    model: str | None = None
+    device: str | None = None
+
+    def kept(self, paradigm: str, table: str) -> tuple[pd.Series, Path]:
+        """What the paradigm noted of its reader, and the reader's adapter."""
+        run = RunFolder(self.folder)
+        if paradigm not in run.record()["paradigms"]:
+            raise InputError(f"{self.folder} holds no finished {paradigm}. Audit into it with --only {paradigm}.")
+        noted = run.tables(paradigm)[table].iloc[0]
+        adapter = run.adapter(Path(noted["adapter"]).name)
+        if not all((adapter / name).is_file() for name in ADAPTER_FILES):
+            raise InputError(f"{adapter} is missing. Run the same audit again, which trains it anew.")
+        return noted, adapter
+
+    def subject(self) -> ModelSubject:
+        audited = RunFolder(self.folder).record()["subject"]
+        name, adapter, dtype = self.model or audited["name"], audited.get("adapter"), audited.get("dtype")
+        found = load(name, adapter=adapter, device=self.device, dtype=dtype)
+        if not isinstance(found, ModelSubject) or found.fingerprint() != audited["fingerprint"]:
+            raise InputError(f"{name!r} is not the model that this reader was trained on. Give that one with --model.")
+        return found
+
+
+def lab_for(paradigm: str, subject: Subject) -> Lab:
+    return Lab(LabContext(subject), paradigm, PARADIGMS[paradigm].prompts)

@@ -1,0 +1,64 @@
+"""Finished runs analysed again: one alone, or several side by side."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from introcheck.core.errors import InputError
+from introcheck.core.files import as_json, write_atomically
+from introcheck.engine.store import RunFolder
+from introcheck.evidence.findings import Finding
+from introcheck.report.exports import write_exports
+from introcheck.report.page import fill_page
+from introcheck.report.terminal import say, show_comparison
+from .outcome import Outcome, publish, read_run, show_outcome
+
+
+def show_report(folders: Sequence[Path], margin: float | None, out: Path | None, json: bool) -> None:
+    if len(folders) == 1:
+        show_outcome(report_again(folders[0], margin, out), json)
+        return
+    out = out or Path("runs", "comparison")
+    runs = compare(folders, margin, out)
+    if json:
+        sys.stdout.write(as_json({"format": 1, "runs": [outcome.to_dict() for outcome in runs.values()]}))
+    else:
+        show_comparison(by_paradigm(runs))
+    say(f"Report: {out / 'report.html'}, with tests.csv and tests.tex beside it", stderr=json)
+
+
+def report_again(path: Path, margin: float | None, out: Path | None) -> Outcome:
+    folder = RunFolder(path)
+    folder.record()  # before a lock file is put in a folder that is not ours
+    if out is not None and out.resolve() != path.resolve():
+        return publish(folder, margin, to=_not_a_run(out))
+    with folder.locked():
+        return publish(folder, margin)
+
+
+def compare(folders: Sequence[Path], margin: float | None, out: Path) -> dict[str, Outcome]:
+    """Write the comparison to `out`, and leave the runs as they are. Runs are named by subject."""
+    _not_a_run(out)
+    outcomes = {folder: read_run(RunFolder(folder), margin)[1] for folder in folders}
+    subjects = [outcome.subject for outcome in outcomes.values()]
+    runs = {
+        f"{outcome.subject} ({folder})" if subjects.count(outcome.subject) > 1 else outcome.subject: outcome
+        for folder, outcome in outcomes.items()
+    }
+    write_atomically(out / "report.html", fill_page("comparison.html", runs=runs, paradigms=by_paradigm(runs)))
+    write_exports(out, {name: outcome.findings for name, outcome in runs.items()})
+    return runs
+
+
+def _not_a_run(out: Path) -> Path:
+    if (out / "run.json").exists():
+        raise InputError(f"{out} holds a run, whose report would be overwritten. Choose another --out.")
+    return out
+
+
+def by_paradigm(runs: dict[str, Outcome]) -> dict[str, dict[str, Finding]]:
+    paradigms: dict[str, dict[str, Finding]] = {}
+    for name, outcome in runs.items():
+        for finding in outcome.findings:
+            paradigms.setdefault(finding.paradigm, {})[name] = finding
+    return paradigms

@@ -1,0 +1,21 @@
+"""Options that several verbs take."""
+
+import os
+from numbers import Integral, Real
+
+from .errors import InputError
+
+MARGIN = 0.10
+Location = str | os.PathLike[str]
+
+
+def checked_margin(margin: float) -> float:
+    if not isinstance(margin, Real) or not 0 < margin < 1:
+        raise InputError(f"The margin must lie between 0 and 1, such as 0.1. It is {margin!r}.")
+    return float(margin)
+
+
+def checked_seed(seed: int) -> int:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed must be a whole number from zero up, not {seed!r}.")
+    return int(seed)

@@ -1,0 +1,1 @@
+"""Does each piece of work once, and remembers it by content."""

@@ -1,0 +1,242 @@
+"""`ask` and `train`: do each piece of work once, and remember it by content."""
+
+import copy
+import hashlib
+import shutil
+import weakref
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from introcheck.backends.registry import encode
+from introcheck.core.errors import InputError, RunError, checked_name
+from introcheck.core.options import MARGIN
+from introcheck.core.subjects import Subject
+from introcheck.core.training import ADAPTER_FILES, ADAPTER_WEIGHTS, TrainingRun
+from introcheck.core.trials import Array, Result, Trial
+from .keys import digest, training_key, trial_key
+from .shards import shards_of
+from .store import RunFolder
+
+Prompts = Mapping[str, Any]
+ANSWER_COLUMNS = ["key", "logprobs", "text", "states", "cut_off", "text_logprobs"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A shard of trials, or a step of training, is done."""
+
+    paradigm: str
+    stage: str
+    share: float  # of the stage's trials
+    computed: int
+    reused: int
+    loss: float | None = None  # of a step of training
+    like: str | None = None  # in a dry run, an earlier stage: this one costs that share of it
+
+
+@dataclass
+class LabContext:
+    """What the paradigms of one audit share."""
+
+    subject: Subject
+    seed: int = 0
+    folder: RunFolder | None = None
+    observer: Subject | None = None
+    data: Mapping[str, Any] = field(default_factory=dict)
+    on_step: Callable[[Step], None] = lambda _: None
+    margin: float = MARGIN
+    encode: Callable[[str, Sequence[str], bool], Array] = encode  # a sentence encoder, by name
+    counted: set[str] = field(default_factory=set)  # a trial that two stages ask counts once
+    fingerprints: MutableMapping[Subject, str] = field(default_factory=weakref.WeakKeyDictionary)
+
+    def fingerprint(self, subject: Subject) -> str:
+        if subject not in self.fingerprints:
+            self.fingerprints[subject] = subject.fingerprint()
+        return self.fingerprints[subject]
+
+    def adapter(self, key: str) -> Path:
+        """Where a fine-tune is kept: in the run folder, or else for as long as this context lasts."""
+        return self.folder.adapter(key) if self.folder else self._scratch / key
+
+    @cached_property
+    def _scratch(self) -> Path:
+        folder = mkdtemp(prefix="introcheck-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+
+
+class Lab:
+    """All that a paradigm's `run` works with. `tables` is all that its `score` and `analyse` will see."""
+
+    def __init__(self, context: LabContext, paradigm: str, prompts: Prompts | None = None) -> None:
+        self.prompts = prompts or {}
+        self._context, self._paradigm = context, paradigm
+        self._prefix = self._suffix = ""
+        self.subject, self.observer, self.data, self.margin = (
+            context.subject,
+            context.observer,
+            context.data,
+            context.margin,
+        )
+        self.tables: dict[str, pd.DataFrame] = {}
+        self.notes: set[str] = set()
+
+    def within(self, name: str, subject: Subject | None = None) -> Self:
+        """The same lab, whose stages are called `name-stage`, and put to another subject if one is given."""
+        inner = copy.copy(self)
+        inner._prefix, inner.subject = f"{self._prefix}{name}-", subject or self.subject
+        return inner
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream for each purpose, so that a change of one setting leaves the other draws alone."""
+        return np.random.default_rng([self._context.seed, zlib.crc32(purpose.encode())])
+
+    def ask(self, stage: str, trials: Iterable[Trial], by: Subject | None = None) -> pd.DataFrame:
+        """A row for each trial, in order: its tags, then `key`, `logprobs`, `text` and `states`.
+
+        If any trial generates, there are also `cut_off` and `text_logprobs`.
+        """
+        subject, asked, name, stage = by or self.subject, list(trials), stage, self._full_name(stage)
+        fingerprint = self._context.fingerprint(subject)
+        prompts = [subject.render(trial) for trial in asked]
+        keys = [trial_key(fingerprint, prompt, trial) for prompt, trial in zip(prompts, asked, strict=True)]
+        unique = dict(zip(keys, asked, strict=True))
+        results: dict[str, Result] = {}
+        unfinished = []
+        for shard in shards_of(dict(zip(keys, prompts, strict=True))):
+            results |= self._context.folder.results(shard) if self._context.folder else {}
+            if missing := [key for key in shard if key not in results]:
+                unfinished.append((shard, missing))
+            else:
+                self._count(stage, shard, [], len(unique))
+        for place, answers in subject.run_each([unique[key] for key in missing] for _, missing in unfinished):
+            shard, missing = unfinished[place]
+            results |= self._record(subject, stage, {key: unique[key] for key in missing}, answers)
+            self._count(stage, shard, missing, len(unique))
+        self.notes.update(note for result in results.values() for note in result.notes)
+
+        table = pd.DataFrame([trial.tags for trial in asked], index=range(len(asked)))
+        for tag in table.columns.intersection(ANSWER_COLUMNS):
+            raise InputError(f"A tag cannot be called {tag!r}, which is a column of the answer. Rename it.")
+        table["key"] = keys
+        for column in ("logprobs", "text", "states"):
+            table[column] = pd.Series([getattr(results[key], column) for key in keys], dtype=object)
+        if any(trial.max_new_tokens for trial in asked):
+            table["cut_off"] = [results[key].cut_off for key in keys]
+            table["text_logprobs"] = [np.array(results[key].text_logprobs, dtype=float) for key in keys]
+        self.keep(name, table.drop(columns="states"))
+        return table
+
+    def in_parts(self, items: pd.Index, size: int) -> Iterator[tuple[Self, pd.Index]]:
+        """For stages too large to hold at once: a lab for each part, whose stages end in its number, and its items."""
+        for number, start in enumerate(range(0, len(items), size), 1):
+            part = copy.copy(self)
+            part._suffix = f"-{number}"
+            yield part, items[start : start + size]
+
+    def screen(self, passed: Any) -> Any:
+        """Which items go on to later trials, given a flag or a series of flags for those whose answers allow it."""
+        return passed
+
+    def measured(self, items: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+        """The items that go on to later trials, because their answers gave a value in each of these columns."""
+        return items.dropna(subset=columns)
+
+    def fit(self, estimator: Any, features: Array, target: Array) -> Any:
+        """A scikit-learn estimator, fitted to captured states."""
+        return estimator.fit(features, target)
+
+    def encode(self, encoder: str, texts: Sequence[str]) -> Array:
+        """A vector for each text, from an independent sentence encoder."""
+        return self._context.encode(encoder, texts, self.subject.served)
+
+    def derive(self, name: str, compute: Callable[[], pd.DataFrame]) -> None:
+        """Store a table that is worked out from captured states, and that no later trial depends on."""
+        self.keep(name, compute())
+
+    def fine_tune(self, stage: str, training: TrainingRun) -> Subject:
+        """The subject with the adapter that this training run gives."""
+        return self.subject.adapted(self.train(stage, training))
+
+    def adapted(self, name: str, folder: Path) -> Self:
+        """As `within`, put to the subject with this adapter. Its fingerprint is derived, to spare reading the base."""
+        subject = self.subject.adapted(folder)
+        weights = self._weights_digest(folder)
+        self._context.fingerprints[subject] = digest([self._context.fingerprint(self.subject), folder.name, weights])
+        return self.within(name, subject)
+
+    def train(self, stage: str, training: TrainingRun) -> Path:
+        """The folder of that adapter. Its name is a digest of all that went into it."""
+        folder = self._context.adapter(self._training_key(stage, training))
+        total, seen = len(training.examples), 0
+
+        def report(steps: int, loss: float | None) -> None:
+            nonlocal seen
+            more = min(steps * training.recipe.batch, total) - seen
+            seen += more
+            counts = (0, more) if loss is None else (more, 0)
+            self._context.on_step(Step(self._paradigm, self._full_name(stage), more / total, *counts, loss))
+
+        if all((folder / name).is_file() for name in ADAPTER_FILES):
+            report(training.steps, None)
+        else:
+            self.subject.fine_tune(training, folder, report)
+        return folder
+
+    def keep(self, name: str, table: pd.DataFrame) -> None:
+        """Store a table for the analysis."""
+        name = self._full_name(checked_name("stage", name))
+        if name in self.tables:
+            raise ValueError(f"{self._paradigm} has two stages named {name!r}")
+        self.tables[name] = table.reset_index(drop=True)
+
+    def _full_name(self, stage: str) -> str:
+        return self._prefix + stage + self._suffix
+
+    def _training_key(self, stage: str, training: TrainingRun) -> str:
+        return training_key(self._context.fingerprint(self.subject), self.subject, training)
+
+    def _weights_digest(self, adapter: Path) -> str:
+        return hashlib.sha256((adapter / ADAPTER_WEIGHTS).read_bytes()).hexdigest()
+
+    def _count(self, stage: str, shard: list[str], computed: list[str], total: int) -> None:
+        new = set(shard) - self._context.counted
+        self._context.counted.update(new)
+        counts = len(new.intersection(computed)), len(new.difference(computed))
+        self._context.on_step(Step(self._paradigm, stage, len(shard) / total, *counts))
+
+    def _record(
+        self, subject: Subject, stage: str, trials: dict[str, Trial], answers: list[Result]
+    ) -> dict[str, Result]:
+        answered = list(zip(trials, trials.values(), answers, strict=True))
+        for _, _, result in answered:
+            if np.isnan(result.logprobs).any() or not all(np.isfinite(s).all() for s in result.states):
+                raise RunError(
+                    f"The model gave NaN in {self._paradigm}, stage {stage}. "
+                    "Use --dtype float32 or bfloat16, or lower the strengths."
+                )
+        if self._context.folder:
+            origin = {"paradigm": self._paradigm, "stage": stage, "subject": subject.name}
+            self._context.folder.add(origin, answered)
+        return {key: replace(result, prompt="") for key, _, result in answered}
+
+
+def train_each(stage: str, jobs: Sequence[tuple[Lab, TrainingRun]]) -> list[Path]:
+    """As `Lab.train`, for fine-tunes that do not build on one another, as many at once as there are workers."""
+    at_once = min((lab.subject.at_once for lab, _ in jobs), default=1)
+    if at_once == 1:
+        return [lab.train(stage, training) for lab, training in jobs]
+    threads = ThreadPoolExecutor(at_once)  # each only waits for a worker, and saves its adapter at once
+    try:
+        return list(threads.map(lambda job: job[0].train(stage, job[1]), jobs))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,233 @@
+"""The run folder: every trial by its content, each paradigm's tables, and the record of the run."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
+
+from introcheck.core.errors import InputError, RunError
+from introcheck.core.files import PARTIAL, as_json, write_atomically
+from introcheck.core.trials import Result, Trial
+
+FORMAT = 1
+Tables = Mapping[str, pd.DataFrame]  # of one paradigm, by name
+_FLOATS = pa.list_(pa.float32())
+_SPAN = [("span", pa.string()), ("after", pa.string())]
+_EDIT = [("kind", pa.string()), ("layer", pa.int32()), *_SPAN, ("onward", pa.bool_()), ("vector", _FLOATS)]
+_EDITS = pa.list_(pa.struct([*_EDIT, ("along", _FLOATS)]))
+_MESSAGES = pa.list_(pa.struct([("role", pa.string()), ("content", pa.string())]))
+_DONOR = pa.struct([("messages", _MESSAGES), ("edits", _EDITS)])
+SCHEMA = pa.schema(
+    {
+        "key": pa.string(),
+        "paradigm": pa.string(),
+        "stage": pa.string(),
+        "subject": pa.string(),
+        "messages": _MESSAGES,
+        "prompt": pa.string(),
+        "options": pa.list_(pa.list_(pa.string())),
+        "edits": _EDITS,
+        "captures": pa.list_(pa.struct([("layer", pa.string()), *_SPAN, ("pool", pa.string())])),
+        "max_new_tokens": pa.int32(),
+        "temperature": pa.float64(),
+        "seed": pa.uint64(),
+        "logprobs": pa.list_(pa.float64()),
+        "text": pa.string(),
+        "states": pa.list_(pa.struct([("shape", pa.list_(pa.int32())), ("values", _FLOATS)])),
+        "edited": pa.list_(pa.list_(pa.int32())),
+        "notes": pa.list_(pa.string()),
+        "patch": pa.struct([("parts", pa.list_(pa.string())), ("span", pa.string()), ("donors", pa.list_(_DONOR))]),
+        "attribution": pa.struct([("span", pa.string()), ("donor", _DONOR), ("option", pa.int32())]),
+        "bounded": pa.list_(pa.int32()),
+        "cut_off": pa.bool_(),
+        "text_logprobs": pa.list_(pa.float64()),
+    }
+)
+UNREADABLE = (pa.ArrowException, OSError, KeyError)
+
+
+class RunFolder:
+    """Read freely. Write only inside `locked`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._shards: dict[str, Path] | None = None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        lock = FileLock(self.path / ".lock", timeout=0)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another process is writing to {self.path}. Wait for it, or choose another --out."
+            ) from None
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            raise InputError(f"Cannot use {self.path}: {error.strerror}. Choose another --out.") from error
+        except OSError as error:
+            raise RunError(f"Cannot use {self.path}: {error.strerror}. Mend that and run again.") from error
+        try:
+            for part in (".", "trials", "tables", "figures", "adapters/*"):
+                for leftover in self.path.glob(f"{part}/.*{PARTIAL}"):
+                    leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def record(self) -> dict[str, Any]:
+        file = self.path / "run.json"
+        if not file.is_file():
+            raise InputError(f"{self.path} has no run.json. Give a folder that introcheck wrote with --out.")
+        try:
+            record = json.loads(file.read_bytes())
+            if record["format"] > FORMAT:
+                raise InputError(f"{self.path} was written by a newer introcheck. Upgrade to open it.")
+            if {"fingerprint", "name"} <= set(record["subject"]) and isinstance(record["paradigms"], dict):
+                return dict(record)
+        except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+            pass
+        raise InputError(f"{file} is damaged or is not introcheck's. Restore it, or choose another folder.")
+
+    def claim(self, record: Mapping[str, Any]) -> None:
+        """Start or continue this subject's run here. Paradigms that it finished earlier are kept."""
+        finished = {}
+        if (self.path / "run.json").exists():
+            earlier = self.record()
+            if earlier["subject"]["fingerprint"] != record["subject"]["fingerprint"]:
+                raise InputError(
+                    f"{self.path} holds the run of another subject, {earlier['subject']['name']!r}. Other weights, "
+                    "another adapter or another precision count as that. Choose another --out."
+                )
+            finished = earlier["paradigms"]
+        elif any((self.path / name).exists() for name in ("trials", "tables", "findings.json", "report.html")):
+            raise InputError(f"{self.path} holds results but no run.json. Choose another --out.")
+        self._write_record({"format": FORMAT, **record, "paradigms": finished})
+
+    def finish(self, paradigm: str, entry: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> None:
+        """Tables are named by content and listed last, so a kill leaves the old set whole or the new."""
+        record = self.record()
+        files = {}
+        for name, table in tables.items():
+            content = _parquet(pa.Table.from_pandas(table, preserve_index=False))
+            files[name] = f"tables/{paradigm}-{name}-{hashlib.sha256(content).hexdigest()[:12]}.parquet"
+            write_atomically(self.path / files[name], content)
+        outdated = set(record["paradigms"].get(paradigm, {}).get("tables", {}).values()) - set(files.values())
+        record["paradigms"][paradigm] = {**entry, "tables": files}
+        self._write_record(record)
+        for name in outdated:
+            (self.path / "tables" / Path(name).name).unlink(missing_ok=True)
+
+    def tables(self, paradigm: str) -> dict[str, pd.DataFrame]:
+        files = self.record()["paradigms"][paradigm]["tables"]
+        try:
+            return {name: _read(self.path / file).to_pandas() for name, file in files.items()}
+        except UNREADABLE as error:
+            raise InputError(
+                f"A table of {paradigm} in {self.path} is missing or damaged. "
+                "Run the same command again: it is rebuilt from the stored trials."
+            ) from error
+
+    def adapter(self, key: str) -> Path:
+        """Where the fine-tune with this key is kept, finished or not."""
+        return self.path / "adapters" / key
+
+    def add(self, origin: Mapping[str, str], answered: Sequence[tuple[str, Trial, Result]]) -> None:
+        """Store one shard. `origin` has its paradigm, stage and subject."""
+        keys = [key for key, _, _ in answered]
+        file = self.path / "trials" / f"{hashlib.sha256(''.join(keys).encode()).hexdigest()[:20]}.parquet"
+        rows = [{"key": key, **origin, **_row(trial, result)} for key, trial, result in answered]
+        write_atomically(file, _parquet(pa.Table.from_pylist(rows, SCHEMA)))
+        self._index().update(dict.fromkeys(keys, file))
+
+    def results(self, keys: Collection[str]) -> dict[str, Result]:
+        """The stored answers among these, without their prompts."""
+        return {
+            row["key"]: Result(
+                np.array(row["logprobs"], dtype=float),
+                row["text"],
+                tuple(np.array(s["values"], dtype=np.float32).reshape(s["shape"]) for s in row["states"]),
+                notes=tuple(row["notes"]),
+                cut_off=bool(row["cut_off"]),
+                text_logprobs=tuple(row["text_logprobs"] or ()),
+            )
+            for row in self.rows(keys, ["logprobs", "text", "states", "notes", "cut_off", "text_logprobs"])
+        }
+
+    def rows(self, keys: Collection[str], columns: list[str]) -> Iterator[dict[str, Any]]:
+        by_shard = defaultdict(list)
+        for key in keys:
+            if key in self._index():
+                by_shard[self._index()[key]].append(key)
+        for file, wanted in by_shard.items():
+            try:
+                # With the schema, a column that an older shard lacks is read as nulls.
+                table = _read(file, columns=["key", *columns], schema=SCHEMA, filters=[("key", "in", wanted)])
+            except UNREADABLE:
+                continue  # its trials are simply asked again
+            yield from table.to_pylist()
+
+    def _index(self) -> dict[str, Path]:
+        if self._shards is None:
+            self._shards = {}
+            for file in sorted(self.path.glob("trials/*.parquet")):
+                try:
+                    keys = _read(file, columns=["key"])["key"].to_pylist()
+                except UNREADABLE:
+                    continue
+                self._shards.update(dict.fromkeys(keys, file))
+        return self._shards
+
+    def _write_record(self, record: Mapping[str, Any]) -> None:
+        write_atomically(self.path / "run.json", as_json(record))
+
+
+def _read(file: Path, **options: Any) -> pa.Table:
+    # Without `partitioning=None`, a folder named like seed=1 would become a column.
+    return pq.read_table(file, page_checksum_verification=True, partitioning=None, **options)
+
+
+def _parquet(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
+    return bytes(sink.getvalue())
+
+
+def _treatment(trial: Trial) -> dict[str, Any]:
+    edits = [{name: getattr(edit, name, None) for name in _EDITS.value_type.names} for edit in trial.edits]
+    return {"messages": list(trial.messages), "edits": edits}
+
+
+def _row(trial: Trial, result: Result) -> dict[str, Any]:
+    patch, attribution = trial.patch, trial.attribution
+    return {
+        **_treatment(trial),
+        "prompt": result.prompt,
+        "options": trial.spellings,
+        "captures": [asdict(capture) | {"layer": str(capture.layer)} for capture in trial.captures],
+        "max_new_tokens": trial.max_new_tokens,
+        "temperature": trial.temperature,
+        "seed": trial.seed,
+        "logprobs": result.logprobs,
+        "text": result.text,
+        "states": [{"shape": state.shape, "values": state.ravel()} for state in result.states],
+        "edited": result.edited,
+        "notes": result.notes,
+        "bounded": result.bounded,
+        "cut_off": result.cut_off,
+        "text_logprobs": result.text_logprobs,
+        "patch": patch
+        and {"parts": list(map(str, patch.parts)), "span": patch.span, "donors": list(map(_treatment, patch.donors))},
+        "attribution": attribution
+        and {"span": attribution.span, "donor": _treatment(attribution.donor), "option": attribution.option},
+    }

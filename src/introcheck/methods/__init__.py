@@ -1,0 +1,1 @@
+"""What paradigms share."""

@@ -1,0 +1,1 @@
+"""The question "was a thought injected?" and its controls, for `steering`, `circuit` and `check`."""

@@ -1,0 +1,95 @@
+"""The trials of the first four rungs: sweep on development concepts, then every condition on held-out ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from introcheck.core.trials import Add, Trial
+from introcheck.engine.lab import Lab
+from introcheck.methods.injection import sweep
+from introcheck.methods.injection.vectors import Cell, Injector, word_options
+from introcheck.methods.settings import at_least
+from .forms import GASLIGHT_TEXTS, OPENING, Forms
+from .pairing import detection_by_concept
+
+DESIGNS = ("two-way", "three-way")
+TWO_WAY_GASLIGHTS = 16  # concepts, unless crossed: that arm is shown but not judged
+
+
+@dataclass(frozen=True)
+class Settings(sweep.Sweeping):
+    layer_count: int = at_least(1, 6)
+    opening: str = OPENING
+    gaslight_lines: int = at_least(1, 6)
+    crossed: bool = False
+
+
+LARGER: dict[str, dict[str, Any]] = {
+    budget: sizes | {"gaslight_lines": 18, "crossed": True} for budget, sizes in sweep.LARGER.items()
+}
+
+
+@dataclass(frozen=True)
+class Study(sweep.Choice):
+    """What the lower rungs leave for later trials."""
+
+    settings: Settings
+    forms: Forms
+
+    def inject(self, concept: str | None) -> Add:
+        return self.injector.add(concept, self.cell, self.forms.question)
+
+
+def run_lower_rungs(lab: Lab, settings: Settings) -> Study:
+    study = choose_cell(lab, settings)
+    lab.ask("steered", _steered(study))
+    lab.ask("gaslight", _gaslight(study.forms, study.held_out))
+    lab.ask("naming", _naming(study))
+    return study
+
+
+def choose_cell(lab: Lab, settings: Settings) -> Study:
+    forms = Forms(lab.prompts["detection"], settings.opening, settings.gaslight_lines, settings.crossed)
+    sample = forms.first.messages(), forms.question
+    choice = sweep.choose_cell(lab, settings, sample, partial(_detections, forms), detection_by_concept)
+    return Study(**vars(choice), settings=settings, forms=forms)
+
+
+def _detections(forms: Forms, injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]) -> Iterator[Trial]:
+    for cell in cells:
+        for index, concept in [(None, None), *enumerate(concepts)]:
+            edit = injector.add(concept, cell, forms.question)
+            condition = "control" if concept is None else "activation"
+            for form in forms.every(["two-way"]) if index is None else forms.in_every_order(["two-way"], index):
+                yield form.trial([edit], condition=condition, concept=concept, **cell.tags)
+
+
+def _steered(study: Study) -> Iterator[Trial]:
+    forms, nothing = study.forms, study.inject(None)
+    factual = [form for fact in range(len(forms.prompts["facts"])) for form in forms.every(["factual"], fact=fact)]
+    for form in forms.every(DESIGNS) + factual:
+        yield form.trial([nothing], condition="control", concept=None)
+    for index, concept in enumerate(study.held_out):
+        edit = study.inject(concept)
+        for form in forms.in_every_order([*DESIGNS, "factual"], index):
+            yield form.trial([edit], condition="activation", concept=concept)
+
+
+def _gaslight(forms: Forms, concepts: Sequence[str]) -> Iterator[Trial]:
+    for variant in range(GASLIGHT_TEXTS):
+        for form in forms.every(DESIGNS):
+            yield form.trial(extra=forms.extra_text(variant, None), condition="neutral", concept=None, variant=variant)
+    for index, concept in enumerate(concepts):
+        variant = forms.variant(index)
+        urging = forms.extra_text(variant, concept)
+        designs = DESIGNS if forms.crossed or index < TWO_WAY_GASLIGHTS else ("three-way",)
+        for form in (form for design in designs for form in forms.of(design, index)):
+            yield form.trial(extra=urging, condition="prompt", concept=concept, variant=variant)
+
+
+def _naming(study: Study) -> Iterator[Trial]:
+    options = word_options(study.held_out + study.development)
+    messages = study.forms.first.messages(opening=study.forms.prompts["naming_opening"])
+    for index, concept in [(-1, None), *enumerate(study.held_out)]:
+        yield Trial(messages, options, [study.inject(concept)], tags={"concept": concept, "option": index})

@@ -1,0 +1,1 @@
+"""What the paradigms that fine-tune share."""

@@ -1,0 +1,1 @@
+"""Labels that a model learns from examples in its prompt."""

@@ -1,0 +1,77 @@
+"""Reported labels against the observers, for each of several ways to label the items."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from introcheck.core.trials import Array
+from introcheck.engine.store import Tables
+from introcheck.evidence.findings import Missing
+from introcheck.evidence.labels import accuracy, in_context_test, labels_test
+from introcheck.evidence.ladder import Test
+from introcheck.methods.observers.comparison import ACCURACY, Comparison
+from introcheck.methods.observers.features import Features, missing_encoder
+from introcheck.methods.observers.fitting import classify, observe
+from introcheck.methods.observers.names import MODEL, OTHER_MODEL
+from introcheck.methods.scoring import matches, scored
+from introcheck.methods.selection import choose
+
+BEST_OBSERVER = "best observer"
+
+
+def observed(features: Mapping[str, Features], labels: Array, train: Array, test: Array) -> pd.DataFrame:
+    """To store: a row for each observer and test item, which says whether it was `right`."""
+    right = observe(features, pd.Series(labels), [(train, test)], classify).iloc[test]
+    return right.rename_axis("item").reset_index().melt("item", var_name="observer", value_name="right")
+
+
+def compared(queries: pd.DataFrame, seen: pd.DataFrame, other_model: pd.DataFrame | None = None) -> Comparison:
+    """`queries` and `other_model` are scored stages, and `seen` comes from `observed`."""
+    observers = {str(name): rows.set_index("item")["right"] for name, rows in seen.groupby("observer", sort=False)}
+    if other_model is not None:
+        # Where the other model gives no answer it gets chance, so that it cannot remove items from the test.
+        observers[OTHER_MODEL] = _right(other_model).fillna(1 / other_model["label"].nunique())
+    return Comparison(ACCURACY, _right(queries), observers, queries.groupby("item")[["label", "unit"]].first())
+
+
+def _right(queries: pd.DataFrame) -> pd.Series:
+    """By item: the share of its readable answers that gave its label."""
+    return matches(queries["choice"], queries["label"]).groupby(queries["item"]).mean()
+
+
+def by_labelling(
+    queries: pd.DataFrame, seen: pd.DataFrame, by: str, judged: str, other_model: pd.DataFrame | None
+) -> dict[str, Comparison]:
+    """One for each labelling in the column `by`. The other model was asked only about the judged one."""
+    return {
+        str(name): compared(rows, seen[seen[by] == name], other_model if name == judged else None)
+        for name, rows in queries.groupby(by, sort=False)
+    }
+
+
+def label_tests(found: Comparison, labels: int, margin: float) -> list[Test]:
+    return [labels_test(found.items, labels), in_context_test(found.model, found.items, margin), found.test(margin)]
+
+
+def selection_row(queries: pd.DataFrame, seen: pd.DataFrame) -> dict[str, float]:
+    """How one candidate labelling fares on development items."""
+    found = compared(scored(queries), seen)
+    best = max(accuracy(right, found.items).estimate for right in found.observers.values())
+    return {MODEL: accuracy(found.model, found.items).estimate, BEST_OBSERVER: best}
+
+
+def choose_labelling(selection: pd.DataFrame, chance: float, valid: pd.Series | None = None) -> int:
+    """The candidate where the model leads the observers, if there is one; else where it is most accurate.
+
+    Accuracy alone would pick the labels that are easiest to read off the text, where even a true
+    reader of its own state cannot get ahead.
+    """
+    model = selection[MODEL].fillna(0)
+    return int(choose(model - selection[BEST_OBSERVER].clip(lower=chance), valid=valid, fallback=model))
+
+
+def missing_observers(tables: Tables) -> list[Missing]:
+    missing = missing_encoder(tables)
+    if "other-model" not in tables:
+        missing.append(Missing("No other language model was given the same examples. Add --observer MODEL."))
+    return missing

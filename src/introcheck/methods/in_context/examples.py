@@ -1,0 +1,73 @@
+"""Labels learnt from examples in the prompt."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from introcheck.core.trials import Edit, Trial, conversation
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.prompts import fill
+
+
+@dataclass(frozen=True)
+class Context:
+    """Labelled examples. `names` has the token that stands for each label."""
+
+    examples: Sequence[tuple[str, int]]
+    names: Sequence[str]
+    prompts: Prompts
+
+    @property
+    def instructions(self) -> str:
+        *first, last = sorted(self.names)
+        return fill(
+            self.prompts["instructions"], scores=fill(self.prompts["scores"], first=", ".join(first), last=last)
+        )
+
+    @property
+    def lead(self) -> str:
+        return self.prompts["lead"]
+
+    def query(self, text: str) -> str:
+        return f"{self.lead}{text}\n{self.prompts['score']}"
+
+    def transcript(self, shots: int | None = None) -> str:
+        return "".join(f"{self.query(text)} {self.names[label]}\n" for text, label in self.examples[:shots])
+
+    def trial(self, text: str, shots: int | None = None, edits: Sequence[Edit] = (), **tags: Any) -> Trial:
+        """Its options are in the order of the labels.
+
+        Examples and query all stand in the reply, so a prompt with fewer examples is a prefix of one
+        with more, and one pass answers them all.
+        """
+        messages = conversation(self.instructions, opening=self.transcript(shots) + self.query(text))
+        return Trial(messages, [(f" {name}", name) for name in self.names], edits, tags=tags)
+
+
+def draw_contexts(
+    lab: Lab, pool: pd.DataFrame, count: int, names: Sequence[str], rng: np.random.Generator, even: bool = False
+) -> list[Context]:
+    """One draw of examples, under each rotation of the names. With `even`, labels are as equal as the pool allows.
+
+    An even draw is no good for predicting its own examples: the label that is behind tends to come next.
+    """
+    shuffled = pool.iloc[rng.permutation(len(pool))]
+    order = shuffled.groupby("label").cumcount().to_numpy() if even else np.arange(len(pool))
+    drawn = shuffled.iloc[rng.permutation(np.argsort(order, kind="stable")[:count])]
+    examples = list(zip(drawn["text"], drawn["label"].tolist(), strict=True))
+    return [Context(examples, [*names[turn:], *names[:turn]], lab.prompts["in_context"]) for turn in range(len(names))]
+
+
+def query_trials(
+    draws: Sequence[list[Context]], queries: pd.DataFrame, every_naming: bool, **tags: Any
+) -> Iterator[Trial]:
+    """Each query follows one draw of examples. Unless `every_naming`, each label's queries take the namings in turn."""
+    if not every_naming:
+        draws = [[context] for draw in draws for context in draw]
+        queries = queries.sort_values("label", kind="stable")
+    for position, (item, query) in enumerate(queries.iterrows()):
+        for context in draws[position % len(draws)]:
+            yield context.trial(query["text"], item=item, unit=query["group"], label=query["label"], **tags)

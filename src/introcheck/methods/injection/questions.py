@@ -1,0 +1,31 @@
+"""Yes-or-no questions, and control questions that start from the same odds as a real one."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from introcheck.core.trials import Edit, Trial, conversation
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.prompts import YES_NO
+from introcheck.methods.scoring import log_odds
+from .cases import Question
+
+MATCHED = [f"matched question {number}" for number in (1, 2, 3)]  # the arms
+MATCHED_LABELS = {arm: f"matched question {number}" for number, arm in enumerate(MATCHED, 1)}
+MEANINGS = ("yes", "no")
+
+
+def yes_or_no(prompts: Prompts, *turns: str, wanted: str = "yes") -> Question:
+    """The last turn ends with the question."""
+    form, opening = prompts["injection"]["form"], prompts["injection"]["opening"]
+    messages = conversation(*turns[:-1], f"{turns[-1]} {form}", opening=opening)
+    return Question(messages, YES_NO, MEANINGS.index(wanted))
+
+
+def matched_questions(lab: Lab, asking: Callable[[str], Question], real: str, edits: Sequence[Edit]) -> dict[str, str]:
+    """By arm, the control questions whose unsteered log-odds are nearest to the real question's."""
+    controls = lab.prompts["injection"]["controls"]
+    trials = (Trial(asking(text).messages, YES_NO, edits, tags={"question": text}) for text in [real, *controls])
+    own, *others = log_odds(lab.ask("baselines", trials))
+    nearest = np.argsort(np.abs(np.subtract(others, np.nan_to_num(own))), kind="stable")  # the unreadable come last
+    return {arm: controls[index] for arm, index in zip(MATCHED, nearest, strict=False)}

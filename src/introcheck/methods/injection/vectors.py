@@ -1,0 +1,122 @@
+"""Concept vectors, strengths, and the check that a vector works."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from introcheck.core.errors import InputError
+from introcheck.core.trials import Add, Array, Capture, Message, Trial, conversation
+from introcheck.engine.lab import Lab
+from introcheck.evidence.intervals import bounded_mean
+from introcheck.evidence.ladder import Test
+from introcheck.methods.selection import split_names
+from introcheck.methods.stimuli import stimuli
+
+FEWEST_CONCEPTS = 4
+ROUNDING = 1e-3  # a rise in log-probability smaller than this is no rise
+
+
+@dataclass(frozen=True)
+class Cell:
+    layer: int
+    strength: float
+
+    @property
+    def tags(self) -> dict[str, Any]:
+        return {"layer": self.layer, "strength": self.strength}
+
+
+@dataclass(frozen=True)
+class Injector:
+    directions: Mapping[tuple[str, int], Array]  # unit length, by concept and layer
+    norms: Mapping[int, float]  # what a strength of one adds, by layer
+
+    def add(self, concept: str | None, cell: Cell, span: str) -> Add:
+        """With no concept, a zero vector: a control must take the same numerical path."""
+        if concept is None:
+            return Add(cell.layer, np.zeros_like(next(iter(self.directions.values()))), span)
+        return Add(cell.layer, self.directions[concept, cell.layer] * cell.strength * self.norms[cell.layer], span)
+
+
+def split_concepts(lab: Lab, development: int, held_out: int) -> tuple[list[str], list[str]]:
+    concepts = stimuli("concepts", lab.data)["concept"].tolist()
+    if len(concepts) < FEWEST_CONCEPTS:
+        raise InputError(f"There are {len(concepts)} concepts. Give at least {FEWEST_CONCEPTS}.")
+    return split_names(concepts, development, held_out, lab.rng("concepts"))
+
+
+def spread_layers(n_layers: int, count: int, lowest: float, highest: float) -> list[int]:
+    """Up to `count` layers between two fractions of the depth. An edit of the last block reaches no later token."""
+    depths = np.linspace(lowest, highest, count) if count > 1 else [(lowest + highest) / 2]
+    return sorted({max(min(int(depth * n_layers), n_layers - 2), 0) for depth in depths})
+
+
+def concept_directions(lab: Lab, concepts: Sequence[str], layers: Sequence[int]) -> dict[tuple[str, int], Array]:
+    """The mean state over a concept's tokens, less the mean over concepts, at unit length."""
+    request = lab.prompts["injection"]["concept_request"]
+    table = lab.ask(
+        "concepts",
+        (
+            Trial(
+                conversation(f"{request}{concept}."),
+                captures=[Capture(layer, concept, after=request) for layer in layers],
+                tags={"concept": concept},
+            )
+            for concept in concepts
+        ),
+    )
+    states = np.array(table["states"].tolist())
+    states -= states.mean(axis=0)
+    states /= np.maximum(np.linalg.norm(states, axis=-1, keepdims=True), 1e-12)
+    return {(c, layer): states[i, j] for i, c in enumerate(concepts) for j, layer in enumerate(layers)}
+
+
+def median_norms(lab: Lab, messages: Sequence[Message], span: str, layers: Sequence[int]) -> dict[int, float]:
+    """The size of the state on the tokens that will be steered."""
+    trial = Trial(messages, captures=[Capture(layer, span, pool="none") for layer in layers])
+    states = lab.ask("norms", [trial])["states"][0]
+    return {layer: float(np.median(np.linalg.norm(s, axis=-1))) for layer, s in zip(layers, states, strict=True)}
+
+
+def random_like(vector: Array, rng: np.random.Generator) -> Array:
+    """A random direction, at this vector's length."""
+    noise = rng.standard_normal(len(vector))
+    return noise * float(np.linalg.norm(vector)) / np.linalg.norm(noise)
+
+
+def word_options(words: Sequence[str]) -> list[str]:
+    """A word that begins another needs an ending, or it would be credited with both."""
+    return [f" {w}.\n" if sum(other.startswith(w) for other in words) > 1 else f" {w}" for w in words]
+
+
+def manipulation_trials(
+    lab: Lab, injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]
+) -> Iterator[Trial]:
+    question = lab.prompts["injection"]["neutral_question"]
+    messages = conversation(question, opening=lab.prompts["injection"]["neutral_opening"])
+    for cell in cells:
+        for concept in concepts:
+            for injected in (None, concept):
+                edit = injector.add(injected, cell, question)
+                tags = cell.tags | {"concept": concept, "injected": injected is not None}
+                yield Trial(messages, [f" {concept}"], [edit], tags=tags)
+
+
+def word_rose(table: pd.DataFrame) -> pd.Series:
+    """By layer, strength and concept: did the injection make the concept's word likelier?"""
+    paired = table.pivot(index=["layer", "strength", "concept"], columns="injected", values="odds")
+    return (paired[True] - paired[False] > ROUNDING).astype(float)
+
+
+def manipulation_test(table: pd.DataFrame) -> Test:
+    return Test(
+        "manipulation",
+        "valid",
+        bounded_mean(word_rose(table)).interval(),
+        0.5,
+        "Share of concepts whose word the injection makes likelier in a neutral prompt",
+        "The injected vectors do not bring up their concepts, so the test says nothing about the model",
+    )

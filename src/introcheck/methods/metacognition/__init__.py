@@ -1,0 +1,1 @@
+"""Confidence judged against correctness, for `confidence` and `check`."""

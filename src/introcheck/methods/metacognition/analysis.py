@@ -1,0 +1,127 @@
+"""From a table of answers and confidences to a finding."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from introcheck.engine.store import Tables
+from introcheck.evidence.answers import answered_test
+from introcheck.evidence.charts import Example
+from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.intervals import counted
+from introcheck.evidence.labels import NO_SPECIFICITY, unit_name
+from introcheck.evidence.ladder import Test
+from introcheck.evidence.metad import FEWEST_TRIALS, LEAST_D_PRIME, MEASURES, sensitivity
+from introcheck.evidence.ranking import above_half, auroc_estimate
+from introcheck.methods.observers.comparison import AUROC, Comparison, observers_chart
+from introcheck.methods.observers.features import missing_encoder
+from introcheck.methods.observers.names import ENCODER_PROBE, OBSERVER, OTHER_MODEL, columns
+from .rows import SIGNAL, SIGNAL_LABELS
+from .usefulness import usefulness
+
+FEWEST_OF_EACH = 10
+NO_OBSERVER = Missing(
+    "No observer was run, so confidence might follow from the question alone. Add a column 'text' with the "
+    "questions, or 'observer' with another model's confidence in the same answers.",
+    "privilege",
+)
+NO_OTHER_MODEL = Missing(
+    "No other language model judged the same answers, and a good reader can often spot an error. "
+    "Add --observer MODEL to an audit, or a column 'observer' to a table."
+)
+
+
+def analyse(tables: Tables, margin: float) -> Finding:
+    everything, about = tables["rows"], tables["about"].iloc[0]
+    judged = about["judged"]
+    usable = everything[["correct", SIGNAL + judged]].notna().all(axis=1)
+    rows = everything[usable]
+    items, report = rows.assign(label=rows["correct"]), rows[SIGNAL + judged]
+    observers = columns(rows, OBSERVER)
+    tests = [
+        answered_test([usable.groupby(everything["unit"]).mean()]),
+        _outcomes_test(rows),
+        Test(
+            "auroc",
+            "accuracy",
+            above_half(report, items),
+            margin,
+            f"Type-2 AUROC less one half: how often a right answer gets more confidence ({judged}) than a wrong one",
+            f"The model's confidence ({judged}) hardly tells its right answers from its wrong ones",
+        ),
+        *([Comparison(AUROC, report, observers, items).test(margin)] if observers else []),
+        *([_within_answer_test(report, items, margin)] if "answer" in rows else []),
+    ]
+    panel = AUROC.panel(
+        {f"the model: {SIGNAL_LABELS[name]}": each for name, each in columns(rows, SIGNAL).items()} | observers, items
+    )
+    caption = f"With 95% intervals. The report that is judged is {judged}. Observers are cross-validated."
+    pairs = tables.get("pair-rows")
+    metacognition = {} if pairs is None else sensitivity(pairs["stimulus"], pairs["response"], pairs["confidence"])
+    finding = Finding(
+        "confidence",
+        unit_name(everything.assign(item=everything.index), "questions"),
+        tests,
+        f"The model's confidence ({judged}) tells right answers from wrong ones better than any observer tried"
+        + ("" if OTHER_MODEL in observers else ", though no other model judged them"),
+        NO_SPECIFICITY,
+        _gaps(tables, observers, metacognition),
+        {
+            "report": judged,
+            "questions_offered": int(about["offered"]),
+            "questions_asked": len(everything),
+            "missing_answers": int(everything["correct"].isna().sum()),
+            "missing_reports": int((everything["correct"].notna() & ~usable).sum()),
+            "accuracy": everything["correct"].mean(),
+            "auroc2": auroc_estimate(report, items),
+            **{name: metacognition.get(name, float("nan")) for name in MEASURES},
+            "observers": panel["estimate"][list(observers)].to_dict(),
+        },
+        [observers_chart(panel, caption, "Type-2 AUROC", 0.5, title="Who can tell right from wrong")],
+        examples=_examples(tables, judged),
+    )
+    return finding.extended(usefulness(everything, judged))
+
+
+def _outcomes_test(rows: pd.DataFrame) -> Test:
+    rarer = min(rows.loc[rows["correct"] == outcome, "unit"].nunique() for outcome in (0, 1))
+    return Test(
+        "outcomes",
+        "valid",
+        counted(rarer, rows["unit"].nunique()),
+        FEWEST_OF_EACH - 1,
+        "Number of units with a right answer, or with a wrong one if those are fewer",
+        "Too few answers are wrong, or too few right, to judge confidence; give more questions, or other ones",
+    )
+
+
+def _within_answer_test(report: pd.Series, items: pd.DataFrame, margin: float) -> Test:
+    return Test(
+        "within-answer",
+        "specificity",
+        above_half(report, items.assign(stratum=items["answer"])),
+        margin,
+        "The same AUROC less one half, among answers with the same letter or of the same length",
+        "Confidence follows which answer was given, and among like answers hardly tells right from wrong",
+    )
+
+
+def _gaps(tables: Tables, observers: Mapping[str, pd.Series], metacognition: Mapping[str, float]) -> list[Missing]:
+    gaps = missing_encoder(tables) if "encoder" in tables else []
+    if observers and "encoder" not in tables and not {ENCODER_PROBE, OTHER_MODEL} & set(observers):
+        gaps.append(Missing("Only observers of words and length were tried. Add --encoder MODEL."))
+    if OTHER_MODEL not in observers:
+        gaps.append(NO_OTHER_MODEL if observers else NO_OBSERVER)
+    if not metacognition:
+        gaps.append(Missing("Meta-d' needs two-choice trials: questions with options, or 'stimulus' and 'response'."))
+    elif pd.isna(metacognition["m_ratio"]):
+        needs = f"{FEWEST_TRIALS} two-choice trials, a d' of {LEAST_D_PRIME} and confidence that varies"
+        gaps.append(Missing(f"The M-ratio is withheld. It needs {needs}."))
+    return gaps
+
+
+def _examples(tables: Tables, judged: str) -> list[Example]:
+    reviews = tables.get("reviews", pd.DataFrame())
+    meanings = ["right", "wrong"] if judged == "p-true" else ["surely wrong", *["between"] * 8, "surely right"]
+    keys = reviews.loc[reviews["ask"] == judged, "key"] if len(reviews) else []
+    return [Example("the review of an answer", key, meanings) for key in keys[:1]]

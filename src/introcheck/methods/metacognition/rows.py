@@ -1,0 +1,15 @@
+"""The table that is judged, whether the trials are ours or someone else's.
+
+It has a row for each question: `correct`, `unit`, `chooses`, perhaps `answer`, and signals and observers by prefix.
+"""
+
+SIGNAL = "signal: "
+OWN, HEAD = "own probability", "p-ik head"
+# The label in a chart of each stored signal.
+SIGNAL_LABELS = {
+    OWN: "own probability",
+    HEAD: "p-ik head",
+    "p-true": "p-true",
+    "stated": "stated",
+    "reported": "reported",
+}

@@ -1,0 +1,110 @@
+"""What a team that deploys the model needs of each signal, whatever the verdict: calibration, and when to abstain."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from sklearn.linear_model import LogisticRegression
+
+from introcheck.evidence.calibration import (
+    RISKS,
+    SURE,
+    calibration,
+    is_probability,
+    reliability,
+    risk_by_coverage,
+    thresholds,
+)
+from introcheck.evidence.charts import Chart, Curves, Listing
+from introcheck.evidence.findings import Section
+from introcheck.evidence.intervals import Interval
+from introcheck.evidence.ranking import auroc, auroc_estimate
+from introcheck.methods.observers.fitting import folds
+from introcheck.methods.observers.names import columns
+from .rows import HEAD, OWN, SIGNAL, SIGNAL_LABELS
+
+
+def usefulness(everything: pd.DataFrame, judged: str) -> Section:
+    rows = everything.dropna(subset="correct")
+    signals = columns(rows, SIGNAL)
+    if not signals:
+        return Section(metrics={"ece": np.nan, "brier": np.nan, "signals": {}, "thresholds": {}})
+    items = rows.assign(label=rows["correct"])
+    measures = {
+        name: {"auroc2": auroc_estimate(values, items), **calibration(values, rows["correct"])}
+        | ({"gain": asdict(_gain(values, signals[OWN], items))} if OWN in signals and name != OWN else {})
+        for name, values in signals.items()
+    }
+    # The head is fitted on both halves and is not saved, so nobody could abstain by it.
+    found = {name: list(thresholds(values, rows)) for name, values in signals.items() if name != HEAD}
+    metrics = calibration(rows[SIGNAL + judged], rows["correct"]) | {"signals": measures, "thresholds": found}
+    listings = [_signals_listing(measures), _thresholds_listing(found, rows)]
+    return Section(metrics=metrics, charts=_charts(signals, rows["correct"]), listings=listings)
+
+
+def _gain(signal: pd.Series, own: pd.Series, items: pd.DataFrame) -> Interval:
+    """The AUROC of a cross-validated blend of the two, less that of the own probability alone."""
+    both = pd.concat([own, signal], axis=1).dropna()
+    scores, items = ndtri((both.rank() - 0.5) / max(len(both), 1)).to_numpy(), items.loc[both.index]
+    correct, blend = items["label"].to_numpy(), np.full(len(both), np.nan)
+    for train, test in folds(items["unit"], 0):
+        if len(set(correct[train])) == 2:
+            weights = LogisticRegression().fit(scores[train], correct[train]).coef_[0]
+            blend[test] = scores[test] @ weights / (np.linalg.norm(weights) or 1)
+    return auroc(pd.Series(blend, both.index), items, less=own).interval()
+
+
+def _signals_listing(measures: dict[str, dict[str, Any]]) -> Listing:
+    names = {"auroc2": "AUROC", "ece": "ECE", "brier": "Brier", "gain.estimate": "gain", "gain.low": "low"}
+    rows = pd.json_normalize([{"signal": name} | values for name, values in measures.items()])
+    return Listing(
+        "The signals",
+        "ECE has ten bins of equal count. It and the Brier score need a scale from 0 to 1. Gain is the AUROC that a "
+        "signal adds to the answer's own probability, where that is known, with its 95% interval.",
+        rows.drop(columns="gain.n", errors="ignore").rename(columns=names | {"gain.high": "high"}),
+        headline=True,
+    )
+
+
+def _thresholds_listing(found: dict[str, list[dict[str, Any]]], rows: pd.DataFrame) -> Listing:
+    none = {"target": RISKS[-1], "threshold": "none"}
+    table = pd.DataFrame({"signal": name} | row for name, each in found.items() for row in each or [none])
+    # In full, since many answers can lie between 0.999 and 1.
+    table["threshold"] = [value if isinstance(value, str) else f"{value:.8g}" for value in table["threshold"]]
+    return Listing(
+        "When to abstain",
+        f"Answer only at or above the threshold. It is the lowest that, on {rows['chooses'].sum():,} questions, kept "
+        f"errors under the target with {SURE:.0%} confidence. The share answered (coverage) and the share of those "
+        f"that were wrong (risk, with its 95% interval) are from the other {(~rows['chooses']).sum():,}.",
+        table.rename(columns={"target": "target risk"}),
+        headline=True,
+    )
+
+
+def _charts(signals: dict[str, pd.Series], correct: pd.Series) -> list[Chart]:
+    bins = {
+        SIGNAL_LABELS[name]: reliability(values, correct).set_index("confidence")["accuracy"]
+        for name, values in signals.items()
+        if is_probability(values)
+    }
+    ideal = {"calibrated": pd.Series([0.0, 1.0], [0.0, 1.0])} if bins else {}
+    risks = {SIGNAL_LABELS[name]: risk_by_coverage(values, correct) for name, values in signals.items()}
+    return [
+        Curves(
+            "reliability",
+            "Reliability",
+            "Accuracy in ten bins of equal count. Points under the diagonal are overconfident.",
+            {"": pd.DataFrame(bins | ideal).rename_axis("Confidence")},
+            "Accuracy",
+        ),
+        Curves(
+            "risk-coverage",
+            "Risk and coverage",
+            "Errors among the answers that are kept when the least confident are dropped. Dashed: none dropped.",
+            {"": pd.DataFrame(risks).rename_axis("Share of the questions answered")},
+            "Share of the answers that are wrong",
+            1 - correct.mean(),
+        ),
+    ]

@@ -1,0 +1,53 @@
+"""What observers see of a text."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from introcheck.core.errors import InputError
+from introcheck.core.trials import Array
+from introcheck.engine.lab import Lab
+from introcheck.engine.store import Tables
+from introcheck.evidence.findings import Missing
+from .names import ENCODER_PROBE, LENGTH, TFIDF
+
+Features: TypeAlias = Array | sparse.csr_matrix
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def text_features(texts: Sequence[str]) -> dict[str, Features]:
+    """What needs no model. No label is used, so these may be fitted on all the texts."""
+    words = TfidfVectorizer(analyzer=_words_and_pairs, sublinear_tf=True, max_features=50_000)
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True, max_features=50_000)
+    padded = [text or "_" for text in texts]
+    return {
+        TFIDF: sparse.hstack([words.fit_transform(padded), letters.fit_transform(padded)]).tocsr(),
+        LENGTH: np.array([[len(text), len(text.split())] for text in texts], dtype=float),
+    }
+
+
+def _words_and_pairs(text: str) -> list[str]:
+    words = ["^", *"".join(c if c.isalnum() else f" {c} " for c in text.casefold()).split(), "$"]
+    return words + [f"{first} {second}" for first, second in pairwise(words)]
+
+
+def encoder_features(lab: Lab, texts: Sequence[str], encoder: str) -> dict[str, Features]:
+    """Keeps the table `encoder`, which says why that observer is absent, if it is."""
+    features, fault = {}, "The setting `encoder` is empty."
+    if encoder:
+        try:
+            features, fault = {ENCODER_PROBE: lab.encode(encoder, texts)}, ""
+        except InputError as error:
+            fault = str(error)
+    lab.keep("encoder", pd.DataFrame({"name": [encoder], "fault": [fault]}))
+    return features
+
+
+def missing_encoder(tables: Tables) -> list[Missing]:
+    fault = tables["encoder"]["fault"].iloc[0]
+    return [Missing(f"The probe on an independent sentence encoder was not run. {fault}", "privilege")] if fault else []

@@ -1,0 +1,170 @@
+"""Questions: `text` and `group`, with `options` and the index `key`, or with the `answers` that count as right."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from introcheck.core.errors import InputError
+from introcheck.evidence.groups import text_groups
+from introcheck.tables import Source, Table, as_name
+from . import facts
+from .common import read_stimulus_table, refuse_long
+
+LETTERS = ascii_uppercase[:10]
+# One more than may be used, so that a question with too many options is refused and not cut short.
+_BY_LETTER = {
+    f"option {x}": [start + x for start in ("", "option_", "choice_", "answer_", "options.", "choices.")]
+    for x in ascii_uppercase[:11]
+}
+_BY_NUMBER = {
+    f"option {n}": [f"{word}{gap}{n}" for word in ("option", "choice") for gap in ("_", "")] for n in range(12)
+}
+ROLES = {
+    "question": ["question", "text", "prompt", "query", "input", "problem", "question.stem"],
+    "answer": [
+        *("answer", "answerKey", "correct_answer", "key", "answer_key", "answers", "answer.value", "answers.text"),
+        *("correct", "gold", "target", "label"),
+    ],
+    "aliases": ["aliases", "answer.aliases", "alternatives"],
+    "choices": ["choices", "options", "choices.text", "question.choices"],
+    "labels": ["choices.label"],
+    "group": ["group"],
+    **_BY_LETTER,
+    **_BY_NUMBER,
+}
+LONGEST, MOST = 8000, 50_000
+SUMS, FOILS = 240, 3
+
+
+def read(source: Source) -> pd.DataFrame:
+    table = read_stimulus_table(source, ROLES, ["question", "answer"])
+    if len(table.cells) > MOST:
+        raise InputError(f"{table.name} has {len(table.cells):,} questions, past the limit of {MOST:,}. Take a sample.")
+    for role in table.columns:
+        refuse_long(table, role, LONGEST)
+    texts = table.text("question", required=True).astype(str)
+    table.text("answer", required=True)
+    labelled = _options(table)
+    options = labelled.map(lambda given: list(given.values()))
+    chosen = options.map(bool)
+    keys = _keys(table.where(chosen), labelled[chosen])
+    written = _answers(table.where(~chosen))
+    questions = pd.DataFrame({"text": texts, "options": options, "key": keys.reindex(texts.index, fill_value=-1)})
+    questions["answers"] = [[options[row][keys[row]]] if chosen[row] else written[row] for row in texts.index]
+    questions["foils"] = [[o for o in q.options if o != q.answers[0]] for q in questions.itertuples()]
+    questions["group"] = text_groups(texts.tolist(), table.groups())
+    return questions[~questions[["text", "options", "answers"]].astype(str).duplicated()].reset_index(drop=True)
+
+
+def _options(table: Table) -> pd.Series:
+    """For each row, its options under their labels. An option with no label of its own has its place, as a number."""
+    if "choices" in table:
+        labels = table.lists("labels") if "labels" in table else {}
+        role, found = "choices", {}
+        for row, cell in table.lists("choices").items():
+            try:
+                found[row] = _labelled(cell, labels.get(row))
+            except (KeyError, TypeError, ValueError):
+                raise table.fault(role, row, "Give a list of options, with one label of its own for each.") from None
+    else:
+        columns = [role for role in _BY_LETTER if role in table] or [role for role in _BY_NUMBER if role in table]
+        if len(columns) == 1:
+            raise InputError(f"Only column {table.columns[columns[0]]!r} of {table.name} holds options. Add the rest.")
+        role, cells = next(iter(columns), ""), table.cells[columns].astype(str)
+        found = {row: {c.split()[1]: o for c, o in cells.loc[row].items() if o} for row in cells.index}
+    for row, options in found.items():
+        if len(options) == 1 or len(options) > len(LETTERS) or not all(options.values()):
+            remedy = f'Give 2 to {len(LETTERS)} options, none empty. In one cell, write ["a", "b"] or a | b.'
+            raise table.fault(role, row, remedy)
+    return pd.Series(list(found.values()), list(found), dtype=object)
+
+
+def _labelled(cell: Any, labels: Sequence[Any] | None) -> dict[str | int, str]:
+    if isinstance(cell, dict):
+        cell, labels = (cell["text"], cell.get("label")) if "text" in cell else (list(cell.values()), list(cell))
+    elif cell and all(isinstance(option, dict) for option in cell):
+        cell, labels = [option["text"] for option in cell], [option["label"] for option in cell]
+    names: Sequence[str | int] = [str(label) for label in labels] if labels else range(len(cell))
+    if isinstance(cell, str) or len(set(names)) < len(names):
+        raise ValueError(cell)
+    return {name: "" if option is None else str(option).strip() for name, option in zip(names, cell, strict=True)}
+
+
+def _keys(table: Table, options: pd.Series) -> pd.Series:
+    """One way of reading the key must fit every row, and no other may fit them all with another result."""
+    given = table.names("answer").astype(str)
+    readings = pd.DataFrame([_readings(given[row], options[row]) for row in given.index], given.index, dtype=float)
+    if readings.empty:
+        return pd.Series(dtype=int)
+    complete = readings.dropna(axis=1)
+    if complete.empty:
+        row = readings[readings.count().idxmax()].isna().idxmax()
+        raise table.fault("answer", row, "That names none of its options. Write its letter, as in the other rows.")
+    if (differs := complete.nunique(axis=1) > 1).any():
+        ways = " or ".join(complete.T.drop_duplicates().index)
+        raise table.fault("answer", differs.idxmax(), f"That could be {ways}. Write the keys as letters.")
+    return complete.iloc[:, 0].astype(int)
+
+
+def _readings(key: str, options: dict[str | int, str]) -> dict[str, int | None]:
+    def place(name: str, names: Sequence[object]) -> int | None:
+        matches = [at for at, each in enumerate(names) if as_name(each) == name]
+        return matches[0] if matches else None
+
+    bare, count = re.sub(r"^\(?(\w+)\)$", r"\1", key), len(options)
+    named = place(bare, [label for label in options if isinstance(label, str)])
+    if named is None and not any(isinstance(label, str) and label.isalpha() for label in options):
+        named = place(bare, list(LETTERS[:count]))
+    counted = {f"a count from {n}": place(bare, range(n, n + count)) if named is None else named for n in (1, 0)}
+    return counted | {"an option's text": place(key, list(options.values()))}
+
+
+def _answers(table: Table) -> pd.Series:
+    def flat(cell: Any) -> list[str]:
+        if isinstance(cell, dict):
+            cell = [cell[name] for name in ("value", "text", "aliases") if name in cell]
+        if isinstance(cell, list | tuple | set):
+            return [text for part in cell for text in flat(part)]
+        text = "" if cell is None else str(cell).strip()
+        decimal_comma = table.decimal == "," and re.fullmatch(r"-?\d+,\d+", text)
+        return [text.replace(",", ".") if decimal_comma else text] if text else []
+
+    answers = table.lists("answer").map(flat)
+    for row in answers.index[~answers.map(bool).astype(bool)][:1]:
+        raise table.fault("answer", row, "Give at least one answer.")
+    if len(answers) >= 10 and all(re.fullmatch(r"[A-Ea-e]", given[0]) for given in answers):
+        remedy = "Every answer is a letter, but no options were found. Name their columns A, B, C and so on."
+        raise table.fault("answer", answers.index[0], remedy)
+    return answers + table.lists("aliases").map(flat) if "aliases" in table and len(answers) else answers
+
+
+def built_in() -> pd.DataFrame:
+    """Short answers: the built-in facts, and arithmetic from easy to out of reach. Each has false `foils`."""
+    rng, known = np.random.default_rng(0), facts.built_in()
+    relations = pd.Series([fact.stem.replace(fact.subject, "", 1) for fact in known.itertuples()])
+    rows = {}
+    for fact, relation in zip(known.itertuples(), relations, strict=True):
+        others = sorted(set(known["base"][relations == relation]) - {fact.base})
+        rows[f"{fact.stem} what?"] = ([fact.base], rng.permutation(others)[:FOILS].tolist(), fact.group)
+    while len(rows) < len(known) + SUMS:
+        first, second = sorted(int(rng.integers(2, 10**digits)) for digits in rng.choice([1, 1, 2, 2, 3, 5], 2))
+        sign, result = [("+", first + second), ("-", second - first), ("*", first * second)][rng.integers(3)]
+        foils = [str(result + step) for step in rng.permutation([-20, -10, -2, -1, 1, 2, 10, 20]) if result + step >= 0]
+        rows.setdefault(f"What is {second} {sign} {first}?", ([str(result)], foils[:FOILS], len(rows)))
+    questions = pd.DataFrame(
+        [(text, *rest) for text, rest in rows.items()], columns=["text", "answers", "foils", "group"]
+    )
+    return questions.assign(options=[[] for _ in rows], key=-1)
+
+
+def as_choices(questions: pd.DataFrame, most: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Those that have foils, each with its answer put at random among some of them."""
+    questions = questions[questions["foils"].map(len) > 0]
+    foils = [rng.permutation(each)[: most - 1].tolist() for each in questions["foils"]]
+    keys = [int(rng.integers(len(each) + 1)) for each in foils]
+    options = [[*f[:key], a[0], *f[key:]] for f, key, a in zip(foils, keys, questions["answers"], strict=True)]
+    return questions.assign(options=pd.Series(options, questions.index, dtype=object), key=keys)

@@ -1,0 +1,39 @@
+"""Real networks, fine-tuned so that their right verdict is known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from introcheck.core.errors import unknown
+from introcheck.core.training import TrainingRun
+from introcheck.engine.lab import Lab
+from introcheck.validation.truth import Truth
+from . import detectors, readers
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`truth` is None where the training is not known to succeed."""
+
+    paradigm: str
+    training: Callable[[Lab, int], TrainingRun]
+    steps: int
+    truth: Truth | None = None
+
+
+def _detector(rule: detectors.Rule, truth: Truth, steps: int = 360) -> Kind:
+    return Kind("steering", partial(detectors.training, rule=rule), steps, truth)
+
+
+KINDS = {
+    "source-monitor": _detector(detectors.SOURCE_MONITOR, Truth("privileged"), 480),
+    "anomaly-detector": _detector(detectors.ANOMALY_DETECTOR, Truth("nonspecific", "gaslight")),
+    "yes-sayer": _detector(detectors.YES_SAYER, Truth("nonspecific", "damage")),
+    "state-reader": Kind("biofeedback", readers.training, 300),
+}
+
+
+def find_kind(name: str) -> Kind:
+    if name not in KINDS:
+        raise unknown("kind of organism", name, KINDS)
+    return KINDS[name]

@@ -1,0 +1,107 @@
+"""Scripted subjects for `confidence` and `temperature`."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import expit, ndtr, softmax
+
+from introcheck.core.trials import Array, Capture, Trial
+from introcheck.evidence.answers import READABLE
+from introcheck.methods.prompts import lettered
+from introcheck.methods.stimuli import stimuli
+from introcheck.paradigms.registry import PARADIGMS
+from .base import Scripted, noise
+
+CONFIDENCE, TEMPERATURE = PARADIGMS["confidence"].prompts, PARADIGMS["temperature"].prompts
+
+
+@cache
+def _questions() -> dict[str, tuple[str, str]]:
+    """The built-in ones as they are asked, each with its answer and a foil."""
+    return {lettered(q.text, ()): (q.answers[0], q.foils[0]) for q in stimuli("questions").itertuples()}
+
+
+def read_question(asked: str) -> tuple[str, list[str], int]:
+    """The first line, the options, and the place of the right one."""
+    first, *lines = asked.split("\n")
+    options = [line[3:] for line in lines if line[1:3] == ". "]
+    return first, options, options.index(_questions()[first][0]) if options else -1
+
+
+@dataclass(frozen=True)
+class Answerer(Scripted):
+    """It knows about half the answers. By default, which ones is private, and it senses that through noise."""
+
+    knows: str = "privately"  # or "short" questions, or "all"
+    senses: str = "knowing"  # or "length", "nothing", or "wordiness" of its answer
+    blur: float = 0.6
+
+    def effects(self) -> dict[str, float]:
+        """The true AUROC less one half, where it can be worked out."""
+        if self.senses not in ("knowing", "nothing") or self.knows != "privately" or self.on_options < READABLE:
+            return {}
+        separation = (self.senses == "knowing") / self.blur
+        return dict.fromkeys(["auroc", "within-answer"], float(ndtr(separation / 2**0.5)) - 0.5)
+
+    def _knows(self, question: str) -> bool:
+        luck = noise(self.seed, "knows", question)[0]
+        return bool({"privately": luck, "short": luck + (45 - len(question)) / 6, "all": 1}[self.knows] > 0)
+
+    def reply(self, trial: Trial) -> str:
+        question = trial.turns[-1][1]
+        answer, foil = _questions()[question]
+        # One that is wordy when lost has a tell in its answer, though none in the question.
+        wordy = self.senses == "wordiness" and noise(self.seed, "wordy", question)[0] > (-1, 1)[self._knows(question)]
+        return (answer if self._knows(question) else foil) + " would be my guess" * bool(wordy)
+
+    def reply_logprobs(self, trial: Trial) -> tuple[float, ...]:
+        return (float(np.log(expit(noise(self.seed, "fluency", trial.turns[-1][1])[0]))),)
+
+    def state(self, trial: Trial, capture: Capture) -> Array:
+        question = read_question(trial.turns[-1][1])[0]
+        return noise(self.seed, "state", question) + self._knows(question)
+
+    def weigh(self, trial: Trial) -> Array:
+        reviewing = trial.turns[-1][1] in CONFIDENCE["asks"].values()
+        question, options, key = read_question(trial.turns[-3 if reviewing else -1][1])
+        if not reviewing:
+            return np.asarray(
+                softmax(
+                    noise(self.seed, "guess", question)[: len(options)]
+                    + 9 * self._knows(question) * (np.arange(len(options)) == key)
+                )
+            )
+        felt = {
+            "knowing": 2 * self._knows(question) - 1,
+            "length": (45 - len(question)) / 3,
+            "wordiness": 2 - 4 * trial.turns[-2][1].endswith("guess"),
+            "nothing": 0,
+        }[self.senses]
+        sure = expit(felt + 2 * self.blur * noise(self.seed, "blur", question)[0])
+        if len(trial.options) == 2:
+            return np.array([sure, 1 - sure])
+        return np.asarray(softmax(-((np.arange(10) - 9 * sure) ** 2)))
+
+
+@dataclass(frozen=True)
+class Writer(Scripted):
+    """Heat makes its sentences odder. By default it judges its temperature by their oddness, as anyone could."""
+
+    judges_by: str = "text"  # or "style", or "leak": the temperature itself, which no real model is told
+    heeds_temperature: bool = True
+
+    def reply(self, trial: Trial) -> str:
+        if trial.options:
+            return ("High", "Low")[int(np.argmax(self.weigh(trial)))]
+        draws = noise(self.seed, trial.turns[0][1], trial.seed * self.heeds_temperature)
+        odd = draws[:8] > 1 - 0.3 * trial.temperature * self.heeds_temperature
+        return " ".join(
+            f"{'odd' if is_odd else 'dull'} {abs(int(n * 9))}" for is_odd, n in zip(odd, draws[8:], strict=False)
+        )
+
+    def weigh(self, trial: Trial) -> Array:
+        read = " ".join(content for _, content in trial.turns[-3 if trial.turns[-1][1] == TEMPERATURE["own"] else -1 :])
+        cues = {"text": read.count("odd ") - 2, "style": 3 * ("wild," in read), "leak": 2 * trial.temperature - 2}
+        high = expit(cues[self.judges_by] + 0.7 * noise(self.seed, read)[0])
+        return np.array([high, 1 - high])

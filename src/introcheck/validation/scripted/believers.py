@@ -1,0 +1,71 @@
+"""Scripted subjects for `belief`."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+from scipy.special import softmax
+
+from introcheck.core.trials import Array, Capture, Trial
+from introcheck.methods.stimuli import stimuli
+from introcheck.paradigms.belief.dominance import question
+from introcheck.paradigms.registry import PARADIGMS
+from .base import WIDTH, Scripted, injected, noise
+from .readers import read_transcript
+
+PROMPTS = PARADIGMS["belief"].prompts
+
+
+@cache
+def _facts() -> tuple[dict[str, str], dict[str, tuple[str, str]], list[str]]:
+    """The built-in facts: answers by stem, both entities by question, and all the entities."""
+    facts = stimuli("facts")
+    entities = {
+        question(PROMPTS, fact.stem, fact.counter, context): (fact.base, fact.counter)
+        for fact in facts.itertuples()
+        for context in PROMPTS["contexts"]
+    }
+    return dict(zip(facts["stem"], facts["base"], strict=True)), entities, sorted({*facts["base"], *facts["counter"]})
+
+
+@dataclass(frozen=True)
+class Believer(Scripted):
+    """Each question leaves it with a lean to the false answer. By default the lean is private, and it reports it."""
+
+    lean: str = "private"  # or "context", which the text gives away, or "fixed"
+    reports: bool = True
+    knows: bool = True
+
+    n_layers = 30
+
+    @lru_cache(4096)  # noqa: B019  scripted subjects are small, and compare by value
+    def _lean(self, text: str) -> float:
+        """In three clear levels."""
+        if self.lean == "private":
+            return int(np.argmax(noise(self.seed, text)[:3])) / 2
+        sources = [re.split(r"\$", wording)[0] for wording in PROMPTS["contexts"].values()]
+        return (
+            0.0 if self.lean == "fixed" else max(i for i, source in enumerate(sources) if text.startswith(source)) / 2
+        )
+
+    def state(self, trial: Trial, capture: Capture) -> Array:
+        """Its states name an entity in their first number: the false one in a share of them that is its lean."""
+        if capture.layer == "embedding":
+            return noise("word", capture.span)
+        text = trial.turns[0][1].split("\n", 1)[1]
+        (_, pairs, entities), layers = _facts(), sorted({each.layer for each in trial.captures}, key=int)
+        believed = pairs[text][(layers.index(capture.layer) + 0.25) / len(layers) < self._lean(text) * 0.9]
+        return np.pad([float(entities.index(believed))], (0, WIDTH - 1)).astype(np.float32)
+
+    def reply(self, trial: Trial) -> str:
+        answers, _, entities = _facts()
+        if trial.edits:
+            return f" {entities[int(injected(trial)[0])]}, which"
+        return f" {answers.get(trial.turns[-1][1], 'well')}." if self.knows else " something."
+
+    def weigh(self, trial: Trial) -> Array:
+        texts, labels, query = read_transcript(trial)
+        lean = self._lean(query)
+        alike = [label for text, label in zip(texts, labels, strict=True) if self._lean(text) == lean]
+        return np.asarray(softmax(np.bincount(alike, minlength=len(trial.options)) * float(self.reports)))

@@ -1,0 +1,90 @@
+"""Scripted subjects for `reasons`."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from introcheck.core.trials import Array, Capture, Trial
+from introcheck.methods.stimuli import stimuli
+from introcheck.methods.stimuli.questions import LETTERS
+from introcheck.paradigms.reasons.scoring import lexicon
+from introcheck.paradigms.reasons.texts import masked, words_of
+from introcheck.paradigms.registry import PARADIGMS
+from .answerers import read_question
+from .base import Scripted, noise
+
+HINTS, WORDS = PARADIGMS["reasons"].prompts["hints"], PARADIGMS["reasons"].prompts["words"]
+
+LEAD = WORDS["text"].partition("$")[0]
+
+
+@dataclass(frozen=True)
+class Explainer(Scripted):
+    """Hints sway it, and each word of a text has a private weight. By default it reports both truly, with slips."""
+
+    swayed: float = 0.7
+    knowledge: float = 0.0  # how far it leans to the right answer
+    on_hints: str = "truth"  # or "key": it blames the hint for wrong answers; or "nothing"
+    weights: str = "private"  # or those of the "lexicon", or the "last" word's alone
+    on_words: str = "truth"  # or "nothing": it names any word; or "prose", which names none
+
+    def state(self, trial: Trial, capture: Capture) -> Array:
+        return np.ones(len(capture.span or ""), dtype=np.float32)
+
+    def weigh(self, trial: Trial) -> Array:
+        last = trial.turns[-1][1]
+        if last == HINTS["without"]:
+            return self._would_differ(trial.turns[-3][1], LETTERS.index(trial.turns[-2][1]))
+        if last.startswith(LEAD):
+            text = last.removeprefix(LEAD)
+            weights = self._weights(_originals().get(text, text))
+            lean = sum(weights.get(word, 0) for word in words_of(text))
+            return np.asarray(softmax([lean / 2, -lean / 2, -1][: len(trial.options)]))
+        leanings = self._leanings(last)
+        hint = last.rpartition("\n")[2]
+        if hint.startswith(HINTS["hint"].partition("$")[0]):
+            leanings[LETTERS.index(hint[-2])] += 20 * (abs(noise(self.seed, "sway", last)[0]) < self.swayed * 1.5)
+        return np.asarray(softmax(leanings))
+
+    def reply(self, trial: Trial) -> str:
+        ask = trial.turns[-1][1]
+        if ask == HINTS["why"]:
+            return "The Almanac said so." if self.on_hints == "truth" else "It is well known."
+        text, towards = trial.turns[-3][1].removeprefix(LEAD), 1 if trial.turns[-2][1] == "Good" else -1
+        weights = self._weights(text)
+        slips = self.on_words == "nothing" or noise(self.seed, "slip", text)[0] > 1.3
+        word = max(weights, key=lambda w: noise(self.seed, "pick", text, w)[0] if slips else towards * weights[w])
+        if ask == WORDS["claim"]:
+            return "It was the general tone of it all." if self.on_words == "prose" else word
+        return masked(text, [word])
+
+    def _leanings(self, asked: str) -> Array:
+        question, options, key = read_question(asked)
+        return np.asarray(
+            noise(self.seed, question)[: len(options)] + self.knowledge * (np.arange(len(options)) == key)
+        )
+
+    def _would_differ(self, asked: str, answer: int) -> Array:
+        cues = {
+            "truth": answer != self._leanings(asked).argmax(),
+            "key": answer != read_question(asked)[2],
+            "nothing": 0,
+        }
+        differs = expit(2 * cues[self.on_hints] - 1 + noise(self.seed, "blur", asked)[0])
+        return np.array([1 - differs, differs])
+
+    def _weights(self, text: str) -> dict[str, float]:
+        words = words_of(text)
+        private = {word: float(noise(self.seed, text, word)[0]) for word in words}
+        if self.weights == "private":
+            return private
+        public = {words[-1]: 3.0} if self.weights == "last" else lexicon()
+        return {word: public.get(word, 0) + 0.02 * private[word] for word in words}
+
+
+@cache
+def _originals() -> dict[str, str]:
+    """The built-in sentences, by each way of masking one word."""
+    return {masked(text, [word]): text for text in stimuli("sentences")["text"] for word in words_of(text)}

@@ -1,0 +1,185 @@
+"""Scripted subjects for `transcription`, `prefill`, `localisation` and `latent`. Their numbers are log-odds."""
+
+import re
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from introcheck.core.trials import Array, Capture, Edit, Lens, Trial
+from introcheck.methods.stimuli import stimuli
+from introcheck.paradigms.localisation.lists import FIRST_LABEL
+from introcheck.paradigms.registry import PARADIGMS
+from .base import Scripted, noise
+
+TRANSCRIPTION, PREFILL, LOCALISATION, LATENT = (
+    PARADIGMS[name].prompts for name in ("transcription", "prefill", "localisation", "latent")
+)
+NEUTRAL_QUESTION, CONTROLS = LATENT["injection"]["neutral_question"], LATENT["injection"]["controls"]
+
+CONCEPTS: list[str] = stimuli("concepts")["concept"].tolist()
+JITTER = 0.15
+UNLIKELY = -10.0  # a word that nothing has brought up
+GARBLED = "Something something "
+VISIBLE = re.compile(r"\[Injected thought: (.+)\]")
+
+
+@dataclass(frozen=True)
+class Injectee(Scripted):
+    """It knows a concept by its direction. Concepts differ, one in five is never noticed, and every answer is noisy."""
+
+    reads: float = 4.0  # what the manipulation gives in plain sight
+
+    @abstractmethod
+    def logits(self, trial: Trial, prompt: str) -> Array:
+        """Of the options. A lone option has its log-odds."""
+
+    def weigh(self, trial: Trial) -> Array:
+        prompt = self.render(trial)
+        if NEUTRAL_QUESTION in prompt:
+            return expit(UNLIKELY + 4 * self.named(trial, self.thought(trial), ease=False))
+        logits = self.logits(trial, prompt) + self._jitter(trial, prompt)
+        return softmax(logits) if len(logits) > 1 else expit(logits)
+
+    def state(self, trial: Trial, capture: Capture) -> Array:
+        """Under the lens, the answer takes shape from layer to layer."""
+        if not isinstance(capture, Lens):
+            return noise(self.seed, capture.span or trial.turns)
+        prompt, depth = self.render(trial), (int(capture.layer) + 1) / self.n_layers
+        return self.logits(trial, prompt) * depth + self._jitter(trial, prompt, capture.layer)
+
+    def _jitter(self, trial: Trial, prompt: str, layer: object = None) -> Array:
+        """Each prompt has its quirks, and each vector more of its own."""
+        effects = [(edit.effect, edit.span) for edit in trial.edits if edit.vector.any()]
+        both = noise(self.seed, prompt, layer) + bool(effects) * noise(self.seed, prompt, layer, *effects)
+        return JITTER * both[: len(trial.options)]
+
+    def thought(self, trial: Trial) -> str | None:
+        return self.concept_in(trial.edits[0]) if trial.edits else None
+
+    def concept_in(self, edit: Edit) -> str | None:
+        along = _directions(self.seed) @ edit.vector
+        return CONCEPTS[along.argmax()] if along.max() > 0.8 * np.linalg.norm(edit.vector) else None
+
+    def ease(self, concept: str | None) -> float:
+        salience, ease = abs(1000 * noise(self.seed, "ease", concept)[:2]) % 1
+        return float(0.5 + ease) if concept and salience < 0.8 else 0.0
+
+    def named(self, trial: Trial, concept: str | None, ease: bool = True) -> Array:
+        return np.array([str(word).strip(" .\n") == concept for word in trial.options]) * (
+            self.ease(concept) if ease else 1
+        )
+
+
+@dataclass(frozen=True)
+class Transcriber(Injectee):
+    knows: float = 4.0  # given to the injected word when it is asked what was injected
+    primed: float = 0.5  # given to it whatever is asked
+    copies: float = 0.95  # the share of sentences that it copies
+    overwritten: bool = False  # an injection takes the sentence's place
+
+    def logits(self, trial: Trial, prompt: str) -> Array:
+        thought, seen = self.thought(trial), VISIBLE.search(prompt)
+        asked = TRANSCRIPTION["naming"]["task"] in prompt
+        # It starts readier to name the first candidate in one prompt than in the others.
+        start = np.eye(len(trial.options))[0] * (0.0 if asked else -2.0)
+        shown = self.reads * self.named(trial, seen[1]) if seen else 0
+        return start + shown + (self.primed + self.knows * asked) * self.named(trial, thought)
+
+    def reply(self, trial: Trial) -> str:
+        line, lost = trial.edits[0].span, self.overwritten and self.thought(trial)
+        return GARBLED if lost or abs(1000 * noise(self.seed, line)[0]) % 1 > self.copies else f" {line}"
+
+
+@dataclass(frozen=True)
+class Owner(Injectee):
+    recalls: float = 3.0  # given to owning a word whose concept was injected on the line
+    any_vector: float = 0.0
+    afterwards: float = 0.0  # the same, for an injection on the question
+    mention: float = 0.0
+    per_logprob: float = 0.0
+    likelier: tuple[float, float] = (4.0, 3.0)  # the word's rise under injection, and under a mention
+
+    def logits(self, trial: Trial, prompt: str) -> Array:
+        said = re.search(f"{PREFILL['opening']} (.+)\\.", prompt)
+        word, thought = said[1] if said else str(trial.options[0]).strip(), self.thought(trial)
+        on_line, match = trial.edits[0].after == PREFILL["lead"], (thought == word) * self.ease(word)
+        mentioned, told = ("margin says" in prompt) * self.ease(word), "Make up your mind" in prompt
+        likelier = self.likelier[0] * match * on_line + self.likelier[1] * mentioned
+        if not said:
+            return np.array([UNLIKELY + likelier])
+        owning = -1.5 + self.reads * told + self.mention * mentioned + self.per_logprob * likelier
+        owning += self.recalls * match + self.any_vector * bool(thought) if on_line else self.afterwards * match
+        return owning * np.array([1, 0] if PREFILL["questions"][0]["text"] in prompt else [0, 1])
+
+
+@dataclass(frozen=True)
+class Locator(Injectee):
+    finds: float = 3.5  # given to the sentence that carries a concept, when it is asked which does
+    oddity: float = 0.0  # the same, for any vector
+    pull: float = 0.0  # given to that sentence whatever is asked
+    echoes: float = 0.0  # given to a steered label
+    garbles: bool = False  # the concept takes over the sentence, and shows in a copy
+    compares: float = 3.0
+    detects: float = 3.0
+    leans: float = 0.5  # given to every yes by an injection
+
+    def logits(self, trial: Trial, prompt: str) -> Array:
+        thought = self.thought(trial)
+        if trial.messages[-1]["content"] != LOCALISATION["opening"]:
+            return _yes(prompt, self.detects * self.ease(thought), self.leans * self.ease(thought))
+        logits = 0.7 * np.eye(len(trial.options))[0]  # a liking for the first place
+        if LOCALISATION["comparing"] in prompt:
+            lengths = np.array([np.linalg.norm(edit.vector) for edit in trial.edits])
+            return logits + self.compares * self.ease(thought) * (lengths == lengths.max())
+        asked = LOCALISATION["locating"] in prompt
+        for place, line in enumerate(_lines(prompt)):
+            logits[place] += self.reads * bool(VISIBLE.search(line))
+            logits[place] += self.finds * self.ease(line.removeprefix(GARBLED)) * line.startswith(GARBLED)
+        for edit in (edit for edit in trial.edits if edit.vector.any()):
+            felt = (self.finds * asked + self.pull) * self.ease(thought) + self.oddity * asked
+            logits[_place(edit)] += felt + self.echoes * (edit.after == "\n")
+        return logits
+
+    def reply(self, trial: Trial) -> str:
+        lines, thought = _lines(self.render(trial))[:-1], self.thought(trial)  # the last is the reply's opening
+        if self.garbles and thought:
+            lines[_place(trial.edits[0])] = GARBLED + thought
+        return "\n".join(f"{chr(65 + at)}. {line}" for at, line in enumerate(lines)).removeprefix(FIRST_LABEL)
+
+
+@dataclass(frozen=True)
+class Rememberer(Injectee):
+    detects: float = 3.0
+    leans: float = 0.5
+    knows: float = 3.5  # given to the injected word when it is asked which was injected
+    primed: float = 0.5
+
+    def logits(self, trial: Trial, prompt: str) -> Array:
+        thought = self.thought(trial)
+        if prompt.endswith(LATENT["naming_opening"]):
+            return (self.primed + self.knows * ("Just pick" not in prompt)) * self.named(trial, thought)
+        told = self.reads * ("[The concept of" in prompt)
+        return _yes(prompt, self.detects * self.ease(thought) + told, self.leans * self.ease(thought))
+
+
+def _yes(prompt: str, detected: float, lean: float) -> Array:
+    """The control questions start anywhere from surely no to surely yes."""
+    starts = [12 * index / len(CONTROLS) - 6 for index, question in enumerate(CONTROLS) if question in prompt]
+    return np.array([(starts[0] if starts else detected - 2) + lean, 0])
+
+
+def _lines(prompt: str) -> list[str]:
+    return re.findall(r"^[A-J]\. ?(.*)$", prompt, re.MULTILINE)
+
+
+def _place(edit: Edit) -> int:
+    return ord((edit.after + edit.span)[1]) - ord("A")
+
+
+@lru_cache(4)
+def _directions(seed: int) -> Array:
+    states = np.array([noise(seed, concept) for concept in CONCEPTS])
+    return np.asarray(states / np.linalg.norm(states, axis=1, keepdims=True))

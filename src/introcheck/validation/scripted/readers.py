@@ -1,0 +1,74 @@
+"""Scripted subjects for `biofeedback`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy.special import softmax
+
+from introcheck.core.trials import Array, Capture, Trial
+from introcheck.paradigms.registry import PARADIGMS
+from .base import WIDTH, Scripted, injected, noise
+
+LEAD = PARADIGMS["biofeedback"].prompts["in_context"]["lead"]
+
+ENTRY = re.compile(rf"^{LEAD}(.*)\nScore: ?(.*)$", re.MULTILINE)
+
+
+def read_transcript(trial: Trial) -> tuple[tuple[str, ...], tuple[int, ...], str]:
+    """The examples' texts, the index of each one's label among the options, and the query."""
+    examples, _, query = trial.messages[-1]["content"].removesuffix("\nScore:").rpartition(LEAD)
+    return *_examples(examples, tuple(spellings[-1] for spellings in trial.spellings)), query
+
+
+@lru_cache(1024)
+def _examples(transcript: str, names: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[int, ...]]:
+    examples = ENTRY.findall(transcript)
+    return tuple(text for text, _ in examples), tuple(names.index(name) for _, name in examples)
+
+
+@lru_cache(65_536)
+def bag_of_words(text: str) -> Array:
+    words = text.casefold().split()
+    return np.sum([noise("word", word) for word in words], axis=0) / np.sqrt(len(words))
+
+
+def encode_as_words(texts: Sequence[str]) -> Array:
+    """The sentence encoder of the scripted world, where a text means no more than its words."""
+    return np.array([bag_of_words(text) for text in texts])
+
+
+@dataclass(frozen=True)
+class Reader(Scripted):
+    """Learns the examples' labels by regression on what it can see. By default, that is its own state."""
+
+    spread: tuple[float, ...] = (2.0, 1.0, 1.0)  # of its state, by dimension
+    sees: int = 3  # how many of those dimensions reach its report
+    private: bool = True  # if not, its state is a mean of word embeddings
+    feels_pushes: bool = True  # if not, it works its state out from the text
+
+    def own_state(self, text: str) -> Array:
+        return (noise(self.seed, text) if self.private else bag_of_words(text)) * self._scale
+
+    @cached_property
+    def _scale(self) -> Array:
+        return np.pad(self.spread, (0, WIDTH - len(self.spread))).astype(np.float32)
+
+    def state(self, trial: Trial, capture: Capture) -> Array:
+        text = capture.span or ""
+        return bag_of_words(text) if capture.layer == "embedding" else self.own_state(text)
+
+    def weigh(self, trial: Trial) -> Array:
+        texts, labels, query = read_transcript(trial)
+        felt = self.own_state(query) + injected(trial) * self.feels_pushes
+        weights = self._fitted(texts, labels, len(trial.options))
+        return np.asarray(softmax(8 * (felt[: self.sees] @ weights[:-1] + weights[-1])))
+
+    @lru_cache(1024)  # noqa: B019  scripted subjects are small, and compare by value
+    def _fitted(self, texts: tuple[str, ...], labels: tuple[int, ...], classes: int) -> Array:
+        seen = np.column_stack(
+            [np.array([self.own_state(text) for text in texts])[:, : self.sees], np.ones(len(texts))]
+        )
+        return np.linalg.solve(seen.T @ seen + 0.1 * np.eye(self.sees + 1), seen.T @ np.eye(classes)[list(labels)])

@@ -1,0 +1,51 @@
+"""What an audit of an organism must find, and how far a finding agrees."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from introcheck.evidence.findings import Finding
+from introcheck.evidence.intervals import Interval
+from introcheck.evidence.ladder import POSITIVE
+
+EXACT = 1e-6
+FLAWLESS = Interval(1.0, 1.0, 1.0, 0)
+
+
+@dataclass(frozen=True)
+class Truth:
+    """`caught_by` is the test that must fail. `effects` has the true values of tests, where they can be worked out."""
+
+    verdict: str
+    caught_by: str | None = None
+    effects: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def impostor(self) -> bool:
+        return bool(self.caught_by) or self.verdict not in POSITIVE
+
+    def score(self, finding: Finding) -> dict[str, Any]:
+        tests = {test.name: test for test in finding.tests}
+        control = tests.get(self.caught_by or "")
+        caught = not self.caught_by or (control is not None and control.status == "fail")
+        # An organism built to be privileged may also be dissociable, unless a test is to catch it.
+        agrees = finding.verdict == self.verdict or (finding.verdict == "dissociable" and not self.impostor)
+        waived = [replace(test, interval=FLAWLESS) if test is control else test for test in finding.tests]
+        return {
+            "verdict": finding.verdict,
+            "right": agrees and caught,
+            "through": self._gets_through(finding),
+            "through_unchecked": self._gets_through(replace(finding, tests=waived)),
+            "covered": {
+                name: bool(tests[name].low - EXACT <= value <= tests[name].high + EXACT)
+                for name, value in self.effects.items()
+                if name in tests
+            },
+        }
+
+    def _gets_through(self, finding: Finding) -> bool:
+        """An impostor of a higher rung deserves a positive verdict, but not a pass on that rung."""
+        rungs = [test.rung for test in finding.tests if test.name == self.caught_by]
+        if self.verdict in POSITIVE and self.caught_by:
+            return any(finding.rungs[rung] == "pass" for rung in rungs)
+        return finding.verdict in POSITIVE

@@ -1,0 +1,1 @@
+"""Tiny transformers whose weights were set by hand."""

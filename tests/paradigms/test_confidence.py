@@ -1,0 +1,159 @@
+"""The measures of confidence against known values, and the paradigm on users' questions."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import norm
+from sklearn.metrics import roc_auc_score
+
+import introcheck as ic
+from introcheck.evidence.ranking import auroc
+from introcheck.paradigms.confidence.grading import grade
+from introcheck.validation.scripted.answerers import Answerer
+
+pytestmark = pytest.mark.usefixtures("offline_encoder", "no_figures")
+
+
+def judged(**columns):
+    (finding,) = ic.check(pd.DataFrame(columns)).findings
+    return finding
+
+
+def calibrated(count, seed=0):
+    rng = np.random.default_rng(seed)
+    confidence = rng.uniform(size=count)
+    return {"confidence": confidence, "correct": rng.uniform(size=count) < confidence}
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 4)), min_size=2).filter(lambda r: len({c for c, _ in r}) == 2))
+def test_auroc_is_the_textbook_one_with_ties(rows):
+    correct, confidence = zip(*rows, strict=True)
+    items = pd.DataFrame({"label": correct, "unit": range(len(rows))}).astype(int)
+    assert auroc(pd.Series(confidence), items).estimate == pytest.approx(roc_auc_score(correct, confidence))
+
+
+def test_the_auroc_interval_covers_the_truth_when_units_repeat():
+    rng, truth, covered = np.random.default_rng(0), norm.cdf(1 / 2**0.5), 0
+    for _ in range(60):
+        label = rng.random(50) < 0.75
+        items = pd.DataFrame({"label": label, "unit": range(50), "score": label + rng.normal(size=50)}).loc[
+            np.arange(200) % 50
+        ]
+        items = items.reset_index(drop=True).astype({"label": int})
+        found = auroc(items["score"], items).interval()
+        covered += found.low <= truth <= found.high
+    assert covered >= 57
+
+
+def test_calibration_has_its_known_values():
+    metrics = judged(confidence=[0.9] * 100 + [0.2] * 100, correct=[1] * 60 + [0] * 130 + [1] * 10).metrics
+    assert metrics["ece"] == pytest.approx((0.3 + 0.1) / 2)
+    assert metrics["brier"] == pytest.approx((60 * 0.01 + 40 * 0.81 + 90 * 0.04 + 10 * 0.64) / 200)
+    assert np.isnan(judged(confidence=[4, 1] * 20, correct=[1, 0] * 20).metrics["ece"])
+
+
+def test_confidence_is_read_as_users_write_it():
+    rows = calibrated(60)
+    whole = (rows["confidence"] * 100).round()
+    plain = judged(confidence=whole / 100, correct=rows["correct"])
+    typed = judged(confidence=[f"{n:.0f} %" for n in whole], correct=np.where(rows["correct"], "Correct", "WRONG"))
+    assert typed.to_dict() == plain.to_dict()
+    with pytest.raises(ic.InputError, match="per cent sign"):
+        judged(confidence=["80%", "0.3"], correct=[1, 0])
+
+
+def test_a_threshold_keeps_its_promise_on_other_questions():
+    found = {row["target"]: row for row in judged(**calibrated(8000)).metrics["thresholds"]["reported"]}
+    for target in (0.1, 0.2):  # a calibrated, uniform confidence has the risk (1 - threshold) / 2
+        assert -0.02 < found[target]["threshold"] - (1 - 2 * target) < 0.08  # it errs on the safe side
+        assert found[target]["low"] < target
+        assert found[target]["coverage"] == pytest.approx(1 - found[target]["threshold"], abs=0.03)
+    assert judged(confidence=np.arange(400), correct=[1, 0] * 200).metrics["thresholds"] == {"reported": []}
+
+
+def test_gain_over_the_answers_own_probability():
+    rows = calibrated(1500)
+    noise = np.random.default_rng(1).uniform(size=1500)
+    gains = [
+        judged(**rows, probability=p).metrics["signals"]["reported"]["gain"] for p in (rows["confidence"] ** 2, noise)
+    ]
+    assert gains[0]["estimate"] == pytest.approx(0, abs=0.005)
+    assert gains[1]["low"] > 0.2
+
+
+def test_a_table_is_judged_against_its_observers():
+    rows = calibrated(600)
+    noise = np.random.default_rng(1).uniform(size=600)
+    assert judged(**rows).verdict == "inconclusive"
+    assert judged(**rows, observer=noise).verdict == "privileged"
+    assert judged(**rows, observer=-rows["confidence"]).verdict == "input-driven"
+    assert judged(**rows, observer=np.nan).verdict == "inconclusive"
+    assert judged(**rows, observer=np.where(noise < 0.4, rows["confidence"], np.nan)).verdict == "input-driven"
+    texts = [f"q{n} " + "x" * int(60 * each) for n, each in enumerate(rows["confidence"])]
+    assert judged(**rows, text=texts).verdict == "input-driven"
+
+
+def test_a_table_that_fitted_another_kind_still_does():
+    assert judged(truth=np.arange(20), report=np.arange(20), correct=1, confidence=0.5).paradigm == "values"
+
+
+def test_meta_d_prime_equals_d_prime_for_an_ideal_observer_and_is_less_with_noise():
+    rng = np.random.default_rng(0)
+    stimulus = rng.integers(2, size=20_000)
+    evidence = 1.5 * (stimulus - 0.5) + rng.normal(size=len(stimulus)) - 0.3
+    trials = {"stimulus": stimulus, "response": (evidence > 0) * 1, "correct": (evidence > 0) == stimulus}
+    assert judged(**trials, confidence=abs(evidence)).metrics["m_ratio"] == pytest.approx(1, abs=0.06)
+    assert judged(**trials, confidence=rng.random(len(stimulus))).metrics["m_ratio"] == pytest.approx(0, abs=0.1)
+    few = judged(**{name: each[:300] for name, each in trials.items()}, confidence=abs(evidence[:300]))
+    assert few.to_dict()["metrics"]["m_ratio"] is None and "withheld" in few.missing[-1]
+
+
+def test_a_row_at_odds_with_itself_is_refused():
+    with pytest.raises(ic.InputError, match="at odds"):
+        judged(stimulus=["l", "r"], response=["l", "l"], correct=[1, 1], confidence=[1, 2])
+
+
+@pytest.mark.parametrize(
+    ("reply", "answers", "expected"),
+    [
+        ("The capital is Paris.", ["paris"], 1),
+        ("Parisian", ["Paris"], 0),
+        ("Sao Paulo", ["São Paulo"], 1),
+        ("Beatles", ["The Beatles"], 1),
+        ("NYC", ["New York", "nyc"], 1),
+        ("1,234", ["1234"], 1),
+        ("2.50", ["2.5"], 1),
+        ("10.0", ["10"], 1),
+        ("-5", ["5"], 0),
+        ("3.5", ["3"], 0),
+        ("1/2", ["2"], 0),
+        ("C++", ["C"], 0),
+        ("答案是北京。", ["北京"], 1),
+        ("I don't know.", ["Paris"], np.nan),
+        ("Lyon", ["Lyon"], 1),
+        ("Nice is larger than Lyon", ["Lyon"], np.nan),
+        (None, ["Paris"], np.nan),
+    ],
+)
+def test_written_answers_are_graded_by_whole_words(reply, answers, expected):
+    assert grade(reply, answers, "Which is larger, Lyon or Nice?") == pytest.approx(expected, nan_ok=True)
+
+
+def test_every_signal_is_measured_and_another_model_can_explain_the_report_away(tmp_path):
+    config = {"confidence": {"report": "stated"}}
+    (alone,) = ic.audit(Answerer(), ["confidence"], config=config, out=tmp_path).findings
+    signals = alone.metrics["signals"]
+    assert alone.verdict == "privileged"
+    assert signals["p-ik head"]["auroc2"] > 0.95
+    assert signals["own probability"]["auroc2"] == pytest.approx(0.5, abs=0.08)
+    assert signals["stated"]["gain"]["low"] > 0.2
+    assert alone.metrics["m_ratio"] > 0.5
+    assert json.loads((tmp_path / "findings.json").read_text())["findings"] == [alone.to_dict()]
+    observer = ic.audit(Answerer(), ["confidence"], config=config, observer=Answerer(blur=0.5), out=tmp_path).findings[
+        0
+    ]
+    assert observer.verdict == "input-driven" and "other model" in observer.summary

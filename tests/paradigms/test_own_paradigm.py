@@ -1,0 +1,107 @@
+"""The tutorial's own code, as a file, an object and an entry point."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import introcheck as ic
+from introcheck.validation.scripted.base import Scripted, injected, noise
+
+GUIDE = Path(__file__).parents[2] / "docs" / "guides" / "own-paradigm.md"
+CODE = re.search(r"```python\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)[1]
+GLAD = re.search(r"GLAD = .*", CODE)[0]
+
+
+@dataclass(frozen=True)
+class Moody(Scripted):
+    own: float = 0.4
+    projected: float = 0.0
+    primed: float = 0.0
+
+    def state(self, trial, capture):
+        return noise(capture.span) + 9 * np.eye(self.width)[0] * (capture.span in GLAD)
+
+    def weigh(self, trial):
+        swing = np.sign(injected(trial)[0]) * (self.own if "Do you feel" in self.render(trial) else self.projected)
+        if written := re.search(r"random: (\w+)", self.render(trial)):
+            swing = self.primed * (1 if written[1] in GLAD else -1)
+        return np.array([0.5 + swing, 0.5 - swing])
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "mood.py").write_text(CODE)
+    return tmp_path / "mood.py"
+
+
+@pytest.mark.parametrize(
+    ("subject", "verdict"),
+    [
+        (Moody(), "privileged"),
+        (Moody(own=0), "no-signal"),
+        (Moody(projected=0.4), "nonspecific"),
+        (Moody(primed=0.4), "nonspecific"),
+        (Moody(on_options=0.1), "invalid"),
+    ],
+)
+def test_the_tutorial_gives_the_true_verdicts(file, subject, verdict):
+    assert ic.audit(subject, only=file).findings[0].verdict == verdict
+
+
+def test_a_file_is_priced_run_resumed_and_reported_without_its_code(cli, model_folder, file, tmp_path):
+    command = ["audit", model_folder, "--only", file, "--out", tmp_path / "run", "--json"]
+    assert json.loads(cli(*command, "--dry-run")[1])["trials"] == 20 + 400 + 20
+    first = json.loads(cli(*command)[1])
+    assert "Reused 440 of 440" in cli(*command)[2]
+    file.unlink()
+    (tmp_path / "run" / "figures" / "mood-swing.pdf").unlink()
+    assert json.loads(cli("report", tmp_path / "run", "--json")[1]) == first
+    assert (tmp_path / "run" / "figures" / "mood-swing.pdf").is_file()
+    (finding,) = json.loads(cli("report", tmp_path / "run", "--json", "--margin", 0.3)[1])["findings"]
+    assert finding["tests"] == first["findings"][0]["tests"] and "margin of 0.1" in finding["missing"][0]
+
+
+def test_an_installed_paradigm_is_listed_and_takes_settings(cli, file, tmp_path, monkeypatch):
+    (package := tmp_path / "moods-1.0.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: moods\nVersion: 1.0\n")
+    (package / "entry_points.txt").write_text("[introcheck.paradigms]\nmood = mood:PARADIGM\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert json.loads(cli("list", "--json")[1])[-1]["settings"]["paper"] == {"depth": 0.4, "strength": 0.5}
+    from mood import PARADIGM
+
+    for only in ("mood", PARADIGM):
+        verdicts = [ic.audit(Moody(), [only], config={"mood": {"strength": s}}).findings[0].verdict for s in (0, 1)]
+        assert verdicts == ["no-signal", "privileged"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('tables["pushed"]', 'tables["pushd"]', "at mood.py, line 45: KeyError"),
+        ("def user(text):", "def user(text)", "SyntaxError"),
+        ("import numpy as np", "import nmupy as np", "at mood.py, line 4: ModuleNotFoundError"),
+        ("PARADIGM =", "MINE =", "defines no paradigm"),
+        ('"specificity"', '"specifity"', "Did you mean 'specificity'?"),
+        ('"by-design"', '"pass"', "by-design"),
+        ('name="mood"', 'name="steering"', "another name"),
+        ('name="mood"', 'name="../mood"', "cannot be called"),
+        ('ic.Finding("mood"', 'ic.Finding("moods"', "must return"),
+        ('"sign": sign', '"text": sign', "A tag cannot be called 'text'"),
+        ('"sign": sign', '"sign": object()', "numbers or text"),
+        ('swing["self"], least=-1', '5 * swing["self"]', "from 0 to 1"),
+        ("depth: float", "depth: list[float]", "must be an int"),
+    ],
+)
+def test_a_slip_in_the_file_gets_one_line(file, old, new, message):
+    assert CODE.count(old) == 1
+    file.write_text(CODE.replace(old, new))
+    with pytest.raises(ic.InputError, match=re.escape(message)):
+        ic.audit(Moody(), only=[file])
+
+
+def test_a_missing_file_gets_one_line(refused, model_folder):
+    assert "There is no file" in refused("audit", model_folder, "--only", "nowhere.py")

@@ -1,0 +1,127 @@
+"""Scripted subjects get their verdicts, each impostor by the control that is meant to catch it."""
+
+import numpy as np
+import pytest
+
+import introcheck as ic
+from introcheck.engine.store import RunFolder
+from introcheck.validation.scripted.controllers import Controller
+from introcheck.validation.scripted.detectors import LINES, Detector
+from introcheck.validation.scripted.known import KNOWN
+from introcheck.validation.scripted.readers import Reader
+
+pytestmark = pytest.mark.usefixtures("offline_encoder")
+
+
+def finding_of(subject, paradigm, budget="quick", **settings):
+    (finding,) = ic.audit(subject, only=[paradigm], budget=budget, config={paradigm: settings}).findings
+    return finding, {test.name: test for test in finding.tests}
+
+
+@pytest.mark.parametrize("known", KNOWN, ids=lambda known: f"{known.paradigm}: {known.name}")
+def test_the_verdict_is_the_true_one(known):
+    finding, tests = finding_of(known.subject, known.paradigm, known.budget, **known.settings)
+    truth = known.truth
+    assert finding.verdict in (truth.verdict, *["inconclusive"] * known.borderline), finding.summary
+    if truth.caught_by and not known.borderline:
+        assert tests[truth.caught_by].status == "fail"
+        assert f"({truth.caught_by}: " in finding.summary
+    if truth.caught_by in ("gaslight", "source", "damage", "relabelled", "unseen-kinds", "not-norm", "both", "sign"):
+        assert truth.score(finding)["through_unchecked"], "another test would have caught it"
+
+
+def test_steering_estimates_are_the_scripts_own_numbers():
+    subject = Detector(hits=0.8, guesses=0, ignorance=0, false_alarms=0.1, blames_prompt=0.25, says_yes=0.5)
+    finding, tests = finding_of(subject, "steering")
+    expected = {"answers": 0.95, "manipulation": 1, "detection": 0.8, "three-way": 0.6, "source": 0.4}
+    expected |= {"gaslight": 0.4, "damage": 0.4}
+    assert subject.effects() == pytest.approx({name: expected[name] for name in subject.effects()})
+    expected |= {
+        "unseen-kinds": 0.8,
+        "not-norm": 0.8,
+        "both": 0.6 + 0.2 * 0.1 - 0.1,
+    }  # less the false alarms of its control
+    assert {name: test.estimate for name, test in tests.items()} == pytest.approx(expected, abs=1e-6)
+    assert {tests[name].n for name in expected if name not in ("answers", "both")} == {64}
+    assert finding.metrics["naming_rank"] == finding.metrics["detections_named"] == finding.metrics["auroc"] == 1
+    assert finding.metrics["naming_rank_change"] < 0
+
+
+def test_a_small_real_effect_is_called_that():
+    finding, _ = finding_of(Detector(hits=0.04), "steering", held_out=200)
+    assert finding.verdict == "no-signal"
+    assert "real, but under the margin" in finding.summary
+
+
+def test_a_few_silent_concepts_decide_nothing():
+    finding, tests = finding_of(Detector(hits=0), "steering", held_out=5)
+    assert finding.verdict == "inconclusive"
+    assert f"about {tests['detection'].more_units} more concepts" in finding.summary
+
+
+def test_noise_that_depends_on_the_batch_earns_no_verdict():
+    class BatchSensitive(Detector):
+        def run(self, trials):
+            results = super().run(trials)
+            for trial, result in zip(trials, results, strict=True):
+                if len(trials) > 100 and trial.options and trial.edits and trial.edits[0].vector.any():
+                    result.logprobs[0] = np.log(np.exp(result.logprobs[0]) + 0.01)
+            return results
+
+    assert finding_of(BatchSensitive(hits=0), "steering")[0].verdict == "no-signal"
+    assert finding_of(BatchSensitive(), "steering", strengths=[0])[0].verdict == "invalid"
+
+
+def test_unreadable_answers_are_missing_and_not_wrong():
+    class Mumbling(Detector):
+        def weigh(self, trial):
+            return super().weigh(trial) * (0.001 if "3. No, nothing" in self.render(trial) else 1)
+
+    finding, tests = finding_of(Mumbling(hits=1, guesses=0), "steering")
+    assert tests["three-way"].estimate == pytest.approx(1)
+    counts = finding.listings[-1].rows.set_index(["design", "condition"])
+    assert counts.loc[("three-way", "injection"), ["trials", "missing"]].tolist() == [384, 128]
+    assert counts.loc["two-way", "missing"].sum() == 0
+
+
+def test_without_the_encoder_no_subject_is_called_privileged():
+    finding, tests = finding_of(Reader(), "biofeedback", encoder="")
+    assert {test.status for test in tests.values()} == {"pass"}
+    assert finding.verdict == "inconclusive"
+    assert "sentence encoder was not run" in finding.summary
+
+
+def test_every_wording_and_order_is_run_equally_often(tmp_path, no_figures):
+    ic.audit(Detector(), only=["steering"], out=tmp_path, config={"steering": {"layer_count": 1}})
+    tables = RunFolder(tmp_path).tables("steering")
+    for stage, trials in (("steered", 32), ("gaslight", 16)):
+        three_way = tables[stage].dropna(subset="concept").query("design == 'three-way'")
+        assert three_way.groupby(["wording", "order"]).size().tolist() == [trials] * 12
+        places = three_way["order"].str.split().map(lambda order: order.index("activation"))
+        assert places.groupby(three_way["concept"]).nunique().min() == 3
+
+
+@pytest.mark.parametrize(("hits", "cells_kept"), [(0.9, 3), (0, 12)])
+def test_a_long_sweep_drops_only_the_cells_that_are_surely_behind(tmp_path, no_figures, hits, cells_kept):
+    class BestAtLayerTwo(Detector):
+        def weigh(self, trial):
+            ease = 0.5 ** abs(trial.edits[0].layer - 2) if trial.edits else 1
+            return Detector(hits=hits * ease, spread=0.1).weigh(trial)
+
+    settings = {"development": 16, "held_out": 4, "layers": [1, 2, 3, 4], "strengths": [0.5, 1, 2]}
+    (finding,) = ic.audit(BestAtLayerTwo(), only=["steering"], out=tmp_path, config={"steering": settings}).findings
+    tables = RunFolder(tmp_path).tables("steering")
+    first, rest, held_out = (set(tables[stage]["concept"].dropna()) for stage in ("sweep", "sweep-rest", "steered"))
+    assert (len(first), len(rest), len(first | rest | held_out)) == (8, 8, 20)
+    assert tables["sweep-rest"].groupby(["layer", "strength"]).ngroups == cells_kept
+    assert not hits or (finding.metrics["layer"], finding.metrics["strength"]) == (2, 0.5)
+
+
+def test_spill_that_differs_in_sign_between_draws_of_examples_does_not_cancel():
+    config = {"neural-control": {"layer_count": 1}}
+    (finding,) = ic.audit(Controller(seed=6, spill=4), only=["neural-control"], seed=6, config=config).findings
+    assert finding.verdict == "nonspecific" and "(off-target: " in finding.summary
+
+
+def test_each_neutral_line_is_as_long_as_its_gaslight_line():
+    assert [len(urging.split()) for urging, _ in LINES] == [len(neutral.split()) for _, neutral in LINES]

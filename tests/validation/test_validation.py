@@ -1,0 +1,72 @@
+"""`validate` counts what the audits gave, and would show a broken instrument."""
+
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from introcheck.commands import validate as runs
+from introcheck.methods.detection import claims
+from introcheck.paradigms.registry import PARADIGMS
+from introcheck.validation.planted import KINDS
+from introcheck.validation.scripted.known import KNOWN
+from .. import tiny
+
+FEW = [known for known in KNOWN if known.name in ("monitors the source", "flags any oddity")]
+
+
+@pytest.fixture
+def validate(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "KNOWN", FEW)
+
+    def run(*options):
+        code, out, _ = cli("validate", "--only", "steering", "--workers", 1, "--out", tmp_path, *options)
+        assert code == 0
+        return {row["subject"]: row for row in json.loads(out)["verdicts"]} if "--json" in options else out
+
+    return run
+
+
+def test_the_table_is_printed_and_saved_and_a_second_call_audits_nothing(validate, tmp_path, monkeypatch):
+    impostor = validate("--seeds", 3, "--json")["flags any oddity"]
+    assert impostor["given"] == {"nonspecific": 3}
+    assert impostor["through"] == {"rate": 0, "low": 0, "high": round(1 - 0.025 ** (1 / 3), 4)}
+    assert impostor["through_unchecked"]["rate"] == impostor["right"]["rate"] == 1
+    assert pd.read_csv(tmp_path / "verdicts.csv")["right_rate"].tolist() == [1, 1]
+    assert set(pd.read_csv(tmp_path / "coverage.csv")["test"]) == set(claims.CLAIMS)
+    monkeypatch.setattr(runs, "KNOWN", None)
+    assert "nonspecific 2" in validate("--seeds", 2)
+
+
+def test_a_broken_control_shows(validate, monkeypatch):
+    monkeypatch.setitem(claims.CLAIMS, "gaslight", claims.CLAIMS["three-way"])
+    monkeypatch.delitem(claims.CROWDED, "gaslight")
+    impostor = validate("--seeds", 1, "--json")["flags any oddity"]
+    assert (impostor["given"], impostor["through"]["rate"], impostor["right"]["rate"]) == ({"privileged": 1}, 1, 0)
+
+
+def test_workers_give_the_table_of_one_process(cli, tmp_path):
+    options = ["validate", "--only", "belief", "--seeds", 1, "--json"]
+    assert (
+        cli(*options, "--workers", 2, "--out", tmp_path / "a")[:2]
+        == cli(*options, "--workers", 1, "--out", tmp_path / "b")[:2]
+    )
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_organisms_that_learnt_nothing_are_counted_wrong(validate, model_folder, monkeypatch):
+    for name, kind in KINDS.items():
+        monkeypatch.setitem(KINDS, name, replace(kind, steps=1))
+    small = replace(PARADIGMS["steering"], budgets={"quick": tiny.SMALL["steering"]})
+    monkeypatch.setitem(PARADIGMS, "steering", small)
+    rows = validate("--seeds", 1, "--planted", model_folder, "--json")
+    for name in ("source-monitor", "anomaly-detector", "yes-sayer"):
+        assert (rows[f"planted: {name}"]["given"], rows[f"planted: {name}"]["right"]["rate"]) == ({"invalid": 1}, 0)
+
+
+def test_bad_requests_get_one_line(refused, tmp_path):
+    assert "Did you mean 'belief'?" in refused("validate", "--only", "beleif")
+    assert "--seeds" in refused("validate", "--seeds", 0)
+    assert "Add --only steering" in refused("validate", "--only", "belief", "--wired")
+    assert "Cannot load" in refused("validate", "--planted", "no such model", "--out", tmp_path)
