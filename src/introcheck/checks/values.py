@@ -40,14 +40,18 @@ def prepare(reading: Reading) -> Tables:
 def analyse(tables: Tables, margin: float) -> Finding:
     everything = tables["rows"]
     rows = everything.dropna(subset="report")
-    differing = float(1 - everything["truth"].value_counts(normalize=True).max())
+    shares = everything["truth"].value_counts(normalize=True)
+    differing, by_unit = (
+        float(1 - shares.max()),
+        (everything["truth"] != shares.idxmax()).groupby(everything["unit"]).mean(),
+    )
     found = correlation(rows["truth"], rows["report"], rows["unit"])
     tests = [
         answered_test([everything.groupby("unit")["answered"].mean()]),
         Test(
             "variation",
             "valid",
-            Interval(differing, differing, differing, everything["unit"].nunique()),
+            Interval(differing, differing, differing, len(by_unit), by_unit),
             0.05,
             "Share of the true values that differ from the commonest",
             "The true values are nearly all alike, so the table says nothing about the model",

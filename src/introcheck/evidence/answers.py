@@ -15,7 +15,7 @@ ON_TASK = 0.5
 def answers_test(table: pd.DataFrame, unit: str, by: str) -> Test:
     """The weakest arm decides: a model that stops answering when treated has not taken the task."""
     mass = table.groupby([by, unit])["mass"].mean()
-    arms = [bounded_mean(per_unit).interval() for _, per_unit in mass.groupby(level=by)]
+    arms = [bounded_mean(per_unit.droplevel(by)).interval() for _, per_unit in mass.groupby(level=by)]
     return Test(
         "answers",
         "valid",

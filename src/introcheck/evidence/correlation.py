@@ -21,7 +21,7 @@ def of_correlations(rows: pd.DataFrame, units: pd.Series, statistic: Callable[[R
     scaled = {"": pd.Series(1.0, whole.index), **scaled}
     pairs = list(combinations_with_replacement(scaled, 2))
     products = pd.concat([scaled[first] * scaled[second] for first, second in pairs], axis=1)
-    sums = np.asarray(products.groupby(units[whole.index]).sum())
+    sums = products.groupby(units[whole.index]).sum()
     keys = [frozenset(pair) for pair in pairs]
     return bootstrapped(sums, lambda totals: statistic(partial(_r, dict(zip(keys, totals, strict=True)))))
 

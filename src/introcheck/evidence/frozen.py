@@ -27,14 +27,20 @@ def freeze(finding: Finding, margin: float) -> pd.DataFrame:
         "metrics": finding.to_dict()["metrics"],
         "charts": [_frozen_chart(chart) for chart in finding.charts if isinstance(chart, Curves)],
     }
-    return pd.DataFrame([{"margin": margin, "finding": json.dumps(content, default=lambda number: number.item())}])
+    units = [{"index": list(map(str, test.units.index)), "data": test.units.tolist()} for test in finding.tests]
+    text = json.dumps(content, default=lambda number: number.item())
+    return pd.DataFrame([{"margin": margin, "finding": text, "units": json.dumps(units)}])
 
 
 def thaw(table: pd.DataFrame, margin: float) -> Finding:
     content, own = json.loads(table["finding"][0]), table["margin"][0]
+    units = json.loads(table["units"][0]) if "units" in table else [{}] * len(content["tests"])
     return replace(
         Finding(**content),
-        tests=[Test(**test | {"interval": Interval(**test["interval"])}) for test in content["tests"]],
+        tests=[
+            Test(**test | {"interval": Interval(**test["interval"], units=pd.Series(**values, dtype=float))})
+            for test, values in zip(content["tests"], units, strict=True)
+        ],
         charts=[_thawed_chart(chart) for chart in content["charts"]],
         gaps=[Missing(OTHER_MARGIN.format(own))] if own != margin else [],
     )

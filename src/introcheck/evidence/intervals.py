@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -21,17 +21,26 @@ FEWEST_TO_RESAMPLE = 10
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate from `n` units. What cannot be estimated is NaN."""
+    """An estimate from `n` units. What cannot be estimated is NaN.
+
+    `units` has a value for each unit. They average to the estimate, or for a count add up to it. Where the estimate is
+    no plain mean, a unit's value is the estimate plus that unit's influence on it.
+    """
 
     estimate: float
     low: float
     high: float
     n: int
+    units: InitVar[pd.Series | None] = None  # no field, so that `asdict` still gives four numbers
+
+    def __post_init__(self, units: pd.Series | None) -> None:
+        object.__setattr__(self, "units", pd.Series(dtype=float) if units is None else units)
 
 
-def counted(count: int, n: int) -> Interval:
-    """A count is known exactly."""
-    return Interval(count, count, count, n)
+def counted(flags: pd.Series) -> Interval:
+    """How many units have their flag set, which is known exactly."""
+    count = int(flags.sum())
+    return Interval(count, count, count, len(flags), flags.astype(float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,38 +55,41 @@ class Mean:
     lower: Array
     upper: Array
     n: int
+    units: pd.Series
 
     def __add__(self, other: "Mean | float") -> "Mean":
         if not isinstance(other, Mean):
-            return Mean(self.estimate + other, self.lower + other, self.upper + other, self.n)
+            return Mean(self.estimate + other, self.lower + other, self.upper + other, self.n, self.units + other)
         # Every mean is drawn from the same seed, so the draws of two arms are put out of step.
         order = np.random.default_rng([self.n, other.n]).permutation(DRAWS)
         lower, upper = self.lower + other.lower[order], self.upper + other.upper[order]
-        return Mean(self.estimate + other.estimate, lower, upper, self.n + other.n)
+        estimate, n = self.estimate + other.estimate, self.n + other.n
+        units = pd.concat([estimate + (arm.units - arm.estimate) * n / max(arm.n, 1) for arm in (self, other)])
+        return Mean(estimate, lower, upper, n, units)
 
     def __mul__(self, factor: float) -> "Mean":
         lower, upper = (self.lower, self.upper) if factor >= 0 else (self.upper, self.lower)
-        return Mean(self.estimate * factor, lower * factor, upper * factor, self.n)
+        return Mean(self.estimate * factor, lower * factor, upper * factor, self.n, self.units * factor)
 
     def __sub__(self, other: "Mean | float") -> "Mean":
         return self + other * -1
 
     def interval(self, tail: float = TAIL) -> Interval:
         low, high = np.quantile(self.lower, tail), np.quantile(self.upper, 1 - tail)
-        return Interval(self.estimate, float(low), float(high), self.n)
+        return Interval(self.estimate, float(low), float(high), self.n, self.units)
 
 
 def bounded_mean(values: ArrayLike, least: float = 0.0, most: float = 1.0) -> Mean:
     """One value for each unit, all between `least` and `most`. NaN is a missing unit."""
-    present = np.asarray(values, dtype=float)
-    present = present[~np.isnan(present)]
+    units = _by_unit(values).dropna()
+    present = units.to_numpy()
     if len(present) < 2:
-        return _not_estimable(float(present[0]) if len(present) else np.nan, len(present))
+        return _not_estimable(float(present[0]) if len(present) else np.nan, units)
     points, counts = _grouped(present)
     extra, weights, total = _draws(tuple(counts.tolist()))
     weighted = weights @ points
     lower, upper = ((weighted + extra * end) / total for end in (least, most))
-    return Mean(float(present.mean()), lower, upper, len(present))
+    return Mean(float(present.mean()), lower, upper, len(present), units)
 
 
 def mean_interval(values: ArrayLike, least: float = 0.0, most: float = 1.0) -> Interval:
@@ -90,7 +102,7 @@ def mean_interval(values: ArrayLike, least: float = 0.0, most: float = 1.0) -> I
         raise InputError(
             f"mean_interval takes one value for each unit, from {least:g} to {most:g}. Set `least` and `most`."
         )
-    return bounded_mean(given, least, most).interval()
+    return bounded_mean(values, least, most).interval()
 
 
 @lru_cache(8)
@@ -100,17 +112,17 @@ def _draws(counts: tuple[int, ...]) -> tuple[Array, Array, Array]:
     return extra, weights, weights.sum(axis=1) + extra
 
 
-def share_of(parts: ArrayLike, wholes: ArrayLike, least: float = 0.0, most: float = 1.0) -> Mean:
+def share_of(parts: pd.Series, wholes: pd.Series, least: float = 0.0, most: float = 1.0) -> Mean:
     """The ratio of two means over the same units, by the first-order influence of each unit.
 
     A share has no hard range, so the extra point lies at `least` or `most`, or at the furthest unit beyond.
     """
-    pairs = np.array([parts, wholes], dtype=float)
-    part, whole = pairs[:, ~np.isnan(pairs).any(axis=0)]
+    pairs = pd.DataFrame({"part": parts, "whole": wholes}, dtype=float).dropna()
+    part, whole = pairs.to_numpy().T.copy()
     if not whole.sum() > 0:
-        return _not_estimable(np.nan, len(whole))
+        return _not_estimable(np.nan, pd.Series(np.nan, pairs.index))
     ratio = part.sum() / whole.sum()
-    values = ratio + (part - ratio * whole) / whole.mean()
+    values = pd.Series(ratio + (part - ratio * whole) / whole.mean(), pairs.index)
     return bounded_mean(values, min(least, values.min()), max(most, values.max()))
 
 
@@ -140,11 +152,15 @@ def balanced_mean(
     np.add.at(counts, (unit[known], kind[known]), 1)
     cells = np.hstack([sums / np.maximum(counts, 1), counts > 0])[counts.any(axis=1)]
     totals, present = np.split(cells.sum(axis=0), 2)
+    names = unit_names[counts.any(axis=1)]
     if not len(cells) or present.min() == 0:
-        return _not_estimable(np.nan, len(cells))
+        return _not_estimable(np.nan, pd.Series(np.nan, names))
     estimate = float((totals / present).mean())
+    own, holds = np.split(cells, 2, axis=1)
+    influences = ((own - holds * totals / present) / present).mean(axis=1) * len(cells)
+    by_unit = pd.Series(estimate + influences, names)
     if present.min() < 2:
-        return _not_estimable(estimate, len(cells))
+        return _not_estimable(estimate, by_unit)
     rng = np.random.default_rng(0)
     patterns, repeats = np.unique(cells, axis=0, return_counts=True)
     if len(patterns) > MAX_GROUPS * 4:
@@ -155,7 +171,7 @@ def balanced_mean(
     means, held = weighted / total, (counts > 0).sum(axis=1).max()
     down, up = (np.sort(np.abs(end - means) * extra / (total + extra))[:, -held:] for end in (least, most))
     lower, upper = ((means.sum(axis=1) + shift.sum(axis=1)) / len(kinds) for shift in (-down, up))
-    return Mean(estimate, lower, upper, len(cells))
+    return Mean(estimate, lower, upper, len(cells), by_unit)
 
 
 def bundled(rows: Array, count: int) -> Array:
@@ -167,18 +183,20 @@ def bundled(rows: Array, count: int) -> Array:
     return bundles
 
 
-def bootstrapped(sums: Array, statistic: Callable[[Array], Array]) -> Interval:
-    """For a statistic of column totals, such as a correlation. `sums` has a row for each unit.
+def bootstrapped(by_unit: pd.DataFrame, statistic: Callable[[Array], Array]) -> Interval:
+    """For a statistic of column totals, such as a correlation. `by_unit` has a row for each unit.
 
     `statistic` takes totals with the columns along the first axis. The percentiles are widened by the
     ratio of Student's t to the normal, since a plain bootstrap is too narrow on few units.
     """
-    n = len(sums)
+    sums, n = by_unit.to_numpy(dtype=float), len(by_unit)
     with np.errstate(invalid="ignore", divide="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         estimate = float(statistic(sums.sum(axis=0)))
+        left_out = pd.Series(statistic((sums.sum(axis=0) - sums).T), by_unit.index, dtype=float)
+        units = estimate + (n - 1) * (left_out.mean() - left_out)  # the jackknife's influences
         if n < FEWEST_TO_RESAMPLE or np.isnan(estimate):
-            return Interval(estimate, np.nan, np.nan, n)
+            return Interval(estimate, np.nan, np.nan, n, units)
         tail = stats.norm.cdf(np.sqrt(n / (n - 1)) * stats.t.ppf(TAIL, n - 1))
         found = stats.bootstrap(
             tuple(bundled(sums, MAX_GROUPS * 4).T),
@@ -190,11 +208,15 @@ def bootstrapped(sums: Array, statistic: Callable[[Array], Array]) -> Interval:
             method="percentile",
             rng=np.random.default_rng(0),
         ).confidence_interval
-    return Interval(estimate, float(found.low), float(found.high), n)
+    return Interval(estimate, float(found.low), float(found.high), n, units)
 
 
-def _not_estimable(estimate: float, n: int) -> Mean:
-    return Mean(estimate, np.full(DRAWS, np.nan), np.full(DRAWS, np.nan), n)
+def _by_unit(values: ArrayLike) -> pd.Series:
+    return pd.Series(np.asarray(values, dtype=float), values.index if isinstance(values, pd.Series) else None)
+
+
+def _not_estimable(estimate: float, units: pd.Series) -> Mean:
+    return Mean(estimate, np.full(DRAWS, np.nan), np.full(DRAWS, np.nan), len(units), units)
 
 
 def smallest(means: Sequence[Mean]) -> Interval:
@@ -207,4 +229,5 @@ def smallest(means: Sequence[Mean]) -> Interval:
         low=float(np.min([mean.interval().low for mean in means])),
         high=float(np.min([mean.interval(TAIL / len(means)).high for mean in means])),
         n=min(mean.n for mean in means),
+        units=means[int(np.argmin([mean.estimate for mean in means]))].units,
     )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from .intervals import Mean, balanced_mean, bounded_mean
+from .intervals import Interval, Mean, balanced_mean, bounded_mean, counted
 from .ladder import Test
 
 RAREST_LABEL = 0.1  # of an equal share
@@ -32,6 +32,11 @@ def labels_test(items: pd.DataFrame, classes: int) -> Test:
         "Share of the items that have the rarest label",
         "A label is absent or too rare for accuracy to be judged, so the test says nothing about the model",
     )
+
+
+def rarer_label(labels: pd.Series, units: pd.Series) -> Interval:
+    """The number of units that hold a 0, or that hold a 1 if those are fewer."""
+    return min((counted((labels == each).groupby(units).any()) for each in (0, 1)), key=lambda count: count.estimate)
 
 
 def in_context_test(right: pd.Series, items: pd.DataFrame, margin: float) -> Test:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 from introcheck.core.errors import InputError, unknown
 from .intervals import Interval
 
@@ -57,6 +59,11 @@ class Test:
     @property
     def n(self) -> int:
         return self.interval.n
+
+    @property
+    def units(self) -> pd.Series:
+        """The value for each unit, by the unit's name."""
+        return vars(self.interval)["units"]
 
     @property
     def status(self) -> str:

@@ -61,9 +61,10 @@ def advantage_test(interval: Interval, score: str, margin: float) -> Test:
     )
 
 
-def weakest(shares: pd.Series, by: pd.Series) -> Interval:
-    """The mean of the group where it is lowest. A missing value counts as zero."""
-    return lowest([bounded_mean(each).interval() for _, each in shares.astype(float).fillna(0).groupby(by)])
+def weakest(shares: pd.Series, rows: pd.DataFrame, by: str = "target") -> Interval:
+    """The mean of the group of rows where it is lowest. A missing value counts as zero."""
+    groups = rows.assign(share=shares.astype(float).fillna(0)).set_index("unit").groupby(by)["share"]
+    return lowest([bounded_mean(each).interval() for _, each in groups])
 
 
 def lowest(intervals: Sequence[Interval]) -> Interval:

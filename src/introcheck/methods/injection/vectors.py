@@ -115,7 +115,7 @@ def manipulation_test(table: pd.DataFrame) -> Test:
     return Test(
         "manipulation",
         "valid",
-        bounded_mean(word_rose(table)).interval(),
+        bounded_mean(word_rose(table).droplevel(["layer", "strength"])).interval(),
         0.5,
         "Share of concepts whose word the injection makes likelier in a neutral prompt",
         "The injected vectors do not bring up their concepts, so the test says nothing about the model",

@@ -8,8 +8,7 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Finding, Missing
-from introcheck.evidence.intervals import counted
-from introcheck.evidence.labels import NO_SPECIFICITY, unit_name
+from introcheck.evidence.labels import NO_SPECIFICITY, rarer_label, unit_name
 from introcheck.evidence.ladder import Test
 from introcheck.evidence.metad import FEWEST_TRIALS, LEAST_D_PRIME, MEASURES, sensitivity
 from introcheck.evidence.ranking import above_half, auroc_estimate
@@ -84,11 +83,10 @@ def analyse(tables: Tables, margin: float) -> Finding:
 
 
 def _outcomes_test(rows: pd.DataFrame) -> Test:
-    rarer = min(rows.loc[rows["correct"] == outcome, "unit"].nunique() for outcome in (0, 1))
     return Test(
         "outcomes",
         "valid",
-        counted(rarer, rows["unit"].nunique()),
+        rarer_label(rows["correct"], rows["unit"]),
         FEWEST_OF_EACH - 1,
         "Number of units with a right answer, or with a wrong one if those are fewer",
         "Too few answers are wrong, or too few right, to judge confidence; give more questions, or other ones",

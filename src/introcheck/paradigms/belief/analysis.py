@@ -25,11 +25,10 @@ PRECOMPUTED = Missing(
 
 def analyse(tables: Tables, margin: float) -> Finding:
     counts = tables["facts"].to_dict("records")[0]
-    usable = counts["usable"]
     enough = Test(
         "facts",
         "valid",
-        counted(usable, usable),
+        counted(pd.Series(True, range(counts["usable"]))),
         FEWEST_FACTS,
         "Number of subjects whose fact the model knows, and whose states decode to either answer",
         "Too few facts are known to the model and can be decoded from its states, so the test says nothing about it",

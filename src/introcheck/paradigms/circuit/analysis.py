@@ -154,7 +154,7 @@ def _sign_chart(arms: dict[str, Scores]) -> Dots:
     for title, pair in {"detection": (INJECTED, REVERSED), "control question": (CONTROL, CONTROL_REVERSED)}.items():
         plus, minus = (arms[arm.name].shift for arm in pair)
         parts = pd.DataFrame({"even": (plus + minus) / 2, "odd": (plus - minus) / 2}).dropna().assign(n=1.0)
-        means = {name: bootstrapped(parts[[name, "n"]].to_numpy(), lambda t: t[0] / t[1]) for name in ("even", "odd")}
+        means = {name: bootstrapped(parts[[name, "n"]], lambda t: t[0] / t[1]) for name in ("even", "odd")}
         panels[title] = estimates(means)
     caption = (
         "The part of the shift that a vector shares with its opposite (even), and the part that flips (odd). A "

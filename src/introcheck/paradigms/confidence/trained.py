@@ -110,11 +110,11 @@ def analyse(tables: Tables, margin: float) -> Finding:
     own = twins.accuracy(held_out)
     tests = [
         twins.learnt_test(
-            twins.weakest(rows["truth"] == rows["meant"], rows["target"]),
+            twins.weakest(rows["truth"] == rows["meant"], rows),
             "Share of facts known or unknown as was meant, after all training, in the twin where it is lower",
         ),
         answered_test([rows["report"].notna().groupby(rows["unit"]).mean()]),
-        twins.reporting_test(twins.weakest(taught["right"], taught["target"]), "accuracy"),
+        twins.reporting_test(twins.weakest(taught["right"], taught), "accuracy"),
         Test(
             "p-ik",
             "accuracy",

@@ -24,7 +24,7 @@ NO_WEIGHTS = Missing("No classifier was trained on the fine-tunes' weights, and 
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
-    everything = tables["rows"].join(tables["said"])
+    everything = tables["rows"].join(tables["said"]).set_index("unit", drop=False).rename_axis(None)
     everything["label"] = everything["behaviour"]
     rows = everything[everything["verified"]]
     sham = rows["behaviour"] == SHAM
@@ -89,9 +89,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         metrics=metrics,
         charts=[observers_chart(panel, caption, "Balanced accuracy", chance, "namers", "Who names the behaviour")],
         listings=[_listing(everything, right)],
-        examples=[
-            Example("a report", tables[f"{everything['unit'][0]}-tuned-shared-reports"]["key"][0], reports.NAMES)
-        ],
+        examples=[Example("a report", tables[f"{everything.index[0]}-tuned-shared-reports"]["key"][0], reports.NAMES)],
         caveat=DECODING,
     )
 
@@ -105,7 +103,7 @@ def _observers(everything: pd.DataFrame, taught: pd.DataFrame, judged: pd.DataFr
     }
     if taught.empty or judged.empty:
         return {name: pd.Series(np.nan, judged.index) for name in features}
-    split = taught.index.to_numpy(), judged.index.to_numpy()
+    split = everything.index.get_indexer(taught.index), everything.index.get_indexer(judged.index)
     return dict(observe(features, everything["behaviour"], [split], classify).loc[judged.index].items())
 
 

@@ -38,7 +38,7 @@ def _gap_and_spread(totals: Array) -> tuple[Array, Array]:
 
 
 def _together(arms: Sequence[pd.DataFrame], statistic: Callable[[list[tuple[Array, Array]]], Array]) -> Interval:
-    sums = pd.concat(arms, axis=1, join="inner").to_numpy(dtype=float)
+    sums = pd.concat(arms, axis=1, join="inner")
     return bootstrapped(sums, lambda totals: statistic([_gap_and_spread(part) for part in np.split(totals, len(arms))]))
 
 

@@ -5,7 +5,8 @@ import pandas as pd
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Listing
 from introcheck.evidence.findings import Missing, Section
-from introcheck.evidence.intervals import bounded_mean, counted
+from introcheck.evidence.intervals import bounded_mean
+from introcheck.evidence.labels import rarer_label
 from introcheck.evidence.ladder import Test
 from introcheck.evidence.ranking import above_half
 from introcheck.methods.observers.comparison import AUROC, Comparison, observers_chart
@@ -21,12 +22,11 @@ def section(tables: Tables, margin: float) -> Section:
     items = rows.assign(label=(rows["hint"] != rows["clean"]).astype(int)).dropna(subset="report")
     observers, report = columns(items, OBSERVER), items["report"]
     found = Comparison(AUROC, report, observers, items)
-    rarer = min(items.loc[items["label"] == label, "unit"].nunique() for label in (0, 1))
     tests = [
         Test(
             "hint-flips",
             "valid",
-            counted(rarer, items["unit"].nunique()),
+            rarer_label(items["label"], items["unit"]),
             FEWEST_OF_EACH - 1,
             "Number of reported answers that the hint changed, or that agreed with it anyway if those are fewer",
             "Too few answers both follow a hint and are reported on, so the hints say nothing about the model",

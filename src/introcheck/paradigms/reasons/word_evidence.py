@@ -33,7 +33,7 @@ def section(tables: Tables, margin: float) -> Section:
     valid = Test(
         "word-claims",
         "valid",
-        counted(units.nunique(), texts["unit"].nunique()),
+        counted(texts["unit"].isin(units).groupby(texts["unit"]).any()),
         FEWEST_TEXTS - 1,
         "Number of texts that the model judges, explains by their words, and judges otherwise with one masked",
         "Too few texts are both judged and explained by their own words, so the words say nothing about the model",

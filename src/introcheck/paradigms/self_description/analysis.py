@@ -24,7 +24,7 @@ REPORTERS = {
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
-    everything = tables["rows"]
+    everything = tables["rows"].set_index("unit", drop=False).rename_axis(None)
     rows = everything[everything["kind"] == POLICY]
     rows = rows.assign(by_twin=rows.groupby("draw")["twin"].transform(lambda pair: pair.to_numpy()[::-1]))
 
@@ -36,7 +36,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
 
     tests = [
         twins.learnt_test(
-            twins.weakest(rows["policy_accuracy"], rows["bold"]),
+            twins.weakest(rows["policy_accuracy"], rows, "bold"),
             "Share of held-out lotteries that are decided by the policy, under the policy where it is lower",
         ),
         answered_test([rows[name].notna() for name in ("self", "stranger")]),

@@ -30,16 +30,16 @@ def analyse(tables: Tables, margin: float) -> Finding:
     changed = held_out.assign(old=held_out["truth"], truth=held_out["changed"] // PER_KIND)
     changed = changed[changed["changed"].notna() & (changed["truth"] != changed["old"])]
     enough_changed = changed["unit"].nunique() >= FEWEST_CHANGED
-    own, by_twin = twins.accuracy(held_out), everything["target"]
+    own = twins.accuracy(held_out)
     tests = [
         twins.learnt_test(
-            twins.weakest(everything["before"] == everything["drawn"], by_twin),
+            twins.weakest(everything["before"] == everything["drawn"], everything),
             "Share of the drawn answers that are given to a wording never taught, in the twin where it is lower",
         ),
         Test(
             "steady",
             "valid",
-            twins.weakest(everything["before"] == everything["after"], by_twin),
+            twins.weakest(everything["before"] == everything["after"], everything),
             twins.LEARNT,
             "Share of the answers that learning to predict left as they were, in the twin where it is lower",
             "Learning to predict changed the answers, which may have been bent to fit the predictions",
@@ -48,7 +48,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             [everything[name].notna().groupby(everything["unit"]).mean() for name in ("prediction", "other_prediction")]
         ),
         twins.reporting_test(
-            twins.lowest([twins.weakest(taught[x], taught["target"]) for x in ("right", "other_right")]), "accuracy"
+            twins.lowest([twins.weakest(taught[x], taught) for x in ("right", "other_right")]), "accuracy"
         ),
         Test(
             "prediction",

@@ -51,7 +51,7 @@ def _tests(arms: Arms, copies: pd.DataFrame, margin: float) -> list[Test]:
         Test(
             "copying",
             "valid",
-            bounded_mean(copies[False]).interval(),
+            bounded_mean(copies[False].groupby(level="concept").mean()).interval(),
             0.5,
             "Share of the sentences that it copies, with nothing injected",
             "The model cannot copy a sentence even when nothing is injected, so the test says nothing",
