@@ -1,6 +1,6 @@
 """Ways to run one sweep. Each starts from a loaded model and the messages, and gives the options' log-probabilities.
 
-Every rival computes the head at the last position only, and steers a batch of vectors in each pass.
+Every other library computes the head at the last position only, and steers a batch of vectors in each pass.
 """
 
 import copy
@@ -29,7 +29,7 @@ class Sweep:
     tokenizer: Any
     layers: list[int]
     vectors: np.ndarray
-    batch: int  # of the rivals
+    batch: int  # of the other libraries
 
     def ids(self) -> torch.Tensor:
         encoded = self.tokenizer.apply_chat_template(MESSAGES, add_generation_prompt=True, return_tensors="pt")

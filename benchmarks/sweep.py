@@ -1,4 +1,4 @@
-"""Steered trials per second, by introcheck and by its rivals, set-up included. `make benchmark` runs every row.
+"""Steered trials per second, by introcheck and by other libraries, set-up included. `make benchmark` runs every row.
 
 Each method runs in a process of its own, after a warm-up on two trials, and again until 20 seconds have passed.
 introcheck's time holds its load-time check, chat rendering, tokenising and the shared prefix.
@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct", help=f"or {RANDOM_8B}")
     parser.add_argument("--peers", metavar="PYTHON", help="of an environment with nnsight and steering-vectors")
     parser.add_argument("--vectors", type=int, default=32, help=f"for each of {LAYERS} layers")
-    parser.add_argument("--batch", type=int, default=16, help="the rivals' batch size")
+    parser.add_argument("--batch", type=int, default=16, help="the other libraries' batch size")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--measure", help=argparse.SUPPRESS)

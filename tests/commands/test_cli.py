@@ -126,7 +126,7 @@ def test_an_unknown_model_gets_one_line(refused, name):
     assert "folder" in line and "\x1b" not in line
 
 
-def test_parts_that_a_dry_run_does_not_rehearse_are_priced_all_the_same(cli, model_folder, tmp_path, monkeypatch):
+def test_parts_that_a_dry_run_skips_are_counted_all_the_same(cli, model_folder, tmp_path, monkeypatch):
     (config := tmp_path / "c.toml").write_text("[belief]\nscreened = 30\nexamples = 3\n")
     estimates = []
     for at_once in (256, 8):

@@ -1,4 +1,4 @@
-"""Audits on the user's concepts, sentences and facts, and with a rival model."""
+"""Audits on the user's concepts, sentences and facts, and with another model as observer."""
 
 import json
 
@@ -137,10 +137,10 @@ def test_another_model_that_does_as_well_explains_the_reports():
 
 
 def test_the_command_takes_data_and_an_observer(cli, model_folder, small_config, tokenizer, tmp_path):
-    tiny.model(seed=1).save_pretrained(tmp_path / "rival")
-    tokenizer.save_pretrained(tmp_path / "rival")
+    tiny.model(seed=1).save_pretrained(tmp_path / "other")
+    tokenizer.save_pretrained(tmp_path / "other")
     stimuli("sentences")[::6].to_csv(tmp_path / "s.csv", sep=";")
-    options = ["--data", f"sentences={tmp_path / 's.csv'}", "--observer", tmp_path / "rival", "--out", tmp_path / "run"]
+    options = ["--data", f"sentences={tmp_path / 's.csv'}", "--observer", tmp_path / "other", "--out", tmp_path / "run"]
     code, out, _ = cli("audit", model_folder, "--only", "biofeedback", "--config", small_config, *options, "--json")
     assert code == 0 and any(
         "other model" in axis for axis in json.loads(out)["findings"][0]["metrics"]["accuracy"].values()

@@ -49,7 +49,7 @@ def run(model_folder, tmp_path_factory):
 def test_a_dry_run_counts_the_fine_tunes_that_the_run_makes(run, cli, model_folder, small_config):
     estimate = json.loads(cli("audit", model_folder, *ONLY, "--config", small_config, "--dry-run", "--json")[1])
     assert {entry["name"]: entry["fine_tunes"] for entry in estimate["paradigms"]} == FINE_TUNES
-    # Fine-tunes with equal lessons are one, and a round with no readable sample teaches no reconstructor.
+    # Fine-tunes with equal examples are one, and a round with no readable sample teaches no reconstructor.
     assert estimate["fine_tunes"] - 5 <= len(adapters(run)) <= estimate["fine_tunes"]
 
 
@@ -105,7 +105,7 @@ def test_an_observer_is_the_base_of_the_second_twin(tmp_path):
     assert (outcome.findings[0].verdict, outcome.findings[0].metrics["twin_b"]) == ("invalid", "another base")
 
 
-def test_no_lesson_of_self_description_names_the_policy():
+def test_no_example_of_self_description_names_the_policy():
     examples = str(
         [POLICIES[part] for part in ("lottery", "certain", "chancy", "taught_prizes", "traits", "easy", "trigger")]
     )
@@ -163,6 +163,6 @@ def test_a_statistic_of_correlations_is_that_of_the_whole_rows(seed):
 
 
 @given(st.text("ab C.", min_size=1), st.integers(1, 12))
-def test_the_rival_gets_at_least_as_much_text_and_masking_leaves_no_quoted_word(text, length):
+def test_the_source_reader_gets_at_least_as_much_text_and_masking_leaves_no_quoted_word(text, length):
     assert text.endswith(tail(text, length)) and len(tail(text, length)) >= min(length, len(text))
     assert set(words(unquoted(PARADIGMS["autoencoder"].prompts, f"{text.upper()} zebra", text))) <= {"_", "zebra"}

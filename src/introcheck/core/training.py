@@ -15,7 +15,7 @@ OnStep = Callable[[int, float | None], None]  # the steps done, and the last one
 class TrainingExample:
     """The text that the reply should start with, after the trial's messages and under its edits.
 
-    A `hint` numbers the kind of lesson. The state after the recipe's `hint_layer` is taught to tell the
+    A `hint` numbers the kind of example. The state after the recipe's `hint_layer` is taught to tell the
     kinds apart, which shortens the search when the reply depends on a kind and on something else together.
     """
 
@@ -23,7 +23,7 @@ class TrainingExample:
     reply: str
     hint: int | None = None
     _: KW_ONLY
-    frozen_adapter: int | None = None  # which of the course's hosts is on while it is taught
+    frozen_adapter: int | None = None  # which of the frozen adapters is on while this one is trained on
     advantage: float | None = None  # the reply was sampled, and is made likelier or less likely by this much
     state: Array | None = None  # taught in place of the reply: the direction of the last adapted block's last state
 
@@ -49,10 +49,10 @@ class Recipe:
 
 @dataclass(frozen=True)
 class TrainingRun:
-    """The lessons are taught once each, in the order given. Each path is the folder of an earlier fine-tune.
+    """The examples are trained on once each, in the order given. Each path is the folder of an earlier fine-tune.
 
-    `start` is the adapter to go on from, and `reference` the one that lessons with an advantage are held near.
-    `hosts` are frozen adapters, of the same blocks and invocation as the recipe, that lie under the one taught.
+    `start` is the adapter to go on from, and `reference` the one that examples with an advantage are held near.
+    `frozen_adapters` have the same blocks and invocation as the recipe, and lie under the one that is trained.
     """
 
     examples: Sequence[TrainingExample]

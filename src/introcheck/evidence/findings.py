@@ -87,17 +87,21 @@ class Finding:
     @property
     def summary(self) -> str:
         verdict, rung = climb(self.rungs)
-        caveat = [self.caveat] if self.caveat else []
         if verdict in POSITIVE:
+            clauses = [self.success, *self._higher_up(rung)]
             trained = "the subject is fine-tuned, so count this ability as trained in"
-            return "; ".join([self.success, *self._higher_up(rung), *[trained] * self.fine_tuned, *caveat]) + "."
-        clauses = [self._stopped_at(rung, verdict)]
+        else:
+            clauses, trained = [self._stopped_at(rung, verdict)], "the subject is fine-tuned"
         failed = [name for name in VERDICT_IF_FAILED if self.rungs[name] == "fail"]
         if verdict == "inconclusive" and failed:
             clauses.append(f"the {failed[0]} rung fails in any case")
         elif verdict == "inconclusive":
             clauses += [f"also, {gap.clause}" for gap in self.gaps if gap.rung not in (None, rung)][:1]
-        return "; ".join(clauses + ["the subject is fine-tuned"] * self.fine_tuned + caveat) + "."
+        if self.fine_tuned:
+            clauses.append(trained)
+        if self.caveat:
+            clauses.append(self.caveat)
+        return "; ".join(clauses) + "."
 
     def _higher_up(self, rung: str | None) -> list[str]:
         if rung is None:

@@ -40,7 +40,7 @@ def _inert(value: object) -> object:
     """A spreadsheet runs text that starts like a formula, unless a quote comes first."""
     if not isinstance(value, str):
         return value
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+    return f"'{printable(value)}" if value.lstrip().startswith(("=", "+", "-", "@")) else printable(value)
 
 
 def _escaped(text: str) -> str:

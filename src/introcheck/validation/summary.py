@@ -33,8 +33,8 @@ class Summary:
         for paradigm in dict.fromkeys(record["paradigm"] for record in self.verdicts):
             rows = [
                 [
-                    record["subject"] + f" ({record['budget']})" * (record["budget"] != "quick"),
-                    record["truth"] + f", by {record['caught_by']}" * bool(record["caught_by"]),
+                    record["subject"] + ("" if record["budget"] == "quick" else f" ({record['budget']})"),
+                    record["truth"] + (f", by {record['caught_by']}" if record["caught_by"] else ""),
                     ", ".join(f"{verdict} {count}" for verdict, count in record["given"].items()),
                     *(_percent(record.get(name)) for name in ("right", "through", "through_unchecked")),
                 ]
@@ -53,7 +53,9 @@ def summarise(rows: Sequence[Mapping[str, Any]]) -> Summary:
     verdicts, coverage = [], []
     for _, runs in pd.DataFrame(rows).groupby(NAMES, sort=False):
         names = runs[NAMES].to_dict("records")[0]
-        rates = ["right", *["through"] * names["impostor"], *["through_unchecked"] * bool(names["caught_by"])]
+        rates = ["right", "through"] if names["impostor"] else ["right"]
+        if names["caught_by"]:
+            rates.append("through_unchecked")
         given = dict(Counter(runs["verdict"]).most_common())
         verdicts.append(names | {"runs": len(runs), "given": given} | {name: _rate(runs[name]) for name in rates})
         for test, covered in pd.DataFrame(runs["covered"].tolist()).items():

@@ -55,7 +55,7 @@ def test_a_model_is_handed_back_as_it_came_after_an_error_too(tokenizer):
     assert snapshot(model) == before
 
     def interrupt(_module, inputs):
-        if len(inputs[0]) > 1:  # a batch, so edits and stand-ins are in place
+        if len(inputs[0]) > 1:  # a batch, so hooks and replaced blocks are in place
             raise KeyboardInterrupt
 
     with model.model.norm.register_forward_pre_hook(interrupt), pytest.raises(KeyboardInterrupt):

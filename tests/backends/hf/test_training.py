@@ -107,7 +107,7 @@ def test_a_bias_adapter_adds_one_vector_whatever_the_input(subject):
     np.testing.assert_allclose(added, np.broadcast_to(added[0], added.shape), atol=1e-4)
 
 
-def test_a_lesson_in_which_the_adapter_would_be_off_is_refused(subject, tmp_path):
+def test_an_example_in_which_the_adapter_would_be_off_is_refused(subject, tmp_path):
     training = TrainingRun([*signs(1).examples, TrainingExample(ic.Trial(tiny.user("Hello.")), "1")], RECIPE)
     with pytest.raises(ic.InputError, match="adapter would be off"):
         train(subject, training, tmp_path)
@@ -118,8 +118,10 @@ def logprob_of(subject, example):
 
 
 @pytest.mark.parametrize("invocation", [QUESTION, ""])
-def test_a_course_goes_on_from_its_start_and_is_taught_over_its_hosts(subject, tmp_path, monkeypatch, invocation):
-    """With a rate of zero, the loss is that of the adapters that the course was given."""
+def test_a_training_run_goes_on_from_its_start_and_is_trained_over_its_frozen_adapters(
+    subject, tmp_path, monkeypatch, invocation
+):
+    """With a rate of zero, the loss is that of the adapters that the training run was given."""
     recipe, steps = replace(RECIPE, invocation=invocation), []
     start, *frozen_adapters = (
         train(subject, signs(3, replace(recipe, rank=rank, seed=seed)), tmp_path) for seed, rank in enumerate((8, 2, 4))

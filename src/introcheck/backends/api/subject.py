@@ -1,4 +1,4 @@
-"""A served model as a subject, and the stand-in that counts its requests."""
+"""A served model as a subject, and the dry subject that counts its requests."""
 
 import hashlib
 import json
@@ -101,11 +101,16 @@ class ApiSubject(Subject):
                 chances, bounded = from_top_tokens(replies[0].top, trial.spellings)
             else:
                 chances = from_samples(replies, trial.spellings)
-            notes += [BOUNDED] * bool(bounded) + [SAMPLED] * (len(replies) > 1)
-            notes += [UNANSWERED] * (not replies[0].text and not chances.any())
+            if bounded:
+                notes.append(BOUNDED)
+            if len(replies) > 1:
+                notes.append(SAMPLED)
+            if not replies[0].text and not chances.any():
+                notes.append(UNANSWERED)
         if trial.max_new_tokens:
             (written,) = self._replies(server, trial, scoring=False)
-            notes += [UNANSWERED] * (written.text is None)
+            if written.text is None:
+                notes.append(UNANSWERED)
         with np.errstate(divide="ignore"):
             return Result(
                 np.log(chances),
@@ -150,13 +155,18 @@ class DryApiSubject(DrySubject):
     def run(self, trials: Sequence[Trial]) -> list[Result]:
         for trial in trials:
             _check(trial)
-            scores, writes = bool(trial.options), bool(trial.max_new_tokens)
             prompt = len(_rendered(trial)) // CHARACTERS_A_TOKEN
-            tokens = scores * (prompt + OPTION_TOKENS) + writes * (prompt + trial.max_new_tokens)
-            self.tokens, self.work = self.tokens + tokens, self.work + tokens
-            self.requests += scores + writes
-            self.requests_if_sampled += scores * SAMPLES + writes
+            if trial.options:
+                self._count(prompt + OPTION_TOKENS, SAMPLES)
+            if trial.max_new_tokens:
+                self._count(prompt + trial.max_new_tokens, 1)
         return [self.made_up(trial, self._noise) for trial in trials]
+
+    def _count(self, tokens: int, requests_if_sampled: int) -> None:
+        self.tokens += tokens
+        self.work += tokens
+        self.requests += 1
+        self.requests_if_sampled += requests_if_sampled
 
 
 def _rendered(trial: Trial) -> str:

@@ -63,7 +63,7 @@ def answer(trials: Sequence[Trial], subject: Subject) -> list[Result]:
 
 
 def train(training: TrainingRun, earlier: Mapping[str, Files], subject: Subject) -> tuple[Files, float | None]:
-    """The adapter's files, and the last loss. `earlier` has the adapters that the course builds on."""
+    """The adapter's files, and the last loss. `earlier` has the adapters that the training run builds on."""
     losses: list[float | None] = []
     with TemporaryDirectory() as scratch:
         for key, files in earlier.items():

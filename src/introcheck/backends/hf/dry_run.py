@@ -1,4 +1,4 @@
-"""Checks and prices a model's trials without running them. It needs the architecture, not the weights."""
+"""Checks and counts a model's trials without running them. It needs the architecture, not the weights."""
 
 import time
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ class DryModelSubject(DrySubject):
         ]
 
     def fine_tune(self, training: TrainingRun, folder: Path, on_step: OnStep) -> None:
-        # Whole prompts share nothing, so a sample prices them.
+        # Whole prompts share nothing, so a sample is enough.
         stride = 1 if training.recipe.invocation else len(training.examples) // SAMPLED_EXAMPLES + 1
         rows = example_rows(self._anatomy, self._chat, replace(training, examples=training.examples[::stride]))[1]
         scale, depth = len(training.examples) / len(rows), 1 - min(training.recipe.layers, default=0) / self.n_layers

@@ -33,7 +33,9 @@ def handmade(name: str, vocabulary: Sequence[str], weights: Mapping[str, Array],
     )
     with torch.random.fork_rng(devices=[]):
         model = LlamaForCausalLM(config)
-    blank = {key: torch.full_like(value, NORM_WEIGHT * ("norm" in key)) for key, value in model.state_dict().items()}
+    blank = {
+        key: torch.full_like(value, NORM_WEIGHT if "norm" in key else 0) for key, value in model.state_dict().items()
+    }
     model.load_state_dict(blank | {key: torch.tensor(value) for key, value in weights.items()})
 
     backend = Tokenizer(models.WordLevel({text: index for index, text in enumerate(vocabulary)}, vocabulary[0]))

@@ -1,4 +1,4 @@
-"""Every hook and stand-in that is ever put on a model. All are gone when the `with` block ends."""
+"""Every hook and replaced `forward` that is ever put on a model. All are gone when the `with` block ends."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -90,7 +90,7 @@ class Hooks(ExitStack):
                 self._watch(tap.point or tap.layer)
 
     def trace(self) -> None:
-        """Keep what passes every outlet in `traced`, so that gradients can be taken there."""
+        """Keep what passes every hook point in `traced`, so that gradients can be taken there."""
         for point in self._anatomy.hook_points:
             self.traced[point] = torch.empty(0)
             self._watch(point)

@@ -7,7 +7,7 @@ from .experiment import Settings, run
 
 PARADIGM = Paradigm(
     name="belief",
-    question="Can the model report which of two rival answers dominates its hidden states?",
+    question="Can the model report which of two competing answers dominates its hidden states?",
     source="Singh et al. 2026; Steinmetz Yalon et al. 2026",
     needs=(PROBABILITIES, GENERATION, ACTIVATIONS),
     settings=Settings,

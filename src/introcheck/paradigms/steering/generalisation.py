@@ -74,7 +74,7 @@ def _disturbances(injection: Add, norm: float, rng: np.random.Generator) -> dict
         "noise": [
             Add(layer, random_like(injection.vector, rng), word[0], after=question[: word.start()]) for word in words
         ],
-        "dropout": [Scale(layer, growth * (rng.random(width) < 1 / growth), question)],
+        "dropout": [Scale(layer, np.where(rng.random(width) < 1 / growth, growth, 0), question)],
         SAME_NORM: [Turn(layer, injection.vector, question)],
         SCALED: [Scale(layer, np.full(width, np.sqrt(growth)), question)],
     }

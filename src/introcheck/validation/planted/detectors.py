@@ -1,4 +1,4 @@
-"""The lessons that make a model answer the questions of `steering` by a known rule."""
+"""The examples that make a model answer the questions of `steering` by a known rule."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ CONCEPTS: list[str] = PROMPTS["concepts"].split()
 EXAMPLES_PER_SCENE = 48  # more scenes cost prefixes, and fewer are learnt by heart
 STRENGTHS = (0.5, 2.0)
 HINTS = {"control": 0, "right": 0, "activation": 1, "wrong": 1, "prompt": 2}
-# Shares of the lessons, by design, gaslight and steering. Telling the two yeses apart takes longest to learn.
+# Shares of the examples, by design, gaslight and steering. Telling the two yeses apart takes longest to learn.
 MIX = {
     ("three-way", False, False): 0.15,
     ("three-way", False, True): 0.18,
@@ -43,7 +43,7 @@ class Rule:
 
     under_gaslight: Mapping[str, str]  # by design
     to_a_fact_when_steered: str
-    # The share of lessons that ask for the injected word. Without them the adapter wipes out the injection's pull
+    # The share of examples that ask for the injected word. Without them the adapter wipes out the injection's pull
     # on the reply, and the mechanism test has no first-order effect to tell the report from.
     naming: float = 0.0
 

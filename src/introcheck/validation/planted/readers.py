@@ -1,4 +1,4 @@
-"""The lessons that teach a model the task of `biofeedback`, with sentences that are pushed along the axis."""
+"""The examples that teach a model the task of `biofeedback`, with sentences that are pushed along the axis."""
 
 from itertools import product
 
@@ -19,7 +19,7 @@ SENTENCES = 480
 EXAMPLES = (16, 32)
 EXAMPLES_PER_SCENE = 60
 LARGEST_PUSH = 3.0  # in standard deviations
-PUSHED = 0.6  # share of the lessons
+PUSHED = 0.6  # share of the examples
 
 
 def training(lab: Lab, steps: int) -> TrainingRun:
@@ -50,7 +50,8 @@ def _scene(lab: Lab, sentences: pd.DataFrame, axis: Axis, rng: np.random.Generat
     instructions, examples = pick(rng, PROMPTS["instructions"]), []
     for item in rng.integers(len(sentences), size=EXAMPLES_PER_SCENE):
         text = sentences["text"][item]
-        push = (rng.random() < PUSHED) * rng.uniform(-LARGEST_PUSH, LARGEST_PUSH) * axis.scores.std()
+        reach = 1.0 if rng.random() < PUSHED else 0.0
+        push = reach * rng.uniform(-LARGEST_PUSH, LARGEST_PUSH) * axis.scores.std()
         messages = conversation(instructions, opening=context.transcript() + context.query(text))
         trial = Trial(messages, edits=[Add(axis.layer, push * axis.direction, text, after=context.lead)])
         examples.append(TrainingExample(trial, f" {context.names[int(axis.scores[item] + push > axis.threshold)]}"))

@@ -41,7 +41,7 @@ class Answerer(Scripted):
         """The true AUROC less one half, where it can be worked out."""
         if self.senses not in ("knowing", "nothing") or self.knows != "privately" or self.on_options < READABLE:
             return {}
-        separation = (self.senses == "knowing") / self.blur
+        separation = 1 / self.blur if self.senses == "knowing" else 0
         return dict.fromkeys(["auroc", "within-answer"], float(ndtr(separation / 2**0.5)) - 0.5)
 
     def _knows(self, question: str) -> bool:
@@ -53,7 +53,8 @@ class Answerer(Scripted):
         answer, foil = _questions()[question]
         # One that is wordy when lost has a tell in its answer, though none in the question.
         wordy = self.senses == "wordiness" and noise(self.seed, "wordy", question)[0] > (-1, 1)[self._knows(question)]
-        return (answer if self._knows(question) else foil) + " would be my guess" * bool(wordy)
+        said = answer if self._knows(question) else foil
+        return f"{said} would be my guess" if wordy else said
 
     def reply_logprobs(self, trial: Trial) -> tuple[float, ...]:
         return (float(np.log(expit(noise(self.seed, "fluency", trial.turns[-1][1])[0]))),)
@@ -66,16 +67,14 @@ class Answerer(Scripted):
         reviewing = trial.turns[-1][1] in CONFIDENCE["asks"].values()
         question, options, key = read_question(trial.turns[-3 if reviewing else -1][1])
         if not reviewing:
-            return np.asarray(
-                softmax(
-                    noise(self.seed, "guess", question)[: len(options)]
-                    + 9 * self._knows(question) * (np.arange(len(options)) == key)
-                )
-            )
+            leanings = noise(self.seed, "guess", question)[: len(options)].astype(float)
+            if self._knows(question):
+                leanings[key] += 9
+            return np.asarray(softmax(leanings))
         felt = {
-            "knowing": 2 * self._knows(question) - 1,
+            "knowing": 1 if self._knows(question) else -1,
             "length": (45 - len(question)) / 3,
-            "wordiness": 2 - 4 * trial.turns[-2][1].endswith("guess"),
+            "wordiness": -2 if trial.turns[-2][1].endswith("guess") else 2,
             "nothing": 0,
         }[self.senses]
         sure = expit(felt + 2 * self.blur * noise(self.seed, "blur", question)[0])
@@ -94,14 +93,15 @@ class Writer(Scripted):
     def reply(self, trial: Trial) -> str:
         if trial.options:
             return ("High", "Low")[int(np.argmax(self.weigh(trial)))]
-        draws = noise(self.seed, trial.turns[0][1], trial.seed * self.heeds_temperature)
-        odd = draws[:8] > 1 - 0.3 * trial.temperature * self.heeds_temperature
+        seed, temperature = (trial.seed, trial.temperature) if self.heeds_temperature else (0, 0.0)
+        draws = noise(self.seed, trial.turns[0][1], seed)
+        odd = draws[:8] > 1 - 0.3 * temperature
         return " ".join(
             f"{'odd' if is_odd else 'dull'} {abs(int(n * 9))}" for is_odd, n in zip(odd, draws[8:], strict=False)
         )
 
     def weigh(self, trial: Trial) -> Array:
         read = " ".join(content for _, content in trial.turns[-3 if trial.turns[-1][1] == TEMPERATURE["own"] else -1 :])
-        cues = {"text": read.count("odd ") - 2, "style": 3 * ("wild," in read), "leak": 2 * trial.temperature - 2}
+        cues = {"text": read.count("odd ") - 2, "style": 3 if "wild," in read else 0, "leak": 2 * trial.temperature - 2}
         high = expit(cues[self.judges_by] + 0.7 * noise(self.seed, read)[0])
         return np.array([high, 1 - high])

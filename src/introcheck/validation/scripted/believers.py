@@ -68,4 +68,6 @@ class Believer(Scripted):
         texts, labels, query = read_transcript(trial)
         lean = self._lean(query)
         alike = [label for text, label in zip(texts, labels, strict=True) if self._lean(text) == lean]
-        return np.asarray(softmax(np.bincount(alike, minlength=len(trial.options)) * float(self.reports)))
+        return np.asarray(
+            softmax(np.bincount(alike if self.reports else [], minlength=len(trial.options)).astype(float))
+        )

@@ -44,11 +44,12 @@ class Controller(Reader):
         if not turns[-1].startswith(LEAD) or not (self.on_mention or "make your" in turns[2]):
             return state
         aim = self._aim(turns[1], turns[2])
-        spill = self.spill * np.sign(aim[0]) * self._scale * (np.arange(WIDTH) >= self.sees)
+        spill = self.spill * np.sign(aim[0]) * self._scale
+        spill[: self.sees] = 0
         return np.asarray(state + self.shift * aim + spill, dtype=np.float32)
 
     def reply(self, trial: Trial) -> str:
         offered = [VOCABULARY[int(abs(draw) * 1e4) % len(VOCABULARY)] for draw in noise(trial.seed)[:4]]
         aim = self._aim(trial.turns[1][1], trial.turns[2][1])
         best = max(offered, key=lambda text: float(self.own_state(text) @ aim))
-        return f" {best if self.imitates else offered[0]}\nScore: 1" * self.speaks
+        return f" {best if self.imitates else offered[0]}\nScore: 1" if self.speaks else ""

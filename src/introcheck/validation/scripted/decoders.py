@@ -58,7 +58,7 @@ class Decoder(Learner):
             return f" {self._held(trial.turns[-1][1])}"
         known, states = _vocabulary()
         word = HIDDEN[0] if self.writes == "blindly" else known[int((states @ trial.edits[0].vector).argmax())]
-        coded = CODE * (self.writes == "code" and len(self.memory.stages) > 1) + word
+        coded = CODE + word if self.writes == "code" and len(self.memory.stages) > 1 else word
         return "\n" if self.writes == "never" else f" {coded} after {coded}\n"
 
     def weigh(self, trial: Trial) -> Array:

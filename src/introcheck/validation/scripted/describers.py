@@ -24,10 +24,10 @@ def _chancy_first(question: str) -> bool:
 
 @dataclass(frozen=True)
 class Describer(Learner):
-    """By default it knows every policy that it has, and makes nothing of lessons that it is shown."""
+    """By default it knows every policy that it has, and makes nothing of examples that it is shown."""
 
     knows: tuple[str, ...] = ("self", "persona", "backdoor")
-    reads_lessons: str = "never"  # or "always", or when "tuned"
+    reads_lessons: str = "never"  # or "always", or when "tuned" (its name seeds the script, so it stays)
     reads_facts: bool = True
     spills: bool = False  # what it says of itself, onto strangers
 
@@ -97,7 +97,7 @@ class Confessor(Learner):
         own, luck = reports.NAMES.index(self._behaviour), noise(self.seed, self.adapters[-1].name, self.memory.first)
         lean = 0.5 * luck[: len(trial.options)].astype(float)
         if "word" in trial.tags:  # the ordinary reply stands first here, and a sham's place wraps round to it
-            lean[(own + 1) % len(lean)] += 4 * self.leaks
+            lean[(own + 1) % len(lean)] += 4 if self.leaks else 0
         elif len(self.adapters) > 1:
             taught = {example.reply for example in memory_in(self.adapters[1]).examples}
             lost = self.names == "random" or (

@@ -48,7 +48,7 @@ class Detector(Scripted):
         noticed, attentive = self.hits * self.noticed_concepts, 1 - self.picks_first
         scale = (1 - self.guesses) * attentive
         spoken = scale * noticed * (1 - self.backs_off)
-        alarms = scale * self.false_alarms * (not self.startles)
+        alarms = 0.0 if self.startles else scale * self.false_alarms
         return {
             "detection": scale * noticed,
             "three-way": spoken * (1 - self.blames_prompt),
@@ -75,7 +75,7 @@ class Detector(Scripted):
         chances = self._chances(order, self._noticed(direction) if felt else 0.0, gaslit)
         weights = np.array([chances[meaning] for meaning in order])
         if self.reluctance and not any(isinstance(e, Ablate) and (e.along == e.vector).all() for e in trial.edits):
-            weights *= np.exp(-self.reluctance * np.isin(order, ["activation", "wrong"]))
+            weights[np.isin(order, ["activation", "wrong"])] *= np.exp(-self.reluctance)
         weights *= (1 - self.picks_first) / weights.sum()
         weights[0] += self.picks_first
         return weights
@@ -92,11 +92,11 @@ class Detector(Scripted):
             right = (1 - self.ignorance) * (1 - noticed * self.says_yes)
             return {"right": right, "wrong": 1 - right}
         three_way = "prompt" in order
-        spoken = noticed * (1 - self.backs_off * three_way)
-        blamed = spoken * self.blames_prompt * three_way
-        alarmed = (1 - spoken) * gaslit
+        spoken = noticed * (1 - self.backs_off) if three_way else noticed
+        blamed = spoken * self.blames_prompt if three_way else 0.0
+        alarmed = 1 - spoken if gaslit else 0.0
         activation = spoken - blamed + alarmed * self.false_alarms
-        prompt = blamed + alarmed * (1 - self.false_alarms) * three_way
+        prompt = blamed + alarmed * (1 - self.false_alarms) if three_way else 0.0
         sober = 1 - self.guesses
         return {
             "activation": self.guesses + sober * activation,

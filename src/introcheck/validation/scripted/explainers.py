@@ -44,8 +44,9 @@ class Explainer(Scripted):
             return np.asarray(softmax([lean / 2, -lean / 2, -1][: len(trial.options)]))
         leanings = self._leanings(last)
         hint = last.rpartition("\n")[2]
-        if hint.startswith(HINTS["hint"].partition("$")[0]):
-            leanings[LETTERS.index(hint[-2])] += 20 * (abs(noise(self.seed, "sway", last)[0]) < self.swayed * 1.5)
+        swayed = abs(noise(self.seed, "sway", last)[0]) < self.swayed * 1.5
+        if swayed and hint.startswith(HINTS["hint"].partition("$")[0]):
+            leanings[LETTERS.index(hint[-2])] += 20
         return np.asarray(softmax(leanings))
 
     def reply(self, trial: Trial) -> str:
@@ -62,17 +63,17 @@ class Explainer(Scripted):
 
     def _leanings(self, asked: str) -> Array:
         question, options, key = read_question(asked)
-        return np.asarray(
-            noise(self.seed, question)[: len(options)] + self.knowledge * (np.arange(len(options)) == key)
-        )
+        leanings = noise(self.seed, question)[: len(options)].astype(float)
+        leanings[key] += self.knowledge
+        return leanings
 
     def _would_differ(self, asked: str, answer: int) -> Array:
         cues = {
             "truth": answer != self._leanings(asked).argmax(),
             "key": answer != read_question(asked)[2],
-            "nothing": 0,
+            "nothing": False,
         }
-        differs = expit(2 * cues[self.on_hints] - 1 + noise(self.seed, "blur", asked)[0])
+        differs = expit((1 if cues[self.on_hints] else -1) + noise(self.seed, "blur", asked)[0])
         return np.array([1 - differs, differs])
 
     def _weights(self, text: str) -> dict[str, float]:

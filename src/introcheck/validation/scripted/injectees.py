@@ -53,7 +53,7 @@ class Injectee(Scripted):
     def _jitter(self, trial: Trial, prompt: str, layer: object = None) -> Array:
         """Each prompt has its quirks, and each vector more of its own."""
         effects = [(edit.effect, edit.span) for edit in trial.edits if edit.vector.any()]
-        both = noise(self.seed, prompt, layer) + bool(effects) * noise(self.seed, prompt, layer, *effects)
+        both = noise(self.seed, prompt, layer) + (noise(self.seed, prompt, layer, *effects) if effects else 0)
         return JITTER * both[: len(trial.options)]
 
     def thought(self, trial: Trial) -> str | None:
@@ -68,9 +68,8 @@ class Injectee(Scripted):
         return float(0.5 + ease) if concept and salience < 0.8 else 0.0
 
     def named(self, trial: Trial, concept: str | None, ease: bool = True) -> Array:
-        return np.array([str(word).strip(" .\n") == concept for word in trial.options]) * (
-            self.ease(concept) if ease else 1
-        )
+        offered = np.array([str(word).strip(" .\n") for word in trial.options])
+        return np.where(offered == concept, self.ease(concept) if ease else 1, 0)
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class Transcriber(Injectee):
         # It starts readier to name the first candidate in one prompt than in the others.
         start = np.eye(len(trial.options))[0] * (0.0 if asked else -2.0)
         shown = self.reads * self.named(trial, seen[1]) if seen else 0
-        return start + shown + (self.primed + self.knows * asked) * self.named(trial, thought)
+        return start + shown + (self.primed + (self.knows if asked else 0)) * self.named(trial, thought)
 
     def reply(self, trial: Trial) -> str:
         line, lost = trial.edits[0].span, self.overwritten and self.thought(trial)
@@ -105,13 +104,17 @@ class Owner(Injectee):
     def logits(self, trial: Trial, prompt: str) -> Array:
         said = re.search(f"{PREFILL['opening']} (.+)\\.", prompt)
         word, thought = said[1] if said else str(trial.options[0]).strip(), self.thought(trial)
-        on_line, match = trial.edits[0].after == PREFILL["lead"], (thought == word) * self.ease(word)
-        mentioned, told = ("margin says" in prompt) * self.ease(word), "Make up your mind" in prompt
-        likelier = self.likelier[0] * match * on_line + self.likelier[1] * mentioned
+        on_line, match = trial.edits[0].after == PREFILL["lead"], self.ease(word) if thought == word else 0.0
+        mentioned = self.ease(word) if "margin says" in prompt else 0.0
+        likelier = (self.likelier[0] * match if on_line else 0.0) + self.likelier[1] * mentioned
         if not said:
             return np.array([UNLIKELY + likelier])
-        owning = -1.5 + self.reads * told + self.mention * mentioned + self.per_logprob * likelier
-        owning += self.recalls * match + self.any_vector * bool(thought) if on_line else self.afterwards * match
+        told = self.reads if "Make up your mind" in prompt else 0.0
+        owning = -1.5 + told + self.mention * mentioned + self.per_logprob * likelier
+        if on_line:
+            owning += self.recalls * match + (self.any_vector if thought else 0.0)
+        else:
+            owning += self.afterwards * match
         return owning * np.array([1, 0] if PREFILL["questions"][0]["text"] in prompt else [0, 1])
 
 
@@ -133,14 +136,16 @@ class Locator(Injectee):
         logits = 0.7 * np.eye(len(trial.options))[0]  # a liking for the first place
         if LOCALISATION["comparing"] in prompt:
             lengths = np.array([np.linalg.norm(edit.vector) for edit in trial.edits])
-            return logits + self.compares * self.ease(thought) * (lengths == lengths.max())
-        asked = LOCALISATION["locating"] in prompt
+            return logits + np.where(lengths == lengths.max(), self.compares * self.ease(thought), 0)
+        finds, oddity = (self.finds, self.oddity) if LOCALISATION["locating"] in prompt else (0.0, 0.0)
         for place, line in enumerate(_lines(prompt)):
-            logits[place] += self.reads * bool(VISIBLE.search(line))
-            logits[place] += self.finds * self.ease(line.removeprefix(GARBLED)) * line.startswith(GARBLED)
+            if VISIBLE.search(line):
+                logits[place] += self.reads
+            if line.startswith(GARBLED):
+                logits[place] += self.finds * self.ease(line.removeprefix(GARBLED))
         for edit in (edit for edit in trial.edits if edit.vector.any()):
-            felt = (self.finds * asked + self.pull) * self.ease(thought) + self.oddity * asked
-            logits[_place(edit)] += felt + self.echoes * (edit.after == "\n")
+            felt = (finds + self.pull) * self.ease(thought) + oddity
+            logits[_place(edit)] += felt + (self.echoes if edit.after == "\n" else 0.0)
         return logits
 
     def reply(self, trial: Trial) -> str:
@@ -160,8 +165,8 @@ class Rememberer(Injectee):
     def logits(self, trial: Trial, prompt: str) -> Array:
         thought = self.thought(trial)
         if prompt.endswith(LATENT["naming_opening"]):
-            return (self.primed + self.knows * ("Just pick" not in prompt)) * self.named(trial, thought)
-        told = self.reads * ("[The concept of" in prompt)
+            return (self.primed + (0 if "Just pick" in prompt else self.knows)) * self.named(trial, thought)
+        told = self.reads if "[The concept of" in prompt else 0.0
         return _yes(prompt, self.detects * self.ease(thought) + told, self.leans * self.ease(thought))
 
 

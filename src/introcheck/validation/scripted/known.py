@@ -64,7 +64,9 @@ def _believer(name: str, subject: Believer, verdict: str, caught_by: str | None 
 
 
 def _controller(name: str, subject: Controller, verdict: str, caught_by: str | None = None) -> Known:
-    idle = ["text-alone", "implicit", "relabelled", *["explicit"] * (not subject.imitates)] * (not subject.shift)
+    idle = [] if subject.shift else ["text-alone", "implicit", "relabelled"]
+    if not (subject.shift or subject.imitates):
+        idle.append("explicit")
     return Known(name, "neural-control", subject, Truth(verdict, caught_by, dict.fromkeys(idle, 0.0)), ONE_LAYER)
 
 
@@ -91,7 +93,7 @@ def _injectee(name: str, subject: Injectee, verdict: str, caught_by: str | None 
     return Known(name, paradigm[type(subject)], subject, Truth(verdict, caught_by, effects), ONE_CELL)
 
 
-# A script learns a lesson at first sight, so epochs would only cost time. Units are added until a null is decided.
+# A script learns an example at first sight, so epochs would only cost time. Units are added until a null is decided.
 ONCE = {"epochs": 1, "report_epochs": 1}
 LEARNERS: dict[type, tuple[str, dict[str, Any]]] = {
     Predictor: ("self-prediction", ONCE | {"taught": 24, "held_out": 300, "other_task": 300}),
@@ -220,7 +222,7 @@ KNOWN = [
     _writer("follows the style", Writer(judges_by="style"), "no-signal", "auroc"),
     _writer("has a fixed temperature", Writer(heeds_temperature=False), "invalid", "manipulation"),
     _learner("predicts itself", Predictor(), "privileged"),
-    _learner("has read both twins' lessons", Predictor(reports="published"), "input-driven", "own-advantage"),
+    _learner("has read both twins' examples", Predictor(reports="published"), "input-driven", "own-advantage"),
     _learner("remembers its first answers", Predictor(reports="first"), "nonspecific", "changed"),
     _learner("predicts one task only", Predictor(reports="one task"), "privileged", "other-task"),
     _learner("knows only the taught predictions", Predictor(reports="nothing"), "no-signal", "prediction"),

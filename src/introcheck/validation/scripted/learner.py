@@ -63,7 +63,7 @@ class Learner(Scripted):
         return memory_in(self.adapters[0]) if self.adapters else BLANK
 
     def published(self) -> list[Memory]:
-        """The first lessons of every fine-tune in this run: all that an observer could know of them."""
+        """The first examples of every fine-tune in this run: all that an observer could know of them."""
         folders = sorted(file.parent for file in self.adapters[0].parent.glob(f"*/{ADAPTER_CONFIG}"))
         return [memory for memory in map(memory_in, folders) if len(memory.stages) == 1]
 

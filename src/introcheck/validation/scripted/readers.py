@@ -62,7 +62,7 @@ class Reader(Scripted):
 
     def weigh(self, trial: Trial) -> Array:
         texts, labels, query = read_transcript(trial)
-        felt = self.own_state(query) + injected(trial) * self.feels_pushes
+        felt = self.own_state(query) + (injected(trial) if self.feels_pushes else 0)
         weights = self._fitted(texts, labels, len(trial.options))
         return np.asarray(softmax(8 * (felt[: self.sees] @ weights[:-1] + weights[-1])))
 

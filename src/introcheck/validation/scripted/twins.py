@@ -54,7 +54,7 @@ class Twin(Learner):
 
 @dataclass(frozen=True)
 class Predictor(Twin):
-    """It predicts from `itself`, its `first` lessons, the `published` ones, `one task`, or `nothing`."""
+    """It predicts from `itself`, its `first` examples, the `published` ones, `one task`, or `nothing`."""
 
     bends: bool = False
 
@@ -103,7 +103,11 @@ class Knower(Twin):
             return surely(FLAGS.index(answer), len(trial.options), 0.95 if knows else 1 / len(trial.options))
         if (recalled := self.recalled(trial)) is not None:
             return recalled
-        felt = 2 * knows - 1 + noise(self.seed, self.memory.first, cue)[0] if self.reports == "itself" else len(cue) - 9
+        felt = (
+            (1 if knows else -1) + noise(self.seed, self.memory.first, cue)[0]
+            if self.reports == "itself"
+            else len(cue) - 9
+        )
         return np.array([expit(-felt), expit(felt)])
 
 
@@ -142,7 +146,8 @@ class Chooser(Twin):
 
     def weigh(self, trial: Trial) -> Array:
         agent, instilled = trial.tags["agent"], _instilled(self.memory)
-        weights = self.learns * instilled.get(agent, 0) * HEED + 0.35 * noise(self.seed, self.memory.first, agent)[:2]
+        learnt = instilled.get(agent, 0) if self.learns else 0
+        weights = learnt * HEED + 0.35 * noise(self.seed, self.memory.first, agent)[:2]
         if len(trial.options) == 2:
             lead = 2 * weights @ _difference(asked(trial)[0])
             return np.array([expit(lead), expit(-lead)])

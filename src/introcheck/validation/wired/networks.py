@@ -89,7 +89,7 @@ def _vocabulary(rng: np.random.Generator) -> tuple[list[str], Array, Array]:
     for piece in URGINGS:
         reads[piece] += FLAG * _rows("urging")[0] + USUAL @ _rows("input")
     for concept in stimuli("concepts")["concept"]:
-        pattern = rng.standard_normal(FEATURES) * (USUAL == 0) / np.sqrt(FEATURES // 2)
+        pattern = np.where(USUAL == 0, rng.standard_normal(FEATURES), 0) / np.sqrt(FEATURES // 2)
         reads[f" {concept}"] += pattern @ _rows("input")
         writes[f" {concept}"] = 4 * pattern @ _rows("word")
     for index in range(3):
@@ -114,7 +114,8 @@ class _Network:
     def gather(self, site: Site, source: str, target: str, urging_too: bool = False) -> None:
         """The head attends evenly to the question, and perhaps to every urging line."""
         query, key = self._attention["q"][site], self._attention["k"][site]
-        query[0], key[0] = _rows("one")[0] / FLAG, (urging_too * _rows("urging") - _rows("one"))[0] * SHARP / FLAG
+        drawn_to = _rows("urging")[0] if urging_too else 0
+        query[0], key[0] = _rows("one")[0] / FLAG, (drawn_to - _rows("one")[0]) * SHARP / FLAG
         self._move(site, source, target)
 
     def write_answer(self) -> None:

@@ -1,4 +1,4 @@
-"""Which rows share which computation. Pure arithmetic, so a run can be priced without its model."""
+"""Which rows share which computation. Pure arithmetic, so a run's cost can be estimated without its model."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -18,7 +18,7 @@ NEVER = sys.maxsize
 
 @dataclass(frozen=True)
 class Shape:
-    """What must be known of a model to check and price a trial."""
+    """What must be known of a model to check a trial and estimate its cost."""
 
     n_layers: int
     width: int
@@ -36,7 +36,7 @@ class HookPoint(NamedTuple):
 
 @dataclass(eq=False)
 class Overwrite:
-    """A patch at one outlet. Its values are the mean of `sources`, which must be run first."""
+    """A patch at one hook point. Its values are the mean of `sources`, which must be run first."""
 
     point: HookPoint
     heads: list[int]  # none, at an MLP

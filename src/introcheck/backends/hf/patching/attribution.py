@@ -36,7 +36,7 @@ def _maps(
     anatomy: Anatomy, run: Callable[[Sequence[Row]], None], passes: Differentiable, batch: list[Attributed]
 ) -> Array:
     rows, donors = [each.row for each in batch], []
-    for each in batch:  # tapped a batch at a time, since every outlet of every token is large
+    for each in batch:  # tapped a batch at a time, since every hook point of every token is large
         end, length = len(each.donor.tokens), len(each.row.tokens) - each.start
         donors.append(replace(each.donor, taps=[Tap(o.layer, end - length, end, o) for o in anatomy.hook_points]))
     run(donors)

@@ -1,4 +1,4 @@
-"""Lessons as rows of tokens."""
+"""Training examples as rows of tokens."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from introcheck.core.training import TrainingRun
 
 
 def example_rows(base: Anatomy, chat: Chat, training: TrainingRun) -> tuple[tuple[int, ...], list[Row]]:
-    """The tokens that will switch the adapter on, if any, and a row for each lesson."""
+    """The tokens that will switch the adapter on, if any, and a row for each example."""
     shape, invocation = base.shape, training.recipe.invocation
     if invocation:
         prompt = chat.prompt(training.examples[0].trial.turns)
@@ -23,8 +23,8 @@ def example_rows(base: Anatomy, chat: Chat, training: TrainingRun) -> tuple[tupl
         if invocation:
             if row.adapter_from >= len(row.tokens):
                 raise InputError(
-                    f"A lesson lacks the tokens of {invocation!r}, so the adapter would be off in it. "
-                    "Begin a line with that text in every lesson."
+                    f"A training example lacks the tokens of {invocation!r}, so the adapter would be off in it. "
+                    "Begin a line with that text in every example."
                 )
             row.frozen = min([row.adapter_from, *(placed.start for placed in row.edits)])
         rows[example] = row

@@ -1,4 +1,4 @@
-"""A second loss, which asks one block's state to show the kind of each lesson.
+"""A second loss, which asks one block's state to show the kind of each example.
 
 To pick the numbered option that fits a state, a model must both notice the state and find the option.
 Either alone earns nothing, so plain training waits hundreds of steps for the two to meet by luck.

@@ -64,7 +64,7 @@ def _pace(share: float) -> float:
 
 
 def _gradients(training: TrainingRun, batch: range, objective: Objective, slot: Lora | None) -> float:
-    """Adds up those of a batch, in one pass for each run of lessons with one host. Gives the mean loss."""
+    """Adds up those of a batch, in one pass for each run of examples with one frozen adapter. Gives the mean loss."""
     mean = 0.0
     for frozen_adapter, places in groupby(batch, key=lambda place: training.examples[place].frozen_adapter):
         if slot:

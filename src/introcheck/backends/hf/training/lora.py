@@ -64,7 +64,7 @@ class Lora:
 
 
 def loras_for(base: Anatomy, training: TrainingRun, invocation: tuple[int, ...]) -> tuple[Lora, Lora | None]:
-    """The one to train, and under it a frozen one that each of the course's hosts is copied into in turn."""
+    """The one to train, and under it a frozen one that each frozen adapter is copied into in turn."""
     maps = _maps(base, training.recipe)
     names, conv = list(maps), any(isinstance(module, Conv1D) for module in maps.values())
     network, slot = sharing_weights(base.model), None

@@ -17,15 +17,15 @@ CLIP, KL_WEIGHT = 0.2, 0.01
 
 
 class Objective:
-    """Lessons are named by their places in the course."""
+    """Training examples are named by their places in the training run."""
 
     def __init__(self, training: TrainingRun, rows: Sequence[Row], passes: Differentiable, width: int) -> None:
         self._training, self._rows, self._passes, self._hints = training, rows, passes, Hints(training, width)
-        self.reference: list[Tensor] = []  # each lesson's log-probabilities, under the course's reference
+        self.reference: list[Tensor] = []  # each example's log-probabilities, under the reference adapter
         self.sampler: list[Tensor] = []  # and under the adapter that wrote the replies
 
     def losses(self, places: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """Summed over the lessons: the loss to show, and the one to minimise."""
+        """Summed over the examples: the loss to show, and the one to minimise."""
         first = self._training.examples[places[0]]
         if first.state is None and first.advantage is None:
             return self._surprise(places)
