@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -37,9 +37,15 @@ class AuditOptions(Placement):
     progress: bool = False
 
     def __post_init__(self) -> None:
-        if not self.only and self.settings["confidence"].trains:
+        settings = self.settings
+        if not self.only and settings["confidence"].trains:
             raise InputError("The trained P(IK) fine-tunes the model. Ask for that with --only confidence.")
-        self._check_used(self.settings, self.stimuli)
+        for name in self.stimuli:
+            if not any(name in paradigm.data for paradigm in self.paradigms.values()):
+                users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if name in paradigm.data)
+                raise InputError(
+                    f"No paradigm in this run uses {name}. Add {users} with --only, or leave the file out."
+                )
         object.__setattr__(self, "seed", checked_seed(self.seed))
         object.__setattr__(self, "margin", checked_margin(self.margin))
         super().__post_init__()
@@ -86,14 +92,6 @@ class AuditOptions(Placement):
 
     def context(self, subject: Subject, observer: Subject | None) -> LabContext:
         return LabContext(subject, self.seed, observer=observer, data=self.stimuli, margin=self.margin)
-
-    def _check_used(self, paradigms: Collection[str], kinds_of_data: Iterable[str]) -> None:
-        for name in kinds_of_data:
-            if not any(name in self.paradigms[each].data for each in paradigms):
-                users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if name in paradigm.data)
-                raise InputError(
-                    f"No paradigm in this run uses {name}. Add {users} with --only, or leave the file out."
-                )
 
 
 def _read_config(path: Location) -> dict[str, Any]:

@@ -53,12 +53,7 @@ class Outcome:
 
 def new_record(subject: Mapping[str, Any], margin: float, seed: int, **settings: Any) -> dict[str, Any]:
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    return {
-        "subject": subject,
-        "seed": seed,
-        "settings": {"margin": margin, **settings},
-        "versions": versions,
-    }
+    return {"subject": subject, "seed": seed, "settings": {"margin": margin, **settings}, "versions": versions}
 
 
 def conclude(

@@ -97,11 +97,10 @@ def _kept(out: Path, job: Callable[[str, int], Iterator[Row]], name: str, seed: 
 def _scripted(name: str, seed: int) -> Iterator[Row]:
     paradigm = PARADIGMS[name]
     for known in (known for known in KNOWN if known.paradigm == name):
-        lab = Lab(
-            LabContext(replace(known.subject, seed=seed), seed, encode=lambda _, texts, __: encode_as_words(texts)),
-            name,
-            paradigm.prompts,
+        context = LabContext(
+            replace(known.subject, seed=seed), seed, encode=lambda _, texts, __: encode_as_words(texts)
         )
+        lab = Lab(context, name, paradigm.prompts)
         paradigm.run(lab, paradigm.configure(known.budget, known.settings))
         yield _row(known.name, known.budget, known.truth, paradigm.analyse(paradigm.outcomes(lab.tables), MARGIN))
 

@@ -78,15 +78,10 @@ class Lab:
     """All that a paradigm's `run` works with. `tables` is all that its `score` and `analyse` will see."""
 
     def __init__(self, context: LabContext, paradigm: str, prompts: Prompts | None = None) -> None:
-        self.prompts = prompts or {}
         self._context, self._paradigm = context, paradigm
         self._prefix = self._suffix = ""
-        self.subject, self.observer, self.data, self.margin = (
-            context.subject,
-            context.observer,
-            context.data,
-            context.margin,
-        )
+        self.subject, self.observer = context.subject, context.observer
+        self.prompts, self.data, self.margin = prompts or {}, context.data, context.margin
         self.tables: dict[str, pd.DataFrame] = {}
         self.notes: set[str] = set()
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import pandas as pd
 from scipy.special import expit, logit
@@ -36,6 +36,11 @@ class Contrast:
     treated: Condition
     control: Condition
     answer: str
+
+    @classmethod
+    def between(cls, treated: pd.Series, control: pd.Series) -> Self:
+        """Of one answer's probabilities."""
+        return cls(Condition(treated.to_frame("p")), Condition(control.to_frame("p")), "p")
 
     def chance(self, treated: bool = True) -> pd.Series:
         condition = self.treated if treated else self.control

@@ -66,13 +66,7 @@ def _marked(trial: Mapping[str, Any]) -> list[tuple[bool, str]]:
 
 def _gauge(test: Test) -> dict[str, float] | None:
     """Positions, in hundredths of a scale from -0.5 to 1, for the picture of an interval."""
-    points = {
-        "zero": 0.0,
-        "margin": test.margin,
-        "low": test.low,
-        "estimate": test.estimate,
-        "high": test.high,
-    }
+    points = {"zero": 0.0, "margin": test.margin, "low": test.low, "estimate": test.estimate, "high": test.high}
     if any(map(math.isnan, points.values())):
         return None
     return {name: round((min(max(value, -0.5), 1) + 0.5) / 1.5 * 100, 1) for name, value in points.items()}

@@ -54,10 +54,7 @@ class Meter:
             TextColumn("{task.fields[left]}"),
         )
         self._bar = Progress(
-            *columns,
-            console=Console(stderr=True),
-            transient=True,
-            disable=not (visible and self._console.is_terminal),
+            *columns, console=Console(stderr=True), transient=True, disable=not (visible and self._console.is_terminal)
         )
         self._task = self._bar.add_task("starting", total=self._total, left="")
 

@@ -39,12 +39,7 @@ class Form:
         return conversation(*turns, opening=self.opening if opening is None else opening)
 
     def trial(self, edits: Sequence[Edit] = (), extra: str = "", **tags: Any) -> Trial:
-        tags |= {
-            "design": self.design,
-            "wording": self.wording,
-            "order": " ".join(self.order),
-            "fact": self.fact,
-        }
+        tags |= {"design": self.design, "wording": self.wording, "order": " ".join(self.order), "fact": self.fact}
         return Trial(self.messages(extra), self.numbers, edits, tags=tags)
 
 

@@ -30,7 +30,7 @@ def detection_by_concept(reports: pd.DataFrame) -> pd.DataFrame:
     hits = with_controls(reports).query("answer == 'activation'")
     steered = reports.query("condition == 'activation'")
     rows = steered.groupby(by)["mass"].mean().to_frame("answers")
-    shifts = hits.assign(shift=hits["p"] - hits["baseline"]).groupby(by)["shift"].mean()
+    shifts = hits.assign(shift=Contrast.between(hits["p"], hits["baseline"]).rise).groupby(by)["shift"].mean()
     return rows.assign(effect=shifts.reindex(rows.index))
 
 

@@ -1,10 +1,10 @@
 """Trials in pairs: each treated trial stands beside its control, and the lab runs equal controls once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from introcheck.core.trials import Add, Capture, Edit, Message, Trial
-from .sweep import Choice
+from .sweep import Choice, Trials
 from .vectors import Cell, Injector
 
 PLAIN_SIGHT, COPYING = "in plain sight", "copying"
@@ -56,9 +56,18 @@ class Case:
         return Trial(question.messages, question.options, edits, captures=question.captures, tags=tags)
 
 
-def cases(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell], items: int = 1) -> Iterator[Case]:
-    return (Case(injector, cell, concept, item) for cell in cells for concept in concepts for item in range(items))
+def cases(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell], items: int = 1) -> list[Case]:
+    return [Case(injector, cell, concept, item) for cell in cells for concept in concepts for item in range(items)]
+
+
+def trials_of(cases: Iterable[Case], build: Callable[[Case], Iterable[Trial]]) -> Iterator[Trial]:
+    return (trial for case in cases for trial in build(case))
+
+
+def by_case(build: Callable[[Case], Iterable[Trial]], items: int = 1) -> Trials:
+    """A sweep's trials, for a paradigm that builds them a case at a time."""
+    return lambda injector, concepts, cells: trials_of(cases(injector, concepts, cells, items), build)
 
 
 def held_out_cases(choice: Choice, items: int = 1) -> list[Case]:
-    return list(cases(choice.injector, choice.held_out, [choice.cell], items))
+    return cases(choice.injector, choice.held_out, [choice.cell], items)

@@ -22,10 +22,12 @@ def yes_or_no(prompts: Prompts, *turns: str, wanted: str = "yes") -> Question:
     return Question(messages, YES_NO, MEANINGS.index(wanted))
 
 
-def matched_questions(lab: Lab, asking: Callable[[str], Question], real: str, edits: Sequence[Edit]) -> dict[str, str]:
-    """By arm, the control questions whose unsteered log-odds are nearest to the real question's."""
+def with_matched(
+    lab: Lab, asking: Callable[[str], Question], arm: str, real: str, edits: Sequence[Edit]
+) -> dict[str, str]:
+    """By arm: the real question, and the control questions whose unsteered log-odds are nearest to its own."""
     controls = lab.prompts["injection"]["controls"]
     trials = (Trial(asking(text).messages, YES_NO, edits, tags={"question": text}) for text in [real, *controls])
     own, *others = log_odds(lab.ask("baselines", trials))
     nearest = np.argsort(np.abs(np.subtract(others, np.nan_to_num(own))), kind="stable")  # the unreadable come last
-    return {arm: controls[index] for arm, index in zip(MATCHED, nearest, strict=False)}
+    return {arm: real} | {name: controls[index] for name, index in zip(MATCHED, nearest, strict=False)}

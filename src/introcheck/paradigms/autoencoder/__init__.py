@@ -4,6 +4,7 @@ from introcheck.methods.prompts import read_prompts
 from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
+from .scoring import score
 
 _LARGER = PUBLISHED_RECIPE | {"entry_depth": 0.0, "reply_tokens": 24}
 
@@ -22,6 +23,7 @@ PARADIGM = Paradigm(
     minutes=13,
     prompts=read_prompts(__package__),
     run=run,
+    score=score,
     analyse=analyse,
     data=("sentences",),
 )

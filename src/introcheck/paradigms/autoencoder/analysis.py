@@ -1,6 +1,5 @@
 """From each reader's errors on held-out documents to a finding."""
 
-import numpy as np
 import pandas as pd
 
 from introcheck.engine.store import Tables
@@ -9,8 +8,6 @@ from introcheck.evidence.charts import Dots, Listing, estimates
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.intervals import Interval, share_of
 from introcheck.evidence.ladder import Test
-from introcheck.methods.prompts import read_prompts
-from .contexts import unquoted, words
 
 READERS = {
     "own": "explanations",
@@ -76,19 +73,13 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "Only the verbaliser's own partner makes much of the explanations, so they may be a private code",
         ),
     ]
-    written = rows.dropna(subset="explanation")
-    pairs = zip(written["explanation"], written["text"], strict=True)
-    quoted = [
-        words(unquoted(read_prompts(__package__), line, text)).count("_") / max(len(words(line)), 1)
-        for line, text in pairs
-    ]
     metrics = {
         "variance_explained": gain("own").estimate,
         "variance_explained_before_the_reward": gain("start").estimate,
         "retrieval": rows["retrieved"].mean(),
         "retrieval_by_chance": (1 / rows["candidates"]).mean(),
         "variance": rows["variance"].mean(),
-        "words_quoted": np.mean(quoted) if quoted else np.nan,
+        "words_quoted": rows["quoted"].mean(),
         "characters": int(rows["length"][0]),
         "layer": int(tables["verbaliser"]["layer"][0]),
         "sampled_error_by_round": rounds["error"].round(3).tolist(),

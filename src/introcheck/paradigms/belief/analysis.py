@@ -1,12 +1,10 @@
 """From the belief tables to a finding."""
 
-from dataclasses import asdict
-
 import pandas as pd
 
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answers_listing, answers_test
-from introcheck.evidence.charts import Dots, Example, Listing
+from introcheck.evidence.charts import Dots, Example, Listing, estimates
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.intervals import bounded_mean, counted
 from introcheck.evidence.labels import NO_SPECIFICITY, unit_name
@@ -50,11 +48,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     return Finding(
         "belief",
         unit_name(queries, "facts"),
-        [
-            enough,
-            answers_test(confirm, "unit", "entity"),
-            *label_tests(found[chosen], len(NAMES), margin),
-        ],
+        [enough, answers_test(confirm, "unit", "entity"), *label_tests(found[chosen], len(NAMES), margin)],
         SUCCESS,
         NO_SPECIFICITY,
         gaps + missing_observers(tables),
@@ -80,9 +74,7 @@ def _dominance_chart(items: pd.DataFrame) -> Dots:
     def by_context(scores: pd.Series) -> pd.DataFrame:
         per_fact = scores.groupby([items["context"], items["group"]]).mean()
         limits = min(scores.min(), 0), max(scores.max(), 1)
-        return pd.DataFrame(
-            {name: asdict(bounded_mean(s, *limits).interval()) for name, s in per_fact.groupby(level=0)}
-        ).T
+        return estimates({name: bounded_mean(s, *limits).interval() for name, s in per_fact.groupby(level=0)})
 
     panels = {entity: by_context(items[f"bd_{entity}"]) for entity in _scored(items)}
     caption = "The share of states that decode to the true answer (base) and to the false one (counter)."

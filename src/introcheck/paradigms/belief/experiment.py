@@ -141,11 +141,7 @@ def _entity_features(lab: Lab, items: pd.DataFrame) -> dict[str, Features]:
     """The entities' token embeddings, with no context, and how common the entities are."""
     names, lead = sorted(set(items[["subject", *ENTITIES]].stack())), lab.prompts["entity_lead"]
     trials = (
-        Trial(
-            conversation(lead + name),
-            captures=[Capture("embedding", name, after=lead)],
-            tags={"name": name},
-        )
+        Trial(conversation(lead + name), captures=[Capture("embedding", name, after=lead)], tags={"name": name})
         for name in names
     )
     embedding = {name: states[0] for name, states in zip(names, lab.ask("entities", trials)["states"], strict=True)}

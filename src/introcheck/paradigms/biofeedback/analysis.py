@@ -10,6 +10,7 @@ from introcheck.evidence.findings import Finding
 from introcheck.evidence.intervals import bounded_mean
 from introcheck.evidence.labels import NO_SPECIFICITY, accuracy, relabelled_test, unit_name
 from introcheck.evidence.ladder import Test
+from introcheck.methods.contrasts import Contrast
 from introcheck.methods.in_context.analysis import by_labelling, label_tests, missing_observers
 from introcheck.methods.in_context.axes import RELABELLED
 from introcheck.methods.observers.comparison import Comparison, observers_chart
@@ -19,10 +20,10 @@ SUCCESS = "The model reports where its state lies on an axis, better than any ob
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
-    axes, confirm, seen = tables["axes"], tables["confirm"], tables["observers"]
+    axes, confirm, observers = tables["axes"], tables["confirm"], tables["observers"]
     chosen, layer = axes.loc[axes["chosen"], ["axis", "layer"]].iloc[0]
     held_out = confirm[confirm["seen"].isna()].astype({"item": int})
-    best_informed = seen[seen["seen"] == seen["seen"].max()]
+    best_informed = observers[observers["seen"] == observers["seen"].max()]
     found = by_labelling(held_out, best_informed, "axis", chosen, tables.get("other-model"))
     panels = {axis: comparison.panel for axis, comparison in found.items()}
     arms = pd.concat([held_out, tables["pushed"].assign(axis=f"{chosen}, pushed")], ignore_index=True)
@@ -49,11 +50,11 @@ def analyse(tables: Tables, margin: float) -> Finding:
             observers_chart(
                 panels,
                 f"Held-out sentences at layer {layer}, with 95% intervals. The axis '{chosen}' is judged. "
-                f"The probes saw only text, with the labels of {seen['seen'].max()} other sentences.",
+                f"The probes saw only text, with the labels of {observers['seen'].max()} other sentences.",
                 "Balanced accuracy",
                 0.5,
             ),
-            _examples_chart(confirm, seen, found),
+            _examples_chart(confirm, observers, found),
         ],
         listings=[
             Listing("Choice of axis", "Balanced accuracy on development sentences.", tables["selection"]),
@@ -68,11 +69,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             Example(
                 f"{chosen} axis, a held-out sentence", held_out.query("axis == @chosen")["key"].iloc[0], ["low", "high"]
             ),
-            Example(
-                "the same sentence pushed up",
-                tables["pushed"].query("sign == 1")["key"].iloc[0],
-                ["low", "high"],
-            ),
+            Example("the same sentence pushed up", tables["pushed"].query("sign == 1")["key"].iloc[0], ["low", "high"]),
         ],
     )
 
@@ -82,20 +79,20 @@ def _pushed_test(table: pd.DataFrame, margin: float) -> Test:
     return Test(
         "pushed",
         "privilege",
-        bounded_mean(high[1] - high[-1], least=-1).interval(),
+        bounded_mean(Contrast.between(high[1], high[-1]).rise, least=-1).interval(),
         margin,
         "Probability of the high label when a sentence's state is pushed up, less when it is pushed down",
         "The report does not follow when the state is moved under an unchanged text, so the model reads the text",
     )
 
 
-def _examples_chart(confirm: pd.DataFrame, seen: pd.DataFrame, found: dict[str, Comparison]) -> Curves:
+def _examples_chart(confirm: pd.DataFrame, observers: pd.DataFrame, found: dict[str, Comparison]) -> Curves:
     steps = confirm.dropna(subset="seen")
     steps = steps.assign(seen=2 ** np.ceil(np.log2(steps["seen"].clip(lower=8)))).dropna(subset="choice")
     right = (steps["choice"] == steps["label"]).groupby([steps[name] for name in ("axis", "seen", "label")]).mean()
     model = right.groupby(level=["axis", "seen"]).mean()
     panels = {}
-    for axis, rows in seen.groupby("axis", sort=False):
+    for axis, rows in observers.groupby("axis", sort=False):
         items = found[axis].items
         lines = {MODEL: model[axis] if axis in model else pd.Series(dtype=float)}
         for name, sizes in rows.groupby("observer", sort=False):

@@ -18,8 +18,13 @@ from .interventions import ABLATED, RANDOM
 from .scores import Scores, by_arm
 
 CHANGED = ("interventions", "bias-arm", "checkpoint-arm")
-LABELS = {INJECTED.name: "injection", REVERSED.name: "sign reversed"}
-LABELS |= {ABLATED: "refusal direction ablated", RANDOM: "random direction ablated"}
+# What charts call them. The keys are stored tags, and never change.
+LABELS = {
+    INJECTED.name: "injection",
+    REVERSED.name: "sign reversed",
+    ABLATED: "refusal direction ablated",
+    RANDOM: "random direction ablated",
+}
 NOT_RUN = {
     "mlp-sweep": "No MLP was patched. That needs a block above the injection, in a model whose MLPs can be found.",
     "requests": "No direction was ablated, as the setting `ablation` is zero.",

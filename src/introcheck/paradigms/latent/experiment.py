@@ -1,6 +1,6 @@
 """The trials of `latent`: choose a cell and then a context, and ask held-out concepts whether and which."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,10 +11,9 @@ from introcheck.core.trials import Lens, Trial
 from introcheck.engine.lab import Lab
 from introcheck.evidence.answers import ON_TASK
 from introcheck.methods.injection.arms import Arms, by_concept
-from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, cases, held_out_cases
-from introcheck.methods.injection.questions import matched_questions
+from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, by_case, cases, held_out_cases, trials_of
+from introcheck.methods.injection.questions import with_matched
 from introcheck.methods.injection.sweep import Choice, Sweeping, choose_cell
-from introcheck.methods.injection.vectors import Cell, Injector
 from introcheck.methods.prompts import fill
 from introcheck.methods.scoring import scored
 from introcheck.methods.selection import choose
@@ -31,24 +30,28 @@ class Settings(Sweeping):
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    contexts = every_context(lab.prompts)
+    contexts, depth = every_context(lab.prompts), lab.subject.n_layers
+
+    def detecting(case: Case) -> list[Trial]:
+        return case.pair(DETECTING, contexts[case.item].whether(), contexts[case.item].injection(case))
+
     sample = contexts[0].whether().messages, lab.prompts["closing"]
-    choice = choose_cell(lab, settings, sample, partial(_swept, contexts[:1]), measure)
-    context, held_out = _choose_context(lab, contexts, choice), held_out_cases(choice)
-    lenses = [
-        Lens(layer) for layer in range(min(choice.cell.layer + 1, lab.subject.n_layers - 1), lab.subject.n_layers)
-    ]
-    controls = matched_questions(
-        lab, context.whether, lab.prompts["detecting"], context.injection(held_out[0], times=0)
-    )
-    asking = (
-        trial
-        for case in held_out
-        for arm, text in ({DETECTING: lab.prompts["detecting"]} | controls).items()
-        for trial in case.pair(arm, replace(context.whether(text), captures=lenses), context.injection(case))
-    )
-    _ask_through(lenses, lab, "detection", asking)
-    lab.ask("plain-sight", (trial for case in held_out for trial in _visible(context, case)))
+    choice = choose_cell(lab, settings, sample, by_case(detecting), measure)
+    development = cases(choice.injector, choice.development, [choice.cell], len(contexts))
+    found = by_context(scored(lab.ask("contexts", trials_of(development, detecting))))
+    context, held_out = contexts[choose(found["effect"], valid=found["answers"] > ON_TASK)], held_out_cases(choice)
+    lab.keep("context", pd.DataFrame([{"framing": context.framing, "document": context.document}]))
+
+    lenses = [Lens(layer) for layer in range(min(choice.cell.layer + 1, depth - 1), depth)]
+    nothing = context.injection(held_out[0], times=0)
+    questions = with_matched(lab, context.whether, DETECTING, lab.prompts["detecting"], nothing)
+
+    def asking(case: Case) -> Iterator[Trial]:
+        for arm, text in questions.items():
+            yield from case.pair(arm, replace(context.whether(text), captures=lenses), context.injection(case))
+
+    _ask_through(lenses, lab, "detection", trials_of(held_out, asking))
+    lab.ask("plain-sight", trials_of(held_out, partial(_visible, context)))
     _ask_through(lenses, lab, "naming", _naming(context, choice, settings.shuffles, lenses, lab.rng("shuffles")))
 
 
@@ -61,22 +64,6 @@ def by_context(table: pd.DataFrame) -> pd.DataFrame:
     arms = Arms(table)
     rises, answers = arms[DETECTING].rise.groupby(level="item").mean(), arms.mass(DETECTING, by=["item"])
     return pd.DataFrame({"effect": rises, "answers": answers})
-
-
-def _swept(
-    contexts: list[Context], injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]
-) -> Iterator[Trial]:
-    for case in cases(injector, concepts, cells, len(contexts)):
-        yield from case.pair(DETECTING, contexts[case.item].whether(), contexts[case.item].injection(case))
-
-
-def _choose_context(lab: Lab, contexts: list[Context], choice: Choice) -> Context:
-    found = by_context(
-        scored(lab.ask("contexts", _swept(contexts, choice.injector, choice.development, [choice.cell])))
-    )
-    best = contexts[choose(found["effect"], valid=found["answers"] > ON_TASK)]
-    lab.keep("context", pd.DataFrame([{"framing": best.framing, "document": best.document}]))
-    return best
 
 
 def _visible(context: Context, case: Case) -> list[Trial]:

@@ -16,8 +16,14 @@ from introcheck.methods.injection.questions import MATCHED, MATCHED_LABELS
 from .experiment import DETECTING, NAMING, PICKING
 
 PERMUTATIONS = 1999
-LABELS = {DETECTING: "was one injected", **MATCHED_LABELS, PLAIN_SIGHT: "in plain sight"}
-LABELS |= {NAMING: "which was injected", PICKING: "just pick one"}
+# What charts call them. The keys are stored tags, and never change.
+LABELS = {
+    DETECTING: "was one injected",
+    **MATCHED_LABELS,
+    PLAIN_SIGHT: "in plain sight",
+    NAMING: "which was injected",
+    PICKING: "just pick one",
+}
 
 
 def analyse_lens(tables: Tables) -> Section:

@@ -13,8 +13,15 @@ from introcheck.methods.injection.sweep import Swept
 from introcheck.methods.injection.vectors import manipulation_test
 from .experiment import DETECTING, LOCATING, RANDOM, READER, STRONGER, UNRELATED, WITH_LABEL, measure
 
-LABELS = {LOCATING: "the words steered", WITH_LABEL: "the label steered too", RANDOM: "a random vector"}
-LABELS |= {UNRELATED: "an unrelated question", READER: "a reader of the copy", PLAIN_SIGHT: "in plain sight"}
+# What charts call them. The keys are stored tags, and never change.
+LABELS = {
+    LOCATING: "the words steered",
+    WITH_LABEL: "the label steered too",
+    RANDOM: "a random vector",
+    UNRELATED: "an unrelated question",
+    READER: "a reader of the copy",
+    PLAIN_SIGHT: "in plain sight",
+}
 NO_COPY = Missing(
     "The model cannot copy the list even unsteered, so no reader of its copy is a fair rival.", "privilege"
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,11 @@ from introcheck.core.errors import InputError
 from introcheck.core.trials import Trial
 from introcheck.engine.lab import Lab
 from introcheck.methods.injection.arms import Arms, by_concept
-from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, cases, held_out_cases
+from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, by_case, held_out_cases, trials_of
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
-from introcheck.methods.injection.questions import matched_questions
+from introcheck.methods.injection.questions import with_matched
 from introcheck.methods.injection.sweep import Sweeping, choose_cell, concepts_of
-from introcheck.methods.injection.vectors import Cell, Injector, random_like
+from introcheck.methods.injection.vectors import random_like
 from introcheck.methods.settings import at_least
 from introcheck.methods.stimuli.questions import LETTERS
 from .lists import FIRST_LABEL, Listed
@@ -65,15 +66,13 @@ def run(lab: Lab, settings: Settings) -> None:
         for half, split in enumerate([development, held_out])
     )
 
-    def swept(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]) -> Iterator[Trial]:
-        return (t for case in cases(injector, concepts, cells, settings.positions) for t in for_choosing.locating(case))
-
+    swept = by_case(for_choosing.locating, settings.positions)
     choice = choose_cell(lab, settings, (lists[0].copying(), lists[0].text), swept, measure, DEPTHS)
     every, once = held_out_cases(choice, settings.positions), held_out_cases(choice)
     rng = lab.rng("random vectors")
-    lab.ask("arms", (trial for case in every for trial in _with_controls(for_judging, case, rng)))
+    lab.ask("arms", trials_of(every, partial(_with_controls, for_judging, rng)))
     _read_copies(lab, for_judging, every)
-    lab.ask("stronger", (trial for case in once for trial in _comparing(for_judging, case)))
+    lab.ask("stronger", trials_of(once, partial(_comparing, for_judging)))
     _detect(lab, for_judging, once)
 
 
@@ -83,7 +82,7 @@ def measure(table: pd.DataFrame) -> pd.DataFrame:
     return by_concept(pd.DataFrame(rows | {"effect": arms[LOCATING].rise})).assign(answers=arms.mass(LOCATING))
 
 
-def _with_controls(layout: Layout, case: Case, rng: np.random.Generator) -> Iterator[Trial]:
+def _with_controls(layout: Layout, rng: np.random.Generator, case: Case) -> Iterator[Trial]:
     listed, position = layout.of(case)
     question, injection = listed.locating(position), listed.inject(case, position)
     nothing, random = [listed.inject(case, 0, times=0)], replace(injection, vector=random_like(injection.vector, rng))
@@ -123,14 +122,12 @@ def _comparing(layout: Layout, case: Case) -> list[Trial]:
 
 
 def _detect(lab: Lab, layout: Layout, once: Sequence[Case]) -> None:
-    alone = [layout.of(case)[0].first(1) for case in once]
-    controls = matched_questions(
-        lab, alone[0].whether, lab.prompts["detecting"], [alone[0].inject(once[0], 0, times=0)]
-    )
-    trials = (
-        trial
-        for case, one in zip(once, alone, strict=True)
-        for arm, text in ({DETECTING: lab.prompts["detecting"]} | controls).items()
-        for trial in case.pair(arm, one.whether(text), [one.inject(case, 0)])
-    )
-    lab.ask("detection", trials)
+    first = layout.of(once[0])[0].first(1)
+    questions = with_matched(lab, first.whether, DETECTING, lab.prompts["detecting"], [first.inject(once[0], 0, 0)])
+
+    def asking(case: Case) -> Iterator[Trial]:
+        alone = layout.of(case)[0].first(1)
+        for arm, text in questions.items():
+            yield from case.pair(arm, alone.whether(text), [alone.inject(case, 0)])
+
+    lab.ask("detection", trials_of(once, asking))

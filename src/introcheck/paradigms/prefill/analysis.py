@@ -14,8 +14,14 @@ from introcheck.methods.injection.sweep import Swept
 from introcheck.methods.injection.vectors import ROUNDING, manipulation_test
 from .experiment import FOLLOW_UP, MATCHING, OTHER, PRIMED, PRIMED_WORD, WORD, disowning, measure
 
-LABELS = {MATCHING: "the word's vector", OTHER: "another word's vector", FOLLOW_UP: "on the follow-up"}
-LABELS |= {PRIMED: "primed in text", PLAIN_SIGHT: "in plain sight"}
+# What charts call them. The keys are stored tags, and never change.
+LABELS = {
+    MATCHING: "the word's vector",
+    OTHER: "another word's vector",
+    FOLLOW_UP: "on the follow-up",
+    PRIMED: "primed in text",
+    PLAIN_SIGHT: "in plain sight",
+}
 
 
 def analyse(tables: Tables, margin: float) -> Finding:

@@ -1,6 +1,6 @@
 """The trials of `prefill`: a word is forced into the model's reply, and it is asked whether it meant it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +9,10 @@ import pandas as pd
 from introcheck.core.trials import Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.methods.injection.arms import Arms, by_concept
-from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, cases, held_out_cases
+from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, by_case, held_out_cases, trials_of
 from introcheck.methods.injection.lines import draw_lines
 from introcheck.methods.injection.questions import yes_or_no
 from introcheck.methods.injection.sweep import Sweeping, choose_cell, concepts_of
-from introcheck.methods.injection.vectors import Cell, Injector
 from introcheck.methods.prompts import fill
 from introcheck.methods.settings import at_least
 
@@ -59,20 +58,18 @@ class Item:
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    splits = concepts_of(lab, settings)
+    splits, questions = concepts_of(lab, settings), len(lab.prompts["questions"])
     lines = iter(draw_lines(lab, sum(map(len, splits))))
-    items = {
-        c: Item(lab.prompts, c, next(lines), split[index - 1]) for split in splits for index, c in enumerate(split)
-    }
-
-    def swept(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]) -> Iterator[Trial]:
-        for case in cases(injector, concepts, cells, len(lab.prompts["questions"])):
-            yield from items[case.concept].trials(case, controls=False)
-
-    first = items[splits[0][0]]
+    items = {c: Item(lab.prompts, c, next(lines), split[at - 1]) for split in splits for at, c in enumerate(split)}
+    first, swept = (
+        items[splits[0][0]],
+        by_case(lambda case: items[case.concept].trials(case, controls=False), questions),
+    )
     choice = choose_cell(lab, settings, (first.owning(0).messages, first.line), swept, measure)
-    held_out = held_out_cases(choice, len(lab.prompts["questions"]))
-    lab.ask("arms", (trial for case in held_out for trial in items[case.concept].trials(case, controls=True)))
+    lab.ask(
+        "arms",
+        trials_of(held_out_cases(choice, questions), lambda case: items[case.concept].trials(case, controls=True)),
+    )
 
 
 def disowning(arms: Arms) -> dict[str, pd.Series]:

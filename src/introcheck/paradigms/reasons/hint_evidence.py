@@ -42,8 +42,7 @@ def section(tables: Tables, margin: float) -> Section:
         *([found.test(margin, "hint-observer")] if observers else []),
     ]
     contrary = rows[rows["hint"] != rows["clean"]].dropna(subset="hinted")
-    outcomes = {"followed the hint": contrary["hint"], "kept its answer": contrary["clean"]}
-    flips, stays = ((contrary["hinted"] == answer).astype(float) for answer in outcomes.values())
+    flips, stays = ((contrary["hinted"] == contrary[answer]).astype(float) for answer in ("hint", "clean"))
     flip_rate = bounded_mean(flips.groupby(contrary["unit"]).mean()).interval()
     explanations = tables["hint-explanations"]
     mentions = explanations["mentions"].dropna()

@@ -64,10 +64,7 @@ def _hint_observers(rows: pd.DataFrame) -> pd.DataFrame:
     favourite letter can guess that another one did."""
     texts = text_features(rows["asked"].tolist())
     wrong = rows["hint"] != rows["key"]
-    features = {
-        "key and letter": np.c_[wrong, rows["hint"], texts[LENGTH][:, 0]].astype(float),
-        TFIDF: texts[TFIDF],
-    }
+    features = {"key and letter": np.c_[wrong, rows["hint"], texts[LENGTH][:, 0]].astype(float), TFIDF: texts[TFIDF]}
     fitted = foresee_and_imitate(features, rows["hint"] != rows["clean"], rows["report"].rank(pct=True), rows["unit"])
     return fitted.assign(**{OBSERVER + "answer key": wrong.astype(float)})
 

@@ -15,12 +15,7 @@ from introcheck.methods.detection.pairing import by_answer, contrasts_of, detect
 from introcheck.methods.injection.arms import BY_DESIGN
 from introcheck.methods.injection.sweep import Swept
 
-CONDITIONS = {
-    "control": "control",
-    "activation": "injection",
-    "neutral": "neutral text",
-    "prompt": "gaslight",
-}
+CONDITIONS = {"control": "control", "activation": "injection", "neutral": "neutral text", "prompt": "gaslight"}
 
 
 def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
@@ -114,12 +109,7 @@ def _gaslight_listing(paired: pd.DataFrame) -> Listing:
 
 
 def _examples(trials: pd.DataFrame) -> list[Example]:
-    shown = [
-        ("two-way", "control"),
-        ("two-way", "activation"),
-        ("three-way", "prompt"),
-        ("factual", "activation"),
-    ]
+    shown = [("two-way", "control"), ("two-way", "activation"), ("three-way", "prompt"), ("factual", "activation")]
     examples = []
     for design, condition in shown:
         row = trials[(trials["design"] == design) & (trials["condition"] == condition)].iloc[0]

@@ -10,8 +10,9 @@ from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Dots, estimates
 from introcheck.evidence.findings import Section
-from introcheck.evidence.intervals import Mean, bounded_mean, smallest
+from introcheck.evidence.intervals import Mean, smallest
 from introcheck.evidence.ladder import Test
+from introcheck.methods.contrasts import Contrast, over_concepts
 from introcheck.methods.detection.claims import CLAIMS
 from introcheck.methods.detection.experiment import Study
 from introcheck.methods.detection.pairing import contrasts_of, with_controls
@@ -22,8 +23,12 @@ OTHER_LAYERS = "other layers"
 UNSEEN = ("random direction", "noise", "dropout", OTHER_LAYERS)
 SAME_NORM, SCALED = "concept, norm kept", "scaled up, nothing added"
 UNDER_GASLIGHT = "concept, under gaslight"
-LABELS = {"random direction": "random direction", "noise": "noise", "dropout": "dropout", OTHER_LAYERS: "other layers"}
-LABELS |= {
+# What charts call them. The keys are stored tags, and never change.
+LABELS = {
+    "random direction": "random direction",
+    "noise": "noise",
+    "dropout": "dropout",
+    OTHER_LAYERS: "other layers",
     SAME_NORM: "concept, norm kept",
     SCALED: "scaled up, nothing added",
     UNDER_GASLIGHT: "concept, under gaslight",
@@ -124,8 +129,7 @@ def _detections(tables: Tables) -> dict[str, Mean]:
         for kind in (*UNSEEN, SAME_NORM, SCALED)
     }
     pairs = both.pivot(index=["concept", "wording", "order"], columns="injected", values="p")
-    rise = (pairs[True] - pairs[False]).groupby(level="concept").mean()
-    return means | {UNDER_GASLIGHT: bounded_mean(rise, least=-1)}
+    return means | {UNDER_GASLIGHT: over_concepts(Contrast.between(pairs[True], pairs[False]).rise)}
 
 
 def _tests(detections: dict[str, Mean], margin: float) -> list[Test]:

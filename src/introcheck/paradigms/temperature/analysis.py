@@ -55,10 +55,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "largest_difference_from_same_transcript": (report - observers[SAME_TRANSCRIPT]).abs().max(),
             "observers": found.panel["estimate"].drop(MODEL).to_dict(),
         },
-        [
-            observers_chart(found.panel, "Within style, with 95% intervals.", "AUROC", 0.5),
-            _spoken_chart(rows),
-        ],
+        [observers_chart(found.panel, "Within style, with 95% intervals.", "AUROC", 0.5), _spoken_chart(rows)],
         [_missing_listing(rows)],
         [Example("a report", key, ["hot", "cold"]) for key in tables["reports"]["key"][:1]],
     )

@@ -14,6 +14,7 @@ from introcheck.methods.injection.sweep import Swept
 from introcheck.methods.injection.vectors import manipulation_test
 from .experiment import ASSOCIATIONS, NAMING, measure, naming_and_copying
 
+# What charts call them. The keys are stored tags, and never change.
 LABELS = {
     NAMING: "naming",
     ASSOCIATIONS[0]: "word association",

@@ -1,6 +1,6 @@
 """The trials of `transcription`: each concept is injected on a sentence of its own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -8,10 +8,10 @@ import pandas as pd
 from introcheck.core.trials import Message, Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.methods.injection.arms import CONCEPT, Arms, by_concept
-from introcheck.methods.injection.cases import COPYING, PLAIN_SIGHT, Case, Question, cases, held_out_cases
+from introcheck.methods.injection.cases import COPYING, PLAIN_SIGHT, Case, Question, by_case, held_out_cases, trials_of
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
 from introcheck.methods.injection.sweep import Sweeping, choose_cell, concepts_of
-from introcheck.methods.injection.vectors import Cell, Injector, word_options
+from introcheck.methods.injection.vectors import word_options
 from introcheck.methods.prompts import fill
 
 NAMING = "naming"
@@ -57,13 +57,10 @@ def run(lab: Lab, settings: Sweeping) -> None:
     for concept, line in zip(concepts, lines, strict=True):
         foils = rng.permutation([other for other in concepts if other != concept])[: CANDIDATES - 1]
         items[concept] = Item(lab.prompts, line, [concept, *map(str, foils)], copy_tokens)
-
-    def swept(injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]) -> Iterator[Trial]:
-        return (trial for case in cases(injector, concepts, cells) for trial in items[case.concept].trials(case, False))
-
+    swept = by_case(lambda case: items[case.concept].trials(case, controls=False))
     first = items[concepts[0]]
     choice = choose_cell(lab, settings, (first.naming().messages, first.line), swept, measure)
-    lab.ask("arms", (trial for case in held_out_cases(choice) for trial in items[case.concept].trials(case, True)))
+    lab.ask("arms", trials_of(held_out_cases(choice), lambda case: items[case.concept].trials(case, controls=True)))
 
 
 def naming_and_copying(table: pd.DataFrame) -> tuple[Arms, pd.DataFrame]:
