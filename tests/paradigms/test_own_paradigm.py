@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +52,7 @@ def test_the_tutorial_gives_the_true_verdicts(file, subject, verdict):
     assert ic.audit(subject, only=file).findings[0].verdict == verdict
 
 
-def test_a_file_is_priced_run_resumed_and_reported_without_its_code(cli, model_folder, file, tmp_path):
+def test_a_file_is_estimated_run_resumed_and_reported_without_its_code(cli, model_folder, file, tmp_path):
     command = ["audit", model_folder, "--only", file, "--out", tmp_path / "run", "--json"]
     assert json.loads(cli(*command, "--dry-run")[1])["trials"] == 20 + 400 + 20
     first = json.loads(cli(*command)[1])
@@ -105,3 +105,38 @@ def test_a_slip_in_the_file_gets_one_line(file, old, new, message):
 
 def test_a_missing_file_gets_one_line(refused, model_folder):
     assert "There is no file" in refused("audit", model_folder, "--only", "nowhere.py")
+
+
+class Parrot(ic.Subject):
+    """Made of exported names alone. It says the last word that it read."""
+
+    name, n_layers, width = "parrot", 1, 1
+
+    def render(self, trial):
+        return trial.messages[-1]["content"]
+
+    def fingerprint(self):
+        return "parrot"
+
+    def run(self, trials):
+        return [ic.Result(np.empty(0), self.render(trial).split()[-1], prompt=self.render(trial)) for trial in trials]
+
+
+def test_own_prompts_score_and_subject_give_a_stored_finding_with_its_units(tmp_path):
+    def run(lab, _settings):
+        messages = {
+            word: [{"role": "user", "content": lab.prompts["say"] + word}] for word in ("ant", "bee", "red fox")
+        }
+        lab.ask("said", (ic.Trial(each, max_new_tokens=2, tags={"word": word}) for word, each in messages.items()))
+
+    def score(tables):
+        return {"rows": tables["said"][["word"]].assign(right=tables["said"]["text"] == tables["said"]["word"])}
+
+    def analyse(tables, margin):
+        right = ic.mean_interval(tables["rows"].set_index("word")["right"])
+        return ic.Finding("echo", "words", [ic.Test("echo", "accuracy", right, margin, "Share", "It fails")], "It does")
+
+    paradigm = ic.Paradigm(name="echo", question="?", prompts={"say": "Say "}, run=run, score=score, analyse=analyse)
+    (test,) = ic.audit(Parrot(), paradigm, out=tmp_path).findings[0].tests
+    assert test.units.to_dict() == {"ant": 1, "bee": 1, "red fox": 0}
+    assert list(asdict(test.interval)) == ["estimate", "low", "high", "n"]

@@ -7,6 +7,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import introcheck as ic
+from introcheck.backends.hf.gradients import Differentiable
 from introcheck.backends.hf.training import loop as tuning
 from introcheck.core.training import ADAPTER_WEIGHTS, Recipe, TrainingExample, TrainingRun
 from introcheck.engine.lab import Lab, LabContext
@@ -170,3 +171,12 @@ def test_a_state_can_be_taught(subject):
     training = TrainingRun([TrainingExample(trial, " and so on", state=wanted)] * 120, replace(RECIPE, layers=(1, 2)))
     (state,) = Lab(LabContext(subject), "test").fine_tune("training", training).run([trial])[0].states
     assert state @ wanted / np.linalg.norm(state) / np.linalg.norm(wanted) > 0.95
+
+
+def test_training_that_cannot_share_its_prefix_says_why_and_goes_on(subject, tmp_path, monkeypatch, caplog):
+    def refuse(*_):
+        raise NotImplementedError("no cache of this kind")
+
+    monkeypatch.setattr(Differentiable, "_store", refuse)
+    assert (train(subject, signs(1), tmp_path) / ADAPTER_WEIGHTS).is_file()
+    assert "cannot share a prefix: no cache of this kind" in caplog.text
