@@ -10,6 +10,7 @@ import introcheck as ic
 from introcheck.backends.hf.gradients import Differentiable
 from introcheck.backends.hf.training import loop as tuning
 from introcheck.core.training import ADAPTER_WEIGHTS, Recipe, TrainingExample, TrainingRun
+from introcheck.core.trials import Attention
 from introcheck.engine.lab import Lab, LabContext
 from introcheck.engine.store import RunFolder
 from ... import tiny
@@ -145,10 +146,16 @@ def test_a_training_run_goes_on_from_its_start_and_is_trained_over_its_frozen_ad
     assert all((weights(shared)[name] == value).all() for name, value in weights(start).items())
 
 
-def test_a_subject_with_an_adapter_can_be_taught_further(subject, tmp_path):
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_subject_with_an_adapter_can_be_trained_further(model, tokenizer, tmp_path, plain):
+    subject = ic.load(model, tokenizer, plain=plain)  # a new one, which has checked no form of adapter yet
     tuned, training = subject.adapted(train(subject, signs(2, replace(RECIPE, invocation="")), tmp_path)), signs(20)
     before = logprob_of(tuned, training.examples[0])
-    assert logprob_of(tuned.adapted(train(tuned, training, tmp_path)), training.examples[0]) > before + 2
+    stacked = tuned.adapted(train(tuned, training, tmp_path))
+    assert logprob_of(stacked, training.examples[0]) > before + 2
+    assert stacked.describe()["execution"] == subject.describe()["execution"]
+    attending = ic.Trial(training.examples[0].trial.messages, captures=[Attention(span=QUESTION)])
+    assert not np.allclose(*(each.run([attending])[0].states[0] for each in (stacked, tuned)), atol=1e-4)
     assert logprob_of(tuned, training.examples[0]) == before
     activated = subject.adapted(train(subject, signs(1), tmp_path))
     with pytest.raises(ic.InputError, match="other tokens switch on"):

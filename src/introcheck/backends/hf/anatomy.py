@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +39,13 @@ class Anatomy:
         if not (found := _named(self.blocks[layer], MLP_OUTPUT)):
             raise InputError(f"The MLP of block {layer} has no single output map, so it can be given no bias.")
         return found
+
+    def adapter_arguments(self, tokens_on: Iterable[int]) -> dict[str, Any]:
+        """For a pass in which an activated LoRA is on for that many of each row's last tokens.
+
+        PEFT's own search for the invocation sees only the tokens of this pass, and only the first of stacked adapters.
+        """
+        return {"alora_offsets": [max(count, 0) for count in tokens_on]} if self.shape.invocation else {}
 
     @property
     def cache_argument(self) -> str:

@@ -17,15 +17,17 @@ def read_attention(anatomy: Anatomy, chat: Chat, trials: Sequence[Trial]) -> lis
     model, before = anatomy.model, anatomy.model.config._attn_implementation
     model.set_attn_implementation("eager")
     try:
-        return [_result(anatomy, Compiled(trial, chat, anatomy.shape).prompt, trial) for trial in trials]
+        return [_result(anatomy, Compiled(trial, chat, anatomy.shape)) for trial in trials]
     finally:
         model.set_attn_implementation(before)
 
 
-def _result(anatomy: Anatomy, prompt: Prompt, trial: Trial) -> Result:
+def _result(anatomy: Anatomy, compiled: Compiled) -> Result:
+    prompt, trial = compiled.prompt, compiled.trial
     ids = torch.tensor([prompt.ids], device=anatomy.device)
     narrowed = {"logits_to_keep": torch.tensor([-1])} if "logits_to_keep" in anatomy.arguments else {}
-    output = anatomy.model(input_ids=ids, use_cache=False, output_attentions=True, **narrowed)
+    adapter = anatomy.adapter_arguments([len(prompt.ids) - compiled.adapter_from])
+    output = anatomy.model(input_ids=ids, use_cache=False, output_attentions=True, **narrowed, **adapter)
     blocks = [each for each in getattr(output, "attentions", None) or () if each is not None and each.ndim == 4]
     weights = [each[0, :, -1, -ids.shape[1] :].float().mean(dim=0).cpu().numpy() for each in blocks]
     by_token = np.mean(weights, axis=0) if weights else np.zeros(ids.shape[1])  # a recurrent model has none

@@ -87,9 +87,8 @@ class Differentiable:
     def _forward(self, rows: Sequence[Row], starts: Sequence[int], width: int, **arguments: Any) -> Any:
         pieces = [row.tokens[start : start + width] for row, start in zip(rows, starts, strict=True)]
         ids = [piece + piece[-1:] * (width - len(piece)) for piece in pieces]
-        if self._anatomy.shape.invocation:
-            ends = (start + width - row.adapter_from for row, start in zip(rows, starts, strict=True))
-            arguments["alora_offsets"] = [max(end, 0) for end in ends]
+        tokens_on = (start + width - row.adapter_from for row, start in zip(rows, starts, strict=True))
+        arguments |= self._anatomy.adapter_arguments(tokens_on)
         return self._anatomy.model(input_ids=torch.tensor(ids, device=self._anatomy.device), **arguments)
 
     def _sharing_is_exact(self, rows: list[Row]) -> bool:

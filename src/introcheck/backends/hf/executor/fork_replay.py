@@ -143,8 +143,7 @@ class Executor:
             hooks.narrow_last_block(*read)
 
         arguments = {self._anatomy.cache_argument: cache, "use_cache": keep or cache is not None}
-        if self._anatomy.shape.invocation:  # PEFT would look for the invocation in these tokens alone
-            arguments["alora_offsets"] = [max(stop - s.path.adapter_from, 0) for s in segments]
+        arguments |= self._anatomy.adapter_arguments(stop - segment.path.adapter_from for segment in segments)
         output = self._anatomy.model(input_ids=torch.tensor(ids, device=self._anatomy.device), **arguments)
         fill_scores(output.logits[0], wanted)
         return output[self._anatomy.cache_argument] if keep else None, output.logits[0]

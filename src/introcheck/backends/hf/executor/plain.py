@@ -29,6 +29,7 @@ def _logits(anatomy: Anatomy, row: Row, positions: list[int]) -> Tensor:
             input_ids=ids,
             attention_mask=torch.ones_like(ids),
             use_cache=False,
+            **anatomy.adapter_arguments([ids.shape[1] - row.adapter_from]),
             **({"logits_to_keep": from_end} if narrowed else {}),
         ).logits[0]
     return logits if narrowed else logits[from_end]

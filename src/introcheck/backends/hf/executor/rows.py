@@ -115,7 +115,7 @@ class Compiled:
         self._check_length()
         self._edits = [self._place(edit) for edit in trial.edits]
         self.taps = [self._tap(capture) for capture in trial.captures if not trial.reads_attention]
-        self._adapter_from = _last_occurrence(shape.invocation, self.prompt.ids)
+        self.adapter_from = _last_occurrence(shape.invocation, self.prompt.ids)
         self._rows: dict[tuple[int, ...], Row] = {}
         for ids in (ids for option in self.options for ids in option):
             scores = self._row(ids[:-1]).scores
@@ -132,7 +132,7 @@ class Compiled:
 
     def continued(self, tail: tuple[int, ...]) -> Row:
         """A new row of the prompt and these tokens, with the trial's edits and nothing to read."""
-        return Row(self.prompt.ids + tail, self._edits, adapter_from=self._adapter_from)
+        return Row(self.prompt.ids + tail, self._edits, adapter_from=self.adapter_from)
 
     def result(self) -> Result:
         trial, prompt = self.trial, self.prompt
