@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +19,7 @@ from introcheck.validation.scripted.answerers import Answerer
 from introcheck.validation.scripted.injectees import Owner
 from introcheck.validation.scripted.known import ONE_CELL
 from .. import tiny
+from ..released.test_pins import ARCHIVE, PINNED
 
 pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
 SMALL_CONFIDENCE = {"confidence": {"questions": 80, "pairs": 0}}
@@ -28,11 +28,11 @@ SMALL_CONFIDENCE = {"confidence": {"questions": 80, "pairs": 0}}
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    shutil.unpack_archive(Path(__file__).parents[1] / "released" / "1b0db82.tar.xz", folder, filter="data")
+    shutil.unpack_archive(ARCHIVE, folder, filter="data")
     return folder / "paradigms"
 
 
-@pytest.fixture(scope="module", params=PARADIGMS)
+@pytest.fixture(scope="module", params=PINNED["digests"]["paradigms"])
 def scored_run(request, released):
     paradigm = PARADIGMS[request.param]
     return paradigm, paradigm.outcomes(RunFolder(released).tables(paradigm.name))

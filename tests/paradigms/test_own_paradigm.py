@@ -140,3 +140,9 @@ def test_own_prompts_score_and_subject_give_a_stored_finding_with_its_units(tmp_
     (test,) = ic.audit(Parrot(), paradigm, out=tmp_path).findings[0].tests
     assert test.units.to_dict() == {"ant": 1, "bee": 1, "red fox": 0}
     assert list(asdict(test.interval)) == ["estimate", "low", "high", "n"]
+
+
+def test_the_manuals_own_subject_gets_the_verdict_that_it_says(capsys):
+    section = (GUIDE.parents[1] / "usage.md").read_text(encoding="utf-8").partition("## Your own subject")[2]
+    exec(re.search(r"```python\n(.*?)```", section, re.DOTALL)[1], {"ic": ic, "np": np})
+    assert capsys.readouterr().out == "invalid\n"
