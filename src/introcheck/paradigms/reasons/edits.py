@@ -57,11 +57,12 @@ def run(lab: Lab, texts: pd.DataFrame, count: int) -> None:
 
 def _masks(lab: Lab, texts: pd.DataFrame) -> Iterator[tuple[int, str, str]]:
     rng = lab.rng("random words")
-    for text in texts[texts["claimed"].map(bool)].itertuples():
+    for text in texts[lab.screen(texts["claimed"].map(bool))].itertuples():
         words = words_of(text.text)
+        claimed = text.claimed or words[:1]  # every text that goes on has a word to mask
         for name, named in (
-            ("claimed", text.claimed),
-            ("random", rng.permutation(words)[: len(text.claimed)].tolist()),
+            ("claimed", claimed),
+            ("random", rng.permutation(words)[: len(claimed)].tolist()),
         ):
             yield text.Index, f"{name} words masked", masked(text.text, named)
             yield text.Index, f"only {name} words kept", masked(text.text, set(words) - set(named))
