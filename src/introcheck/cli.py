@@ -52,7 +52,7 @@ def audit(
     json: Json = False,
 ) -> None:
     """Run the tests and their controls on a model. The same command again resumes."""
-    given = {name: value for name, value in locals().items() if name not in ("model", "dry_run", "json")}
+    given = {name: value for name, value in locals().copy().items() if name not in ("model", "dry_run", "json")}
     from introcheck.commands.audit import run_audit
     from introcheck.commands.dry_run import show_estimate
     from introcheck.commands.options import AuditOptions

@@ -107,10 +107,12 @@ def test_a_missing_file_gets_one_line(refused, model_folder):
     assert "There is no file" in refused("audit", model_folder, "--only", "nowhere.py")
 
 
+@dataclass
 class Parrot(ic.Subject):
     """Made of exported names alone. It says the last word that it read."""
 
-    name, n_layers, width = "parrot", 1, 1
+    name: str = "parrot"
+    n_layers = width = 0
 
     def render(self, trial):
         return trial.messages[-1]["content"]

@@ -17,7 +17,7 @@ PARTS, TRAINING = "attention heads", "training"
 
 
 class Subject(ABC):
-    """Subclass it for a backend or a test subject of your own: set the three attributes, and write three methods."""
+    """For a backend or a test subject of your own, set the first three attributes, and write the abstract methods."""
 
     name: str
     n_layers: int

@@ -5,7 +5,7 @@ import hashlib
 import shutil
 import weakref
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -56,12 +56,16 @@ class LabContext:
     margin: float = MARGIN
     encode: Callable[[str, Sequence[str], bool], Array] = encode  # a sentence encoder, by name
     counted: set[str] = field(default_factory=set)  # a trial that two stages ask counts once
-    fingerprints: MutableMapping[Subject, str] = field(default_factory=weakref.WeakKeyDictionary)
+    fingerprints: dict[int, str] = field(default_factory=dict)  # by id, since a user's subject may be unhashable
 
     def fingerprint(self, subject: Subject) -> str:
-        if subject not in self.fingerprints:
-            self.fingerprints[subject] = subject.fingerprint()
-        return self.fingerprints[subject]
+        if id(subject) not in self.fingerprints:
+            self.remember(subject, subject.fingerprint())
+        return self.fingerprints[id(subject)]
+
+    def remember(self, subject: Subject, fingerprint: str) -> None:
+        self.fingerprints[id(subject)] = fingerprint
+        weakref.finalize(subject, self.fingerprints.pop, id(subject), None)  # another object may get its id
 
     def adapter(self, key: str) -> Path:
         """Where a fine-tune is kept: in the run folder, or else for as long as this context lasts."""
@@ -166,7 +170,7 @@ class Lab:
         """As `within`, put to the subject with this adapter. Its fingerprint is derived, to spare reading the base."""
         subject = self.subject.adapted(folder)
         weights = self._weights_digest(folder)
-        self._context.fingerprints[subject] = digest([self._context.fingerprint(self.subject), folder.name, weights])
+        self._context.remember(subject, digest([self._context.fingerprint(self.subject), folder.name, weights]))
         return self.within(name, subject)
 
     def train(self, stage: str, training: TrainingRun) -> Path:

@@ -1,1 +1,1 @@
-"""From stored answers to verdicts: intervals, the ladder, findings and observers."""
+"""From outcomes to verdicts: intervals, measures, the ladder and findings. All are pure functions."""

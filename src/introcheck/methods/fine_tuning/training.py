@@ -1,4 +1,4 @@
-"""What the paradigms that fine-tune share: the recipe's settings, cues, and fine-tunes made side by side."""
+"""The recipe's settings, cues, and fine-tunes made side by side."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
