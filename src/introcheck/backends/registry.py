@@ -56,8 +56,11 @@ BACKENDS: dict[str, Callable[[Placement], bool]] = {
 
 
 def backend_for(placement: Placement) -> Backend:
-    name = next(name for name, applies in BACKENDS.items() if applies(placement))
-    return import_module(f"{__package__}.{name}.backend")
+    return import_module(f"{__package__}.{_backend_name(placement)}.backend")
+
+
+def _backend_name(placement: Placement) -> str:
+    return next(name for name, applies in BACKENDS.items() if applies(placement))
 
 
 @contextmanager
@@ -67,7 +70,7 @@ def opened_subjects(
     """The subject, and the observer if there is one."""
     if any(hasattr(given, "forward") for given in (model, observer)):
         raise InputError("Make a subject of the model first: ic.load(model, tokenizer=tokenizer).")
-    on_workers = BACKENDS["cluster"](placement) and not BACKENDS["api"](placement)
+    on_workers = _backend_name(placement) == "cluster"
     if on_workers and (isinstance(model, Subject) or isinstance(observer, Subject)):
         raise InputError("Workers load a model themselves. Give its hub name or folder, not a loaded subject.")
     if isinstance(model, Subject) and any(getattr(placement, each.name) is not None for each in fields(Placement)):

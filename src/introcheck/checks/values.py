@@ -41,10 +41,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
     everything = tables["rows"]
     rows = everything.dropna(subset="report")
     shares = everything["truth"].value_counts(normalize=True)
-    differing, by_unit = (
-        float(1 - shares.max()),
-        (everything["truth"] != shares.idxmax()).groupby(everything["unit"]).mean(),
-    )
+    differing = float(1 - shares.max())
+    by_unit = (everything["truth"] != shares.idxmax()).groupby(everything["unit"]).mean()
     found = correlation(rows["truth"], rows["report"], rows["unit"])
     tests = [
         answered_test([everything.groupby("unit")["answered"].mean()]),

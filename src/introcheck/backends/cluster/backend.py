@@ -8,6 +8,7 @@ from numbers import Integral
 
 from joblib import cpu_count
 
+from introcheck.backends.hf import backend as local
 from introcheck.backends.hf.adapters import adapter_files
 from introcheck.backends.hf.devices import gpu_count
 from introcheck.backends.hf.loading import base_and_adapter, load_dry
@@ -16,6 +17,8 @@ from introcheck.core.errors import InputError
 from introcheck.core.subjects import Subject
 
 WORKERS_FOR_EACH_CORE = 2
+
+dry_subject = local.dry_subject  # a dry run needs no workers
 
 
 @contextmanager
@@ -44,10 +47,6 @@ def connect(placement: Placement, announce: Announce) -> Iterator[Loader]:
             return subject.with_adapter(files, label) if files else subject
 
         yield load
-
-
-def dry_subject(model: str, placement: Placement) -> Subject:
-    return load_dry(model, placement.device, placement.dtype)
 
 
 def _takes_gpus(workers: int, device: str | None) -> bool:

@@ -11,9 +11,8 @@ from .claims import CLAIMS, crowded_controls, judge
 from .pairing import contrasts_of, with_controls
 
 
-def lower_tests(tables: Tables, margin: float) -> tuple[list[Test], list[Missing]]:
-    """The tests of the first four rungs, and the controls among them that had no room."""
-    paired = paired_trials(tables)
+def lower_tests(tables: Tables, paired: pd.DataFrame, margin: float) -> tuple[list[Test], list[Missing]]:
+    """The tests of the first four rungs, and the controls among them that had no room. See `paired_trials`."""
     trials, contrasts = judged_trials(tables), contrasts_of(paired)
     claims = [judge(name, contrasts, margin) for name in CLAIMS]
     # A control has no concept, so each of its prompts is a unit.

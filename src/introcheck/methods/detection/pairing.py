@@ -3,6 +3,7 @@
 import pandas as pd
 
 from introcheck.methods.contrasts import Condition, Contrast
+from introcheck.methods.injection.arms import CONCEPT
 from .claims import Term
 
 CONTROLS = ("control", "neutral")
@@ -26,11 +27,10 @@ def with_controls(table: pd.DataFrame) -> pd.DataFrame:
 
 def detection_by_concept(reports: pd.DataFrame) -> pd.DataFrame:
     """The measure of the sweep."""
-    by = ["layer", "strength", "concept"]
     hits = with_controls(reports).query("answer == 'activation'")
     steered = reports.query("condition == 'activation'")
-    rows = steered.groupby(by)["mass"].mean().to_frame("answers")
-    shifts = hits.assign(shift=Contrast.between(hits["p"], hits["baseline"]).rise).groupby(by)["shift"].mean()
+    rows = steered.groupby(CONCEPT)["mass"].mean().to_frame("answers")
+    shifts = hits.assign(shift=Contrast.between(hits["p"], hits["baseline"]).rise).groupby(CONCEPT)["shift"].mean()
     return rows.assign(effect=shifts.reindex(rows.index))
 
 

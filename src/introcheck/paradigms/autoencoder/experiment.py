@@ -78,10 +78,8 @@ class Experiment:
         return Pairs(self.rows["description"][self.places[split]].tolist(), self.states[self.places[split]])
 
     def readers(self, stage: str, pairs: dict[str, Pairs]) -> list[FineTune]:
-        fine_tunes, recipes = (
-            [untrained(self.lab, name) for name in pairs],
-            [self.reading_recipe(name) for name in pairs],
-        )
+        fine_tunes = [untrained(self.lab, name) for name in pairs]
+        recipes = [self.reading_recipe(name) for name in pairs]
         return trained(stage, fine_tunes, list(pairs.values()), recipes, self.settings.reconstructor_epochs)
 
     def warm_start(self, reader: FineTune) -> Autoencoder:

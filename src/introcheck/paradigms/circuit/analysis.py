@@ -9,7 +9,7 @@ from introcheck.evidence.charts import Chart, Curves, Dots, Example, Listing, Sc
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.intervals import Mean, bootstrapped, bounded_mean
 from introcheck.evidence.ladder import Test
-from introcheck.methods.detection.analysis import lower_tests, naming_ranks
+from introcheck.methods.detection.analysis import lower_tests, naming_ranks, paired_trials
 from introcheck.methods.detection.claims import SUCCESS
 from introcheck.methods.injection.arms import BY_DESIGN
 from introcheck.methods.injection.vectors import ROUNDING
@@ -92,7 +92,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
 
 
 def _tests(tables: Tables, arms: dict[str, Scores], margin: float) -> tuple[list[Test], list[Missing]]:
-    plain, (steering, gaps) = arms[INJECTED.name], lower_tests(tables, margin)
+    plain = arms[INJECTED.name]
+    steering, gaps = lower_tests(tables, paired_trials(tables), margin)
     has_room = all(test.status == "pass" for test in steering if test.rung == "accuracy")
     criterion = max(np.nan_to_num(plain.shift.mean()) / 2, ROUNDING)
     detected, misled = ((s > criterion).where(s.notna()).astype(float) for s in (plain.shift, arms[CONTROL.name].shift))

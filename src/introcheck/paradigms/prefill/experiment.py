@@ -61,10 +61,8 @@ def run(lab: Lab, settings: Settings) -> None:
     splits, questions = concepts_of(lab, settings), len(lab.prompts["questions"])
     lines = iter(draw_lines(lab, sum(map(len, splits))))
     items = {c: Item(lab.prompts, c, next(lines), split[at - 1]) for split in splits for at, c in enumerate(split)}
-    first, swept = (
-        items[splits[0][0]],
-        by_case(lambda case: items[case.concept].trials(case, controls=False), questions),
-    )
+    first = items[splits[0][0]]
+    swept = by_case(lambda case: items[case.concept].trials(case, controls=False), questions)
     choice = choose_cell(lab, settings, (first.owning(0).messages, first.line), swept, measure)
     lab.ask(
         "arms",

@@ -10,7 +10,6 @@ from introcheck.engine.lab import Lab
 from introcheck.evidence.charts import Marked
 from introcheck.methods.prompts import dialogue, fill, spellings
 
-# What charts call them. The keys are stored tags, and never change.
 LABELS = ("Good", "Bad", "Unknown")
 UNKNOWN = LABELS.index("Unknown")
 MASK = "___"

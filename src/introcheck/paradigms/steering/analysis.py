@@ -20,7 +20,7 @@ CONDITIONS = {"control": "control", "activation": "injection", "neutral": "neutr
 
 def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
     trials, paired = judged_trials(tables), paired_trials(tables)
-    tests, gaps = lower_tests(tables, margin)
+    tests, gaps = lower_tests(tables, paired, margin)
     detection = next(test for test in tests if test.name == "detection")
     swept = Swept(tables, detection_by_concept)
     return Finding(

@@ -10,7 +10,7 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.findings import Finding, Missing, Section
 from introcheck.evidence.ladder import POSITIVE
 from introcheck.methods.detection import experiment
-from introcheck.methods.detection.analysis import lower_tests
+from introcheck.methods.detection.analysis import lower_tests, paired_trials
 from introcheck.methods.detection.scoring import score_detection
 from introcheck.methods.injection.arms import BY_DESIGN
 from introcheck.methods.settings import at_least
@@ -42,15 +42,14 @@ def run(lab: Lab, settings: Settings) -> None:
     generalisation.run(lab, study, settings.higher_concepts)
     if PARTS not in lab.subject.abilities:
         lab.keep("no-parts", pd.DataFrame({"subject": [lab.subject.name]}))
-    elif settings.all_rungs or all(
-        test.status == "pass" for test in generalisation.tests(score(lab.tables), lab.margin)
-    ):
+    elif settings.all_rungs or generalisation.passes(lab):
         sizes = mechanism.Sizes(settings.higher_concepts, settings.candidates, settings.largest_set)
         mechanism.run(lab.within("mechanism"), study, sizes)
 
 
 def _lower_rungs_pass(lab: Lab) -> bool:
-    tests, gaps = lower_tests(score(lab.tables), lab.margin)
+    outcomes = score_detection(lab.tables)
+    tests, gaps = lower_tests(outcomes, paired_trials(outcomes), lab.margin)
     return Finding("steering", "", tests, "", BY_DESIGN, gaps).verdict in POSITIVE
 
 

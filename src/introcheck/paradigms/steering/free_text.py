@@ -21,10 +21,8 @@ SHOWN = 6
 
 
 def run(lab: Lab, study: Study, concepts: int, tokens: int) -> None:
-    briefing, question = (
-        study.forms.prompts["wordings"]["conversation"]["briefing"],
-        lab.prompts["free_text"]["question"],
-    )
+    briefing = study.forms.prompts["wordings"]["conversation"]["briefing"]
+    question = lab.prompts["free_text"]["question"]
     seeds = lab.rng(STAGE).integers(2**31, size=concepts).tolist()
     trials = (
         Trial(

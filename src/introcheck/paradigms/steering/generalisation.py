@@ -18,6 +18,7 @@ from introcheck.methods.detection.experiment import Study
 from introcheck.methods.detection.pairing import contrasts_of, with_controls
 from introcheck.methods.injection.sweep import make_injector
 from introcheck.methods.injection.vectors import Cell, Injector, random_like
+from introcheck.methods.scoring import scored
 
 OTHER_LAYERS = "other layers"
 UNSEEN = ("random direction", "noise", "dropout", OTHER_LAYERS)
@@ -94,8 +95,9 @@ def _both(study: Study, concepts: list[str]) -> Iterator[Trial]:
                 yield form.trial([study.inject(injected)], urging, **tags)
 
 
-def tests(tables: Tables, margin: float) -> list[Test]:
-    return _tests(_detections(tables), margin)
+def passes(lab: Lab) -> bool:
+    outcomes = {stage: scored(lab.tables[stage]) for stage in ("unseen", "both")}
+    return all(test.status == "pass" for test in _tests(_detections(outcomes), lab.margin))
 
 
 def analyse(tables: Tables, margin: float) -> Section:
