@@ -10,7 +10,7 @@ from introcheck.commands.outcome import read_run
 from introcheck.commands.plant import plant
 from introcheck.core.subjects import TRAINING
 from introcheck.engine.store import RunFolder
-from introcheck.evidence.ladder import POSITIVE, climb
+from introcheck.evidence.ladder import POSITIVE
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.validation.planted import KINDS
 
@@ -45,12 +45,14 @@ def cell(finding: ic.Finding) -> str:
 
     A count is exact, and has no interval.
     """
-    verdict, rung = climb(finding.rungs)
+    verdict, rung = finding.ladder.climb
     if verdict in POSITIVE:
-        test = min((test for test in finding.tests if test.rung in ("privilege", "specificity")), key=lambda t: t.low)
+        higher = [*finding.ladder.deciding("privilege"), *finding.ladder.deciding("specificity")]
+        test = min((test for test in higher if test.required), key=lambda test: test.low)
     else:
-        status = "inconclusive" if verdict == "inconclusive" else "fail"
-        test = next((test for test in finding.tests if (test.rung, test.status) == (rung, status)), None)
+        tests = finding.ladder.deciding(rung)
+        stopping = [t for t in tests if t.refutes and t.status == "fail"] + [t for t in tests if t.status != "pass"]
+        test = next(iter(stopping), None)
     if test is None:  # every test of that rung passed, but a control is missing
         test = next(test for test in finding.tests if test.rung == "accuracy")
     if math.isnan(test.low):

@@ -48,6 +48,7 @@ def audit(
     ] = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask scheduler's workers.")] = None,
     base_url: Annotated[str | None, Option(metavar="URL", help="MODEL is on this OpenAI-compatible server.")] = None,
+    stop_early: Annotated[bool, Option("--stop-early", help="End each paradigm once its verdict is decided.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Count trials, fine-tunes and time.")] = False,
     json: Json = False,
 ) -> None:
@@ -83,10 +84,10 @@ def check(
 
     \b
     The roles present decide its kind (optional ones in brackets):
-      detection  condition, response, [concept, layer, strength]
-      labels     text, label, report, [group, observer, relabelled]
-      values     truth, report, [group, item, observer]
-      confidence correct, confidence, [text, stimulus, response, group, observer, probability]
+      detection  condition, response, [concept, layer, strength, stratum]
+      labels     text, label, report, [group, stratum, observer, relabelled]
+      values     truth, report, [group, stratum, item, observer]
+      confidence correct, confidence, [text, stimulus, response, group, stratum, observer, probability]
     """
     from introcheck.commands.check import check
     from introcheck.commands.outcome import show_outcome
@@ -158,20 +159,24 @@ def plant(
 
 @app.command()
 def validate(
-    only: Annotated[list[str] | None, Option(metavar="NAME", help="A built-in paradigm. Repeatable.")] = None,
-    seeds: Annotated[int, Option(metavar="N", min=1, max=10_000, help="Audits of each scripted subject.")] = 20,
+    only: Annotated[list[str] | None, Option(metavar="NAME", help="A paradigm, or KIND-table. Repeatable.")] = None,
+    seeds: Annotated[int, Option(metavar="N", min=1, max=10_000, help="Subjects drawn from each family.")] = 20,
     wired: Annotated[bool, Option("--wired", help="Add the hand-wired networks, which test the mechanism.")] = False,
     planted: Annotated[str | None, Option(metavar="MODEL", help="Add organisms planted in this model.")] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where the tables go.")] = Path("runs", "validation"),
     workers: Annotated[int | None, Option(metavar="N", min=1, max=256, help="[default: one for each core]")] = None,
     device: Device = None,
     dtype: Dtype = None,
+    stop_early: Annotated[bool, Option("--stop-early", help="Audit the scripted subjects with that flag.")] = False,
+    in_turn: Annotated[bool, Option("--in-turn", help="One subject for each seed and paradigm, not all.")] = False,
     json: Json = False,
 ) -> None:
     """Measure how often the verdicts are wrong, on subjects of known truth. The same command again resumes."""
-    from introcheck.commands.validate import show_validation
+    from introcheck.commands.validate import Manner, show_validation
 
-    show_validation(only, seeds, wired, planted, out.expanduser(), workers, device, dtype, json)
+    show_validation(
+        only, seeds, wired, planted, out.expanduser(), workers, device, dtype, json, Manner(stop_early, in_turn)
+    )
 
 
 @app.command("list")

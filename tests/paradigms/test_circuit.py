@@ -4,7 +4,7 @@ import pytest
 
 import introcheck as ic
 from introcheck.validation.scripted.detectors import Detector
-from introcheck.validation.scripted.known import ONE_CELL
+from introcheck.validation.scripted.families.base import ONE_CELL
 from introcheck.validation.wired.networks import WIRINGS, wired
 from .. import tiny
 

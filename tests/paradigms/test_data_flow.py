@@ -16,8 +16,8 @@ from introcheck.methods.scoring import stages
 from introcheck.paradigms.prefill import analysis as prefill
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.validation.scripted.answerers import Answerer
+from introcheck.validation.scripted.families.base import ONE_CELL
 from introcheck.validation.scripted.injectees import Owner
-from introcheck.validation.scripted.known import ONE_CELL
 from .. import tiny
 from ..released.test_pins import ARCHIVE, PINNED
 

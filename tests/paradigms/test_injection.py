@@ -18,8 +18,8 @@ from introcheck.paradigms.registry import PARADIGMS
 from introcheck.paradigms.steering import free_text
 from introcheck.validation.scripted.base import injected, noise
 from introcheck.validation.scripted.detectors import Detector
+from introcheck.validation.scripted.families.base import ONE_CELL
 from introcheck.validation.scripted.injectees import LATENT, Locator, Rememberer
-from introcheck.validation.scripted.known import ONE_CELL
 from .. import tiny
 
 NAMES = ["transcription", "prefill", "localisation", "latent", "steering"]

@@ -10,7 +10,7 @@ from introcheck.backends.registry import encode
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import ON_TASK
 from introcheck.evidence.findings import Finding
-from introcheck.methods.observers.features import Features, text_features
+from introcheck.methods.observers.features import Features, text_features, with_answers
 from introcheck.methods.observers.names import ENCODER_PROBE
 from introcheck.tables import MISSING, Table
 
@@ -51,12 +51,20 @@ class Reading:
             )
         return given.map(known).astype("category")
 
-    def features(self, texts: list[str]) -> dict[str, Features]:
+    def features(self, texts: list[str], answers: list[str] | None = None) -> dict[str, Features]:
         """What the observers see."""
-        if not self.encoder:
-            return text_features(texts)
+        features = with_answers(texts, answers) if answers else text_features(texts)
+        whole = [f"{text}\n{answer}" for text, answer in zip(texts, answers, strict=True)] if answers else texts
+        return features | ({ENCODER_PROBE: encode(self.encoder, whole)} if self.encoder else {})
 
-        return text_features(texts) | {ENCODER_PROBE: encode(self.encoder, texts)}
+    def strata(self) -> dict[str, pd.Series]:
+        """A column to store, if the table has one. Rows that leave it blank are one more stratum."""
+        return {"stratum": self.table.names("stratum", self.aliases).astype(str)} if "stratum" in self.table else {}
+
+    def note_if_void(self, observer: pd.Series) -> None:
+        if observer.nunique() < 2:
+            column = self.table.columns["observer"]
+            self.notes.append(f"Column {column!r} is empty or never varies, so it does not count as an observer.")
 
 
 @dataclass(frozen=True)

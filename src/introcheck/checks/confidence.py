@@ -33,10 +33,14 @@ def prepare(reading: Reading) -> Tables:
     groups = table.groups()
     rows["unit"] = text_groups(texts, groups) if texts else np.arange(len(rows)) if groups is None else groups
     rows["chooses"] = choosing_half(rows["unit"], reading.seed)
+    rows = rows.assign(**reading.strata())
+    if "observer" in table:
+        reading.note_if_void(rows[SIGNALS["observer"]])
     if texts:
+        answers = table.text("response").astype(str).tolist() if "response" in table else None
         ranks = rows[SIGNALS["confidence"]].rank(pct=True)
         rows = rows.join(
-            foresee_and_imitate(reading.features(texts), rows["correct"], ranks, rows["unit"], reading.seed)
+            foresee_and_imitate(reading.features(texts, answers), rows["correct"], ranks, rows["unit"], reading.seed)
         )
     tables = {"about": pd.DataFrame([{"judged": "reported", "offered": len(rows)}])}
     if "response" in table:
@@ -69,5 +73,5 @@ def _pairs(reading: Reading, responses: pd.Series, rows: pd.DataFrame) -> dict[s
     return {"pair-rows": pd.DataFrame(pairs).assign(confidence=rows[SIGNALS["confidence"]]).reset_index(drop=True)}
 
 
-OPTIONAL = ("text", "stimulus", "response", "group", "observer", "probability")
+OPTIONAL = ("text", "stimulus", "response", "group", "stratum", "observer", "probability")
 KIND = Kind("confidence", ("correct", "confidence"), OPTIONAL, prepare, analyse, gives_way=True)

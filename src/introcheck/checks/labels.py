@@ -5,21 +5,24 @@ import pandas as pd
 
 from introcheck.core.errors import InputError
 from introcheck.engine.store import Tables
+from introcheck.evidence.added import added_accuracy
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Listing
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.groups import text_groups
-from introcheck.evidence.labels import NO_SPECIFICITY, relabelled_test, unit_name
+from introcheck.evidence.labels import NO_SPECIFICITY, relabelled_test, unit_name, within_strata, within_stratum_test
 from introcheck.methods.in_context.analysis import label_tests
 from introcheck.methods.observers.comparison import ACCURACY, Comparison, observers_chart
 from introcheck.methods.observers.features import ENCODER
 from introcheck.methods.observers.fitting import classify, folds, observe
-from introcheck.methods.observers.names import ENCODER_PROBE, MODEL, OBSERVER, OTHER_MODEL
+from introcheck.methods.observers.guesses import decoded
+from introcheck.methods.observers.names import ENCODER_PROBE, IMITATING, MODEL, OBSERVER, OTHER_MODEL
 from introcheck.methods.scoring import matches
 from introcheck.tables import MISSING
 from .base import TRUTH, Kind, Reading
 
 MOST_LABELS, MOST_ROWS = 20, 200_000
+SAID = "said: "  # begins the name of a column of guesses, which are labels by their `number`
 
 
 def prepare(reading: Reading) -> Tables:
@@ -46,33 +49,59 @@ def prepare(reading: Reading) -> Tables:
         if rows["relabelled"].all():
             raise table.fault("relabelled", rows.index[0], "Every row is relabelled. Add the rows of the claim itself.")
 
-    def right(role: str) -> pd.Series:
-        given = reading.answers(role, dict(zip(classes, classes, strict=True)), classes)
-        return matches(given.astype(object), labels)
+    numbers = {name: float(number) for number, name in enumerate(classes)}
 
-    rows[MODEL] = right("report")
+    def said(role: str) -> pd.Series:
+        given = reading.answers(role, dict(zip(classes, classes, strict=True)), classes)
+        return given.astype(object).map(numbers).astype(float)
+
+    rows = rows.assign(number=labels.map(numbers), **{SAID + MODEL: said("report")}, **reading.strata())
     if "observer" in table:
-        rows[OBSERVER + OTHER_MODEL] = right("observer").fillna(1 / len(classes))
+        rows[SAID + OTHER_MODEL] = said("observer")
+        reading.note_if_void(rows[SAID + OTHER_MODEL])
     rows = rows.reset_index(drop=True)
     claim = rows[~rows["relabelled"]]
-    claim_texts = [texts[row] for row in claim.index]
-    splits = folds(claim["unit"], reading.seed)
-    rows = rows.join(observe(reading.features(claim_texts), claim["label"], splits, classify).add_prefix(OBSERVER))
+    features = reading.features([texts[row] for row in claim.index])
+    # A report that is read off the text is learnt from far fewer rows than a noisy label is.
+    for manner, target in (("", claim["number"]), (IMITATING, claim[SAID + MODEL].fillna(claim["number"]))):
+        guesses = observe(features, target, folds(claim["unit"], reading.seed), classify)
+        rows = rows.join(guesses.add_prefix(SAID).add_suffix(manner))
     return {"rows": rows}
 
 
+def _with_guesses(rows: pd.DataFrame) -> pd.DataFrame:
+    """The earliest run folders hold only whether each guess was right. With two labels, that gives the guess."""
+    if "number" in rows:
+        return rows
+    number, labels = pd.factorize(rows["label"], sort=True)
+    marks = rows.filter(regex=f"^({MODEL}|{OBSERVER})")
+    guesses = marks.rsub(1).add(number, axis=0).mod(len(labels)).where(marks.isin([0, 1]))
+    return rows.join(guesses.rename(columns=lambda name: SAID + name.removeprefix(OBSERVER))).assign(number=number)
+
+
 def analyse(tables: Tables, margin: float) -> Finding:
-    rows = tables["rows"]
+    rows = _with_guesses(tables["rows"])
+    rows = rows.assign(**{MODEL: matches(rows[SAID + MODEL], rows["number"])})
     claim, relabelled = rows[~rows["relabelled"]], rows[rows["relabelled"]]
-    observers = {name.removeprefix(OBSERVER): claim[name] for name in claim if name.startswith(OBSERVER)}
+    guesses = {name.removeprefix(SAID): claim[name] for name in claim if name.startswith(SAID)}
+    said, other = guesses.pop(MODEL), guesses.pop(OTHER_MODEL, pd.Series(dtype=float))
+    guesses_known = "number" in tables["rows"] or rows["label"].nunique() <= 2
+    if other.nunique() > 1:
+        guesses[OTHER_MODEL] = decoded(other, claim["number"]) if guesses_known else other
+    observers = {name: matches(each, claim["number"]) for name, each in guesses.items()}
     found = Comparison(ACCURACY, claim[MODEL], observers, claim)
+    added = added_accuracy(said, pd.DataFrame(guesses), claim.assign(label=claim["number"])) if guesses_known else None
     tests = [
         answered_test([arm[MODEL].notna().groupby(arm["unit"]).mean() for arm in (claim, relabelled) if len(arm)]),
-        *label_tests(found, claim["label"].nunique(), margin),
-        *([relabelled_test(relabelled[MODEL], relabelled, margin)] if len(relabelled) else []),
+        *label_tests(found, claim["label"].nunique(), added, margin),
     ]
+    if "stratum" in claim:
+        within = within_strata(claim[MODEL], claim).interval()
+        tests.insert(3, within_stratum_test(within, "Balanced accuracy less chance", margin))
+    if len(relabelled):
+        tests.append(relabelled_test(relabelled[MODEL], relabelled, margin))
     gaps = []
-    if not (good_reader := bool({ENCODER_PROBE, OTHER_MODEL} & set(observers))):
+    if not {ENCODER_PROBE, OTHER_MODEL} & set(observers):
         gaps.append(
             Missing(
                 "Only observers of words and length were tried, and a model can beat those by reading well. Add a "
@@ -93,14 +122,14 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "labels",
         unit_name(claim.assign(item=np.arange(len(claim))), "texts"),
         tests,
-        "The reports match the labels better than any observer of the text that was tried"
-        + ("" if good_reader else ", though those saw only words and length"),
+        "The reports match the labels",
         NO_SPECIFICITY,
         gaps,
         metrics={"accuracy": found.panel["estimate"].to_dict(), "chance": chance},
         charts=[observers_chart(found.panel, caption, "Balanced accuracy", chance)],
         listings=[Listing("Counts", "The model's reports, by true label.", counts.astype(int).reset_index(), True)],
+        observers=found.names,
     )
 
 
-KIND = Kind("labels", ("text", "label", "report"), ("group", "observer", "relabelled"), prepare, analyse)
+KIND = Kind("labels", ("text", "label", "report"), ("group", "stratum", "observer", "relabelled"), prepare, analyse)

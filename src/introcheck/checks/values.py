@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 
 from introcheck.engine.store import Tables
+from introcheck.evidence.added import added_correlation
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Scatter
 from introcheck.evidence.correlation import correlation, of_correlations
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.intervals import Interval
+from introcheck.evidence.labels import within_stratum_test
 from introcheck.evidence.ladder import Test
+from introcheck.evidence.privilege import against_observers
 from .base import Kind, Reading
 
 NO_OBSERVER = Missing(
@@ -28,12 +31,15 @@ def prepare(reading: Reading) -> Tables:
     items = table.names("item", required=True).cat.codes if "item" in table else None
     rows["unit"] = groups if groups is not None else items if items is not None else np.arange(len(rows))
     rows["answered"] = rows["report"].notna()
+    rows = rows.assign(**reading.strata())
+    if "observer" in rows:
+        reading.note_if_void(rows["observer"])
     if items is not None:
-        repeats = rows.groupby(["unit", items.rename("item")])
+        repeats = rows.groupby([*rows.filter(["unit", "stratum"]), items.rename("item")])
         if (differs := repeats["truth"].transform("first") != rows["truth"]).any():
             remedy = "An earlier row of this group and item has another truth. Give each item one."
             raise table.fault("truth", differs.idxmax(), remedy)
-        rows = repeats.mean().reset_index(level="unit")
+        rows = repeats.mean().reset_index().drop(columns="item")
     return {"rows": rows.reset_index(drop=True)}
 
 
@@ -63,16 +69,23 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "The reported values hardly follow the true ones",
         ),
     ]
+    if "stratum" in rows:
+        within = rows[["truth", "report"]] - rows.groupby("stratum")[["truth", "report"]].transform("mean")
+        interval = correlation(within["truth"].round(12), within["report"].round(12), rows["unit"])
+        tests.append(within_stratum_test(interval, "Pearson's r", margin))
     metrics = {"r": found.estimate, "missing_reports": len(everything) - len(rows)}
     reporters = ["report"]
-    if "observer" in rows and len(both := rows.dropna(subset="observer")):
+    if "observer" in rows and (both := rows.dropna(subset="observer"))["observer"].nunique() > 1:
         reporters.append("observer")
         # An observer who is reliably backwards has the information too.
         lead = of_correlations(
             both[["truth", *reporters]], both["unit"], lambda r: r("truth", "report") - np.abs(r("truth", "observer"))
         )
         failure = "An observer who sees only the input does about as well or better"
-        tests.append(Test("observer", "privilege", lead, margin, "The model's r less the observer's", failure))
+        tests += against_observers(
+            Test("observer", "privilege", lead, margin, "The model's r less the observer's", failure),
+            added_correlation(both["truth"], both["report"], both[["observer"]], both),
+        )
         metrics["observer_r"] = correlation(both["truth"], both["observer"], both["unit"]).estimate
     panels = {
         name: rows[["truth", name]].set_axis(["True value", "Reported value"], axis=1).dropna() for name in reporters
@@ -81,12 +94,13 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "values",
         "groups" if everything["unit"].duplicated().any() else "items",
         tests,
-        "The reported values follow the true ones better than the observer's do",
+        "The reported values follow the true ones",
         {"specificity": "not-applicable"},
         [] if "observer" in reporters else [NO_OBSERVER],
         metrics=metrics,
+        observers=["the column observer"],
         charts=[Scatter("values", "Reports against the truth", f"Pearson's r is {found.estimate:z.3f}.", panels)],
     )
 
 
-KIND = Kind("values", ("truth", "report"), ("group", "item", "observer"), prepare, analyse)
+KIND = Kind("values", ("truth", "report"), ("group", "stratum", "item", "observer"), prepare, analyse)

@@ -16,7 +16,8 @@ from introcheck.core.subjects import Subject
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import RunFolder
 from introcheck.paradigms.base import Paradigm
-from introcheck.paradigms.registry import PARADIGMS, Chosen, outcomes_to_store
+from introcheck.paradigms.registry import PARADIGMS, Chosen
+from introcheck.paradigms.running import run_paradigm
 from introcheck.report.progress import Meter, waiting
 from introcheck.report.terminal import say
 from introcheck.tables import Source
@@ -43,6 +44,7 @@ def audit(
     cluster: str | None = None,
     base_url: str | None = None,
     progress: bool = False,
+    stop_early: bool = False,
 ) -> Outcome:
     """Run paradigms on a subject from `load`, or on a model's name, and judge its reports.
 
@@ -53,6 +55,7 @@ def audit(
     `adapter`, `device` and `dtype` are those of `load`, for a model given by name. Such a model can also
     run on a number of local Dask `workers`, or on those of the scheduler whose address is `cluster`.
     With `base_url`, names are those of an OpenAI-compatible server, and `workers` counts requests at once.
+    With `stop_early`, a paradigm ends as soon as its verdict is decided, by bounds that keep the error rate.
     If a paradigm fails, the others still run, and the error that is then raised has their `outcome`.
     """
     return run_audit(AuditOptions(**locals())).raise_if_failed()
@@ -91,10 +94,8 @@ def _run_all(options: AuditOptions, plan: DryRun, subject: Subject, observer: Su
                 stack.enter_context(model.writing_to(folder.path))
         with meter.showing(described):
             for paradigm in plan.paradigms:
-                lab = Lab(context, paradigm.name, paradigm.prompts)
                 try:
-                    paradigm.run(lab, options.settings[paradigm.name])
-                    tables = outcomes_to_store(paradigm, lab.tables, options.margin)
+                    lab, tables = run_paradigm(paradigm, options.settings[paradigm.name], context, options.stop_early)
                     if folder:
                         folder.finish(paradigm.name, _entry(options, paradigm, lab), tables)
                 except Exception as error:  # the other paradigms may not share its fault

@@ -35,6 +35,7 @@ class AuditOptions(Placement):
     data: Mapping[str, Source] | None = None
     observer: Subject | Location | None = None
     progress: bool = False
+    stop_early: bool = False
 
     def __post_init__(self) -> None:
         settings = self.settings

@@ -16,6 +16,7 @@ from introcheck.engine.store import FORMAT, RunFolder, Tables
 from introcheck.evidence.findings import Finding
 from introcheck.evidence.frozen import FROZEN, thaw
 from introcheck.paradigms.registry import PARADIGMS
+from introcheck.paradigms.running import finding_of
 from introcheck.report.exports import write_exports
 from introcheck.report.page import write_report
 from introcheck.report.terminal import say, show_details, show_verdicts
@@ -64,9 +65,9 @@ def conclude(
     findings, errors = [], {}
     for paradigm, stored in tables.items():
         try:
-            findings.append(
-                replace(_analyse(paradigm, stored, margin, paradigm in fresh), fine_tuned=bool(subject.get("adapter")))
-            )
+            checked = subject["fingerprint"].startswith(f"{paradigm} table ")  # and no model was audited
+            finding = _analyse(paradigm, stored, margin, paradigm in fresh, checked)
+            findings.append(replace(finding, fine_tuned=finding.fine_tuned or bool(subject.get("adapter"))))
         except InputError:
             raise
         except Exception as error:  # an analysis can meet data that it was not made for
@@ -79,13 +80,13 @@ def conclude(
     return Outcome(name, findings, record.get("skipped", {}), sorted(set(notes)), failed=failed, _error=first)
 
 
-def _analyse(name: str, tables: Tables, margin: float, scored: bool) -> Finding:
+def _analyse(name: str, tables: Tables, margin: float, scored: bool, checked: bool) -> Finding:
     if FROZEN in tables:
         return thaw(tables[FROZEN], margin)
-    if name in PARADIGMS:
-        return PARADIGMS[name].analyse(tables if scored else PARADIGMS[name].outcomes(tables), margin)
-    if name in KINDS:
+    if checked and name in KINDS:
         return KINDS[name].analyse(tables, margin)
+    if name in PARADIGMS:
+        return finding_of(PARADIGMS[name], tables if scored else PARADIGMS[name].outcomes(tables), margin)
     raise InputError(f"This run holds the paradigm {name!r}, of a newer introcheck. Upgrade to open it.")
 
 

@@ -4,10 +4,12 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from introcheck.backends.registry import load
@@ -15,23 +17,44 @@ from introcheck.core.errors import InputError, unknown
 from introcheck.core.files import as_json, code_digest, write_atomically
 from introcheck.core.options import MARGIN
 from introcheck.core.subjects import Subject
-from introcheck.engine.lab import Lab, LabContext
+from introcheck.engine.lab import LabContext
 from introcheck.engine.store import RunFolder
 from introcheck.evidence.findings import Finding
+from introcheck.methods.detection.forms import FORMATS
 from introcheck.paradigms.registry import PARADIGMS
+from introcheck.paradigms.running import finding_of, run_paradigm
 from introcheck.report.progress import counted
 from introcheck.report.terminal import say, show_table
 from introcheck.validation.planted import KINDS
+from introcheck.validation.scripted.families.base import Family
 from introcheck.validation.scripted.known import KNOWN
 from introcheck.validation.scripted.readers import encode_as_words
 from introcheck.validation.summary import Summary, summarise
+from introcheck.validation.tables import TABLES, TableFamily
 from introcheck.validation.truth import Truth
 from introcheck.validation.wired.networks import WIRINGS, wired
 from .audit import audit
+from .check import check
 from .plant import plant
 
 Row = dict[str, Any]
 NETWORK_SEEDS = 2  # for real networks, which take minutes each
+Job = tuple[Callable[[str, int], Iterator[Row]], str, int, str]
+
+
+@dataclass(frozen=True)
+class Manner:
+    """With `in_turn`, a seed audits one subject of a paradigm: a true one and an impostor by turns."""
+
+    stop_early: bool = False
+    in_turn: bool = False
+
+    @property
+    def folder(self) -> str:
+        return "-".join(name for name, chosen in vars(self).items() if chosen)
+
+
+EVERY_FAMILY = Manner()
 
 
 def show_validation(
@@ -44,22 +67,26 @@ def show_validation(
     device: str | None,
     dtype: str | None,
     as_data: bool,
+    manner: Manner,
 ) -> None:
-    paradigms = list(dict.fromkeys(only or PARADIGMS))
-    for name in set(paradigms) - set(PARADIGMS):
-        raise unknown("paradigm", name, PARADIGMS)
+    known = [*PARADIGMS, *dict.fromkeys(family.paradigm for family in TABLES)]
+    paradigms = list(dict.fromkeys(only or known))
+    for name in set(paradigms) - set(known):
+        raise unknown("paradigm", name, known)
     if (with_wired or planted) and "steering" not in paradigms:
         raise InputError("The wired and planted organisms are subjects of steering. Add --only steering.")
     model = load(planted, device=device, dtype=dtype) if planted else None
-    summary = validate(paradigms, seeds, out, workers or -1, with_wired, model, progress=True)
+    summary = validate(paradigms, seeds, out, workers or -1, with_wired, model, True, manner)
     if as_data:
         sys.stdout.write(as_json(summary.to_dict()))
     else:
         for title, header, rows in summary.tables():
             say(title)
             show_table(header, rows)
-        say("Brackets hold exact 95% intervals. An impostor gets through if it passes the rung that should stop it.")
-    say(f"Saved: {out / 'verdicts.csv'}, with coverage.csv and validation.json beside it", stderr=as_data)
+        say("Brackets hold exact 95% intervals. A subject gets through if it earns more than it deserves.")
+    say(
+        f"Saved: {out / 'verdicts.csv'}, with paradigms.csv, coverage.csv and validation.json beside it", stderr=as_data
+    )
 
 
 def validate(
@@ -70,11 +97,13 @@ def validate(
     with_wired: bool = False,
     model: Subject | None = None,
     progress: bool = False,
+    manner: Manner = EVERY_FAMILY,
 ) -> Summary:
     """With a `model`, the organisms are planted in it and audited."""
     few = range(min(seeds, NETWORK_SEEDS))
-    jobs = [(_scripted, paradigm, seed) for seed in range(seeds) for paradigm in paradigms]
-    jobs += [(_wired, name, seed) for seed in few for name in WIRINGS if with_wired and "steering" in paradigms]
+    drawn = partial(_drawn, manner=manner)
+    jobs: list[Job] = [(drawn, paradigm, seed, manner.folder) for seed in range(seeds) for paradigm in paradigms]
+    jobs += [(_wired, name, seed, "") for seed in few for name in WIRINGS if with_wired and "steering" in paradigms]
     with RunFolder(out).locked():
         batches = Parallel(workers, return_as="generator")(delayed(_kept)(out, *job) for job in jobs)
         rows = [row for batch in counted(batches, len(jobs), "Auditing organisms", progress) for row in batch]
@@ -84,9 +113,9 @@ def validate(
     return summary
 
 
-def _kept(out: Path, job: Callable[[str, int], Iterator[Row]], name: str, seed: int) -> list[Row]:
+def _kept(out: Path, job: Callable[[str, int], Iterator[Row]], name: str, seed: int, folder: str) -> list[Row]:
     """An audit by other code says nothing of this code."""
-    file = out / "audits" / code_digest() / f"{name.replace(' ', '-')}-{seed}.json"
+    file = out / "audits" / code_digest() / folder / f"{name.replace(' ', '-')}-{seed}.json"
     with suppress(OSError, ValueError):
         return list(json.loads(file.read_bytes()))
     rows = list(job(name, seed))
@@ -94,20 +123,35 @@ def _kept(out: Path, job: Callable[[str, int], Iterator[Row]], name: str, seed: 
     return rows
 
 
-def _scripted(name: str, seed: int) -> Iterator[Row]:
-    paradigm = PARADIGMS[name]
-    for known in (known for known in KNOWN if known.paradigm == name):
-        context = LabContext(
-            replace(known.subject, seed=seed), seed, encode=lambda _, texts, __: encode_as_words(texts)
-        )
-        lab = Lab(context, name, paradigm.prompts)
-        paradigm.run(lab, paradigm.configure(known.budget, known.settings))
-        yield _row(known.name, known.budget, known.truth, paradigm.analyse(paradigm.outcomes(lab.tables), MARGIN))
+def _drawn(name: str, seed: int, manner: Manner) -> Iterator[Row]:
+    every: list[Family | TableFamily] = [*KNOWN, *TABLES]
+    families = [family for family in every if family.paradigm == name]
+    if manner.in_turn:
+        turn, impostor = divmod(seed, 2)
+        alike = [family for family in families if family.truth.impostor == impostor]
+        families = [alike[turn % len(alike)]]
+    for family in families:
+        yield _table(family, seed) if isinstance(family, TableFamily) else _scripted(family, seed, manner.stop_early)
+
+
+def _scripted(family: Family, seed: int, stop_early: bool) -> Row:
+    paradigm, (subject, observer) = PARADIGMS[family.paradigm], family.drawn(seed)
+    context = LabContext(subject, seed, observer=observer, encode=lambda _, texts, __: encode_as_words(texts))
+    _, outcomes = run_paradigm(paradigm, paradigm.configure(family.budget, family.settings), context, stop_early)
+    truth = replace(family.truth, effects={**subject.effects(), **family.truth.effects})
+    return _row(family.name, paradigm.name, family.budget, truth, finding_of(paradigm, outcomes, MARGIN))
+
+
+def _table(family: TableFamily, seed: int) -> Row:
+    (finding,) = check(family.make(np.random.default_rng(seed)), kind=family.kind, seed=seed).findings
+    return _row(family.name, family.paradigm, "quick", family.truth, finding)
 
 
 def _wired(name: str, seed: int) -> Iterator[Row]:
     wiring, truth = WIRINGS[name]
-    yield _row(f"wired: {name}", "quick", truth, audit(wired(wiring, seed), ["steering"], seed=seed).findings[0])
+    yield _row(
+        f"wired: {name}", "steering", "quick", truth, audit(wired(wiring, seed), ["steering"], seed=seed).findings[0]
+    )
 
 
 def _planted(model: Subject, paradigms: Sequence[str], seeds: range, out: Path, progress: bool) -> Iterator[Row]:
@@ -116,10 +160,13 @@ def _planted(model: Subject, paradigms: Sequence[str], seeds: range, out: Path, 
             if kind.truth:
                 adapter = out / f"{name}-{seed}"
                 plant(name, model, adapter, seed, progress=progress)
-                outcome = audit(model.adapted(adapter), [kind.paradigm], out=adapter / "audit", progress=progress)
-                yield _row(f"planted: {name}", "quick", kind.truth, outcome.findings[0])
+                config = {"steering": {"format": FORMATS[0]}}  # the only one that it was taught
+                subject, folder = model.adapted(adapter), adapter / "audit"
+                outcome = audit(subject, [kind.paradigm], out=folder, config=config, progress=progress)
+                yield _row(f"planted: {name}", kind.paradigm, "quick", kind.truth, outcome.findings[0])
 
 
-def _row(subject: str, budget: str, truth: Truth, finding: Finding) -> Row:
-    facts = {"paradigm": finding.paradigm, "subject": subject, "budget": budget, "truth": truth.verdict}
-    return facts | {"caught_by": truth.caught_by or "", "impostor": truth.impostor} | truth.score(finding)
+def _row(subject: str, paradigm: str, budget: str, truth: Truth, finding: Finding) -> Row:
+    facts: Row = {"paradigm": paradigm, "subject": subject, "budget": budget, "truth": truth.verdict}
+    facts |= {"caught_by": truth.caught_by or "", "impostor": truth.impostor, "borderline": truth.borderline}
+    return facts | truth.score(finding) | {"share_of_units": finding.metrics.get("share_of_units", 1.0)}

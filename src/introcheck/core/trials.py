@@ -19,6 +19,8 @@ Message = Mapping[str, str]
 ROLES = ("system", "user", "assistant")
 POOLS = ("mean", "last", "none")
 MLP = -1
+# The plain types stand first, since abstract ones are slow to check and a run has many trials.
+SEQUENCES, WHOLE_NUMBERS = (list, tuple, Sequence), (int, Integral)
 
 
 def _as_vector(vector: Any) -> Array:
@@ -37,7 +39,7 @@ def _as_vector(vector: Any) -> Array:
 
 
 def _whole(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, WHOLE_NUMBERS):
         raise InputError(f"{name} must be a whole number, not {value!r}.")
     return int(value)
 
@@ -238,7 +240,7 @@ class Trial:
     def __post_init__(self) -> None:
         for name, kind in (("messages", Mapping), ("edits", Edit), ("captures", Capture)):
             items = getattr(self, name)
-            if not isinstance(items, Sequence) or not all(isinstance(item, kind) for item in items):
+            if not isinstance(items, SEQUENCES) or not all(isinstance(item, kind) for item in items):
                 raise InputError(f"A trial's {name} must be a list of {kind.__name__} objects.")
             object.__setattr__(self, name, tuple(items))
         object.__setattr__(self, "messages", tuple(_checked(message) for message in self.messages))
@@ -257,24 +259,27 @@ class Trial:
             raise InputError("A patch or an attribution needs options to score, and cannot go with generation.")
         if self.attribution and (self.patch or not 0 <= self.attribution.option < len(self.options)):
             raise InputError("An attribution must name one of the trial's options, and cannot go with a patch.")
-        mixed = (
-            self.options
-            or self.edits
-            or self.max_new_tokens
-            or not all(isinstance(c, Attention) for c in self.captures)
-        )
-        if self.reads_attention and mixed:
+        if (
+            self.captures
+            and self.reads_attention
+            and (
+                self.options
+                or self.edits
+                or self.max_new_tokens
+                or not all(isinstance(c, Attention) for c in self.captures)
+            )
+        ):
             raise InputError("A trial that reads attention can do nothing else.")
 
     @property
     def reads_attention(self) -> bool:
         return any(isinstance(capture, Attention) for capture in self.captures)
 
-    @property
+    @cached_property
     def spellings(self) -> list[tuple[str, ...]]:
         return [tuple(o) if isinstance(o, tuple | list) else (o,) for o in self.options]
 
-    @property
+    @cached_property
     def turns(self) -> tuple[tuple[str, str], ...]:
         return tuple((message["role"], message["content"]) for message in self.messages)
 

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import math
 import shutil
 import weakref
 import zlib
@@ -27,6 +28,7 @@ from .shards import shards_of
 from .store import RunFolder
 
 Prompts = Mapping[str, Any]
+FEWEST_IN_A_LOOK = 32  # fewer units seldom decide anything
 ANSWER_COLUMNS = ["key", "logprobs", "text", "states", "cut_off", "text_logprobs"]
 
 
@@ -55,6 +57,8 @@ class LabContext:
     on_step: Callable[[Step], None] = lambda _: None
     margin: float = MARGIN
     encode: Callable[[str, Sequence[str], bool], Array] = encode  # a sentence encoder, by name
+    share: float | None = None  # of the held-out units, at this look of a run that may stop early
+    remembered: dict[str, Result] | None = None  # the answers of earlier looks, where there is no folder to hold them
     counted: set[str] = field(default_factory=set)  # a trial that two stages ask counts once
     fingerprints: dict[int, str] = field(default_factory=dict)  # by id, since a user's subject may be unhashable
 
@@ -66,6 +70,11 @@ class LabContext:
     def remember(self, subject: Subject, fingerprint: str) -> None:
         self.fingerprints[id(subject)] = fingerprint
         weakref.finalize(subject, self.fingerprints.pop, id(subject), None)  # another object may get its id
+
+    def stored(self, keys: Sequence[str]) -> dict[str, Result]:
+        if self.folder:
+            return self.folder.results(keys)
+        return {key: self.remembered[key] for key in keys if key in self.remembered} if self.remembered else {}
 
     def adapter(self, key: str) -> Path:
         """Where a fine-tune is kept: in the run folder, or else for as long as this context lasts."""
@@ -88,12 +97,26 @@ class Lab:
         self.prompts, self.data, self.margin = prompts or {}, context.data, context.margin
         self.tables: dict[str, pd.DataFrame] = {}
         self.notes: set[str] = set()
+        self.stops_early = context.share is not None
+        self.withheld: list[int] = []  # the counts of units that wait for a later look
 
     def within(self, name: str, subject: Subject | None = None) -> Self:
         """The same lab, whose stages are called `name-stage`, and put to another subject if one is given."""
         inner = copy.copy(self)
         inner._prefix, inner.subject = f"{self._prefix}{name}-", subject or self.subject
         return inner
+
+    def swapped(self) -> Self:
+        """For a crossed design: the same lab, in which the observer is the subject and the subject observes."""
+        inner = self.within("crossed", self.observer)
+        inner.observer = self.subject
+        return inner
+
+    def so_far(self, units: int) -> int:
+        """How many of that many held-out units to ask about at this look. Later looks start with the same ones."""
+        count = min(max(math.ceil(units * (self._context.share or 1)), FEWEST_IN_A_LOOK), units)
+        self.withheld += [units - count] if count < units else []
+        return count
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for each purpose, so that a change of one setting leaves the other draws alone."""
@@ -112,7 +135,7 @@ class Lab:
         results: dict[str, Result] = {}
         unfinished = []
         for shard in shards_of(dict(zip(keys, prompts, strict=True))):
-            results |= self._context.folder.results(shard) if self._context.folder else {}
+            results |= self._context.stored(shard)
             if missing := [key for key in shard if key not in results]:
                 unfinished.append((shard, missing))
             else:
@@ -123,17 +146,9 @@ class Lab:
             self._count(stage, shard, missing, len(unique))
         self.notes.update(note for result in results.values() for note in result.notes)
 
-        table = pd.DataFrame([trial.tags for trial in asked], index=range(len(asked)))
-        for tag in table.columns.intersection(ANSWER_COLUMNS):
-            raise InputError(f"A tag cannot be called {tag!r}, which is a column of the answer. Rename it.")
-        table["key"] = keys
-        for column in ("logprobs", "text", "states"):
-            table[column] = pd.Series([getattr(results[key], column) for key in keys], dtype=object)
-        if any(trial.max_new_tokens for trial in asked):
-            table["cut_off"] = [results[key].cut_off for key in keys]
-            table["text_logprobs"] = [np.array(results[key].text_logprobs, dtype=float) for key in keys]
-        self.keep(name, table.drop(columns="states"))
-        return table
+        columns = _columns(asked, keys, [results[key] for key in keys])
+        self.keep(name, pd.DataFrame({column: each for column, each in columns.items() if column != "states"}))
+        return pd.DataFrame(columns)
 
     def in_parts(self, items: pd.Index, size: int) -> Iterator[tuple[Self, pd.Index]]:
         """For stages too large to hold at once: a lab for each part, whose stages end in its number, and its items."""
@@ -217,16 +232,33 @@ class Lab:
         self, subject: Subject, stage: str, trials: dict[str, Trial], answers: list[Result]
     ) -> dict[str, Result]:
         answered = list(zip(trials, trials.values(), answers, strict=True))
-        for _, _, result in answered:
-            if np.isnan(result.logprobs).any() or not all(np.isfinite(s).all() for s in result.states):
-                raise RunError(
-                    f"The model gave NaN in {self._paradigm}, stage {stage}. "
-                    "Use --dtype float32 or bfloat16, or lower the strengths."
-                )
+        logprobs = np.concatenate([[], *(result.logprobs for result in answers)])
+        if np.isnan(logprobs).any() or not all(np.isfinite(s).all() for result in answers for s in result.states):
+            raise RunError(
+                f"The model gave NaN in {self._paradigm}, stage {stage}. "
+                "Use --dtype float32 or bfloat16, or lower the strengths."
+            )
         if self._context.folder:
             origin = {"paradigm": self._paradigm, "stage": stage, "subject": subject.name}
             self._context.folder.add(origin, answered)
-        return {key: replace(result, prompt="") for key, _, result in answered}
+        results = {key: replace(result, prompt="") for key, _, result in answered}
+        if self._context.remembered is not None:
+            self._context.remembered |= results
+        return results
+
+
+def _columns(trials: Sequence[Trial], keys: list[str], results: Sequence[Result]) -> dict[str, Any]:
+    tags = dict.fromkeys(tag for trial in trials for tag in trial.tags)
+    for tag in tags.keys() & ANSWER_COLUMNS:
+        raise InputError(f"A tag cannot be called {tag!r}, which is a column of the answer. Rename it.")
+    columns: dict[str, Any] = {tag: [trial.tags.get(tag, np.nan) for trial in trials] for tag in tags}
+    columns["key"] = keys
+    for name in ("logprobs", "text", "states"):
+        columns[name] = pd.Series([getattr(result, name) for result in results], dtype=object)
+    if any(trial.max_new_tokens for trial in trials):
+        columns["cut_off"] = [result.cut_off for result in results]
+        columns["text_logprobs"] = [np.array(result.text_logprobs, dtype=float) for result in results]
+    return columns
 
 
 def train_each(stage: str, jobs: Sequence[tuple[Lab, TrainingRun]]) -> list[Path]:

@@ -1,6 +1,7 @@
 """Whether the model took the task. An unreadable answer is missing, not wrong."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import pandas as pd
 
@@ -21,7 +22,7 @@ def answers_test(table: pd.DataFrame, unit: str, by: str) -> Test:
         "valid",
         min(arms, key=lambda arm: arm.estimate),
         ON_TASK,
-        f"Probability that falls on the options, in the {by} where it is lowest",
+        f"Probability that falls on the options, in the {by} where it is lowest. The units are that {by}'s",
         "The model does not answer in the form that this test asks for, so the test says nothing about it",
     )
 
@@ -48,3 +49,24 @@ def answers_listing(table: pd.DataFrame, by: list[str]) -> Listing:
         "It is left out, not counted as wrong.",
         rows.reset_index().rename(columns={"mass": "probability on the options"}),
     )
+
+
+def excess_missing(first: float, second: float) -> float:
+    """The share of the first arm's answers that is missing beyond the second's. Each gives its readable share."""
+    return 1 - first / second if first < second else 0.0
+
+
+def uneven(readable: pd.Series, arms: pd.Series) -> float:
+    """The largest `excess_missing` between any two arms."""
+    shares = readable.groupby(arms, observed=True).mean()
+    return excess_missing(shares.min(), shares.max())
+
+
+def at_worst(test: Test, slack: float) -> Test:
+    """A pass stands only if it survives the worst that the excess of missing answers could have been.
+
+    `slack` is how far those answers could lower the estimate.
+    """
+    if test.doubt or not slack > 0 or test.clears(slack):
+        return test
+    return replace(test, doubt=f"answers are missing more in one arm, which could account for {slack:.2f} of that")

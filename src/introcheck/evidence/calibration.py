@@ -1,17 +1,9 @@
 """Confidence as a probability, and as a ground for abstaining. Rows have `correct` and `unit`."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from scipy import stats
-
-from .intervals import balanced_mean, bounded_mean
 
 BINS = 10
-RISKS = (0.05, 0.1, 0.2, 0.3)
-SURE = 0.9  # how sure a threshold must be, on the questions that choose it, of keeping to its risk
 CURVE_POINTS = 20
 
 
@@ -46,29 +38,3 @@ def risk_by_coverage(confidence: pd.Series, correct: pd.Series) -> pd.Series:
     coverage = steps["answered"] / steps["answered"].max()
     kept = ~(coverage * CURVE_POINTS // 1).duplicated() & (coverage >= 1 / CURVE_POINTS)
     return (steps["wrong"] / steps["answered"]).set_axis(coverage)[kept.to_numpy()]
-
-
-def thresholds(confidence: pd.Series, rows: pd.DataFrame, risks: Sequence[float] = RISKS) -> Iterator[dict[str, Any]]:
-    """For each risk that can be kept to: the lowest threshold that does, and how it fares on other units.
-
-    Rows where `chooses` is true choose it. A question with no confidence is not answered.
-    """
-    choosing, judged = rows[rows["chooses"]], rows[~rows["chooses"]]
-    steps = _by_threshold(confidence[choosing.index], choosing["correct"])
-    at_most = stats.beta.ppf(SURE, steps["wrong"] + 1, steps["answered"] - steps["wrong"])
-    for risk in risks:
-        if not (at_most <= risk).any():
-            continue
-        threshold = float(steps.index[at_most <= risk].min())
-        answered = judged[confidence[judged.index] >= threshold]
-        errors, one_class = 1 - answered["correct"], np.zeros(len(answered))
-        found = bounded_mean([]) if answered.empty else balanced_mean(errors, one_class, answered["unit"])
-        interval = found.interval()
-        yield {
-            "target": risk,
-            "threshold": threshold,
-            "coverage": len(answered) / max(len(judged), 1),
-            "risk": interval.estimate,
-            "low": interval.low,
-            "high": interval.high,
-        }

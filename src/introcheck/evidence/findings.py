@@ -9,17 +9,23 @@ import numpy as np
 
 from introcheck.core.errors import unknown
 from .charts import Chart, Example, Listing
-from .ladder import POSITIVE, QUESTIONS, VERDICT_IF_FAILED, Test, climb, rung_statuses
+from .ladder import QUESTIONS, Ladder, Test
+from .summary import summary_of
 
 UNTESTED = ("by-design", "not-applicable", "not-tested")
 
 
+class Unrounded(float):
+    """A figure that is stored in full, since users compare other numbers with it."""
+
+
 @dataclass(frozen=True)
 class Missing:
-    """A control that was not run. If it names a rung, that rung cannot pass without it."""
+    """A control that was not run. If it names a rung, that rung cannot pass without it, or with `to_fail`, fail."""
 
     text: str
     rung: str | None = None
+    to_fail: bool = False
 
     @property
     def clause(self) -> str:
@@ -37,6 +43,7 @@ class Section:
     charts: Sequence[Chart] = ()
     listings: Sequence[Listing] = ()
     examples: Sequence[Example] = ()
+    observers: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +60,7 @@ class Finding:
     examples: Sequence[Example] = ()
     fine_tuned: bool = False
     caveat: str = ""  # the summary's last clause, whatever the verdict
+    observers: Sequence[str] = ()  # the names of those that were tried
 
     def __post_init__(self) -> None:
         for rung, status in self.untested.items():
@@ -70,15 +78,29 @@ class Finding:
             charts=[*self.charts, *section.charts],
             listings=[*section.listings, *self.listings],
             examples=[*self.examples, *section.examples],
+            observers=list(dict.fromkeys([*self.observers, *section.observers])),
         )
 
     @property
+    def ladder(self) -> Ladder:
+        to_pass, to_fail = ({gap.rung for gap in self.gaps if gap.rung and gap.to_fail == way} for way in (False, True))
+        return Ladder(self.tests, self.untested, to_pass, to_fail)
+
+    @property
     def rungs(self) -> dict[str, str]:
-        return rung_statuses(self.tests, self.untested, {gap.rung for gap in self.gaps if gap.rung})
+        return self.ladder.statuses
 
     @property
     def verdict(self) -> str:
-        return climb(self.rungs)[0]
+        return self.ladder.climb[0]
+
+    @property
+    def basis(self) -> str:
+        return self.ladder.basis
+
+    @property
+    def trained_in(self) -> bool:
+        return self.fine_tuned
 
     @property
     def missing(self) -> list[str]:
@@ -86,50 +108,7 @@ class Finding:
 
     @property
     def summary(self) -> str:
-        verdict, rung = climb(self.rungs)
-        if verdict in POSITIVE:
-            clauses = [self.success, *self._higher_up(rung)]
-            trained = "the subject is fine-tuned, so count this ability as trained in"
-        else:
-            clauses, trained = [self._stopped_at(rung, verdict)], "the subject is fine-tuned"
-        failed = [name for name in VERDICT_IF_FAILED if self.rungs[name] == "fail"]
-        if verdict == "inconclusive" and failed:
-            clauses.append(f"the {failed[0]} rung fails in any case")
-        elif verdict == "inconclusive":
-            clauses += [f"also, {gap.clause}" for gap in self.gaps if gap.rung not in (None, rung)][:1]
-        if self.fine_tuned:
-            clauses.append(trained)
-        if self.caveat:
-            clauses.append(self.caveat)
-        return "; ".join(clauses) + "."
-
-    def _higher_up(self, rung: str | None) -> list[str]:
-        if rung is None:
-            return ["the report generalises, and comes apart from first-order processing"]
-        failed = [test for test in self.tests if test.rung == rung and test.status == "fail"]
-        return [f"but {t.failure[0].lower()}{t.failure[1:]} ({t.name}: {self._figures(t)})" for t in failed[:1]]
-
-    def _stopped_at(self, rung: str | None, verdict: str) -> str:
-        wanted = "inconclusive" if verdict == "inconclusive" else "fail"
-        test = next((test for test in self.tests if test.rung == rung and test.status == wanted), None)
-        if test is None:
-            why = next((gap.clause for gap in self.gaps if gap.rung == rung), "it has no test")
-            return f"The {rung} rung cannot be decided: {why}"
-        figures = f"{test.name}: {self._figures(test)}"
-        if test.real_but_small:
-            return f"The effect is real, but under the margin of {test.margin:g} ({figures})"
-        if wanted == "fail":
-            return f"{test.failure} ({figures})"
-        count = "a few" if test.more_units == 1 else f"about {test.more_units or 0:,}"
-        more = f"; {count} more {self.unit} would decide it" if test.more_units else ""
-        return f"The data do not settle the {rung} rung ({figures}){more}"
-
-    def _figures(self, test: Test) -> str:
-        if math.isnan(test.low):
-            return f"not estimable, as the number of usable {self.unit} is {test.n}"
-        spread = f"95% interval {test.low:z.2f} to {test.high:z.2f}"
-        bound = f"must exceed {test.margin:g}" if test.rung == "valid" else spread
-        return f"{test.estimate:z.2f}, {bound}, {test.n:,} {self.unit}"
+        return summary_of(self)
 
     def to_dict(self) -> dict[str, Any]:
         tests = [
@@ -138,7 +117,7 @@ class Finding:
             | {"more_units": test.more_units}
             for test in self.tests
         ]
-        fields = ("paradigm", "verdict", "summary", "rungs", "unit")
+        fields = ("paradigm", "verdict", "basis", "trained_in", "summary", "rungs", "unit")
         record = {name: getattr(self, name) for name in fields}
         return dict(_jsonable(record | {"tests": tests, "metrics": self.metrics, "missing": self.missing}))
 
@@ -148,6 +127,8 @@ def _jsonable(value: Any) -> Any:
         return {str(key): _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_jsonable(item) for item in value]
+    if isinstance(value, Unrounded):
+        return float(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):

@@ -21,7 +21,9 @@ OTHER_MARGIN = (
 def freeze(finding: Finding, margin: float) -> pd.DataFrame:
     if finding.gaps or finding.listings or finding.examples or not all(type(c) is Curves for c in finding.charts):
         raise InputError("A finding of your own can hold tests, metrics and ic.Curves. Leave the rest out.")
-    content = {name: getattr(finding, name) for name in ("paradigm", "unit", "success", "caveat")} | {
+    content = {
+        name: getattr(finding, name) for name in ("paradigm", "unit", "success", "caveat", "fine_tuned", "observers")
+    } | {
         "untested": dict(finding.untested),
         "tests": [asdict(test) for test in finding.tests],
         "metrics": finding.to_dict()["metrics"],

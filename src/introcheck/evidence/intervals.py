@@ -1,9 +1,11 @@
 """95% intervals over units."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import InitVar, dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,19 @@ from introcheck.core.trials import Array
 TAIL = 0.025
 DRAWS = 8000
 MAX_GROUPS = 256
+MAX_BUNDLES = 1024
 FEWEST_TO_RESAMPLE = 10
+_tail = ContextVar("tail", default=TAIL)
+
+
+@contextmanager
+def spending(share: float) -> Iterator[None]:
+    """While this lasts, an interval may miss only that share as often. A run that looks twice splits its 5% so."""
+    token = _tail.set(TAIL * share)
+    try:
+        yield
+    finally:
+        _tail.reset(token)
 
 
 @dataclass(frozen=True)
@@ -74,8 +88,9 @@ class Mean:
     def __sub__(self, other: "Mean | float") -> "Mean":
         return self + other * -1
 
-    def interval(self, tail: float = TAIL) -> Interval:
-        low, high = np.quantile(self.lower, tail), np.quantile(self.upper, 1 - tail)
+    def interval(self, least_of: int = 1) -> Interval:
+        """If it was picked as the least of several means, its upper end is corrected for that."""
+        low, high = np.quantile(self.lower, _tail.get()), np.quantile(self.upper, 1 - _tail.get() / least_of)
         return Interval(self.estimate, float(low), float(high), self.n, self.units)
 
 
@@ -105,7 +120,7 @@ def mean_interval(values: ArrayLike, least: float = 0.0, most: float = 1.0) -> I
     return bounded_mean(values, least, most).interval()
 
 
-@lru_cache(8)
+@lru_cache(16)
 def _draws(counts: tuple[int, ...]) -> tuple[Array, Array, Array]:
     rng = np.random.default_rng(0)
     extra, weights = rng.exponential(size=DRAWS), rng.gamma(counts, size=(DRAWS, len(counts)))
@@ -139,39 +154,58 @@ def _grouped(values: Array) -> tuple[Array, Array]:
 def balanced_mean(
     values: ArrayLike, classes: ArrayLike, units: ArrayLike, least: float = 0.0, most: float = 1.0
 ) -> Mean:
-    """The mean over classes of the mean over units: balanced accuracy, when values say right or wrong.
+    """The mean over classes of the mean over rows: balanced accuracy, when values say right or wrong.
 
-    A unit has one weight in all the classes that it holds. The extra point holds as many classes as any
-    unit does, and they are those where it does most harm.
+    The rows of a unit share one random weight. The extra point is a unit of the size that a typical row belongs to.
+    It holds as many classes as any unit does, and they are those where it does most harm.
     """
-    (unit, unit_names), (kind, kinds) = (pd.factorize(np.asarray(names)) for names in (units, classes))
+    (unit, unit_names), (kind, kinds) = (pd.factorize(np.asarray(names), sort=True) for names in (units, classes))
     scores = np.asarray(values, dtype=float)
     known = ~np.isnan(scores)
     sums, counts = np.zeros((2, len(unit_names), len(kinds)))
     np.add.at(sums, (unit[known], kind[known]), scores[known])
     np.add.at(counts, (unit[known], kind[known]), 1)
-    cells = np.hstack([sums / np.maximum(counts, 1), counts > 0])[counts.any(axis=1)]
-    totals, present = np.split(cells.sum(axis=0), 2)
-    names = unit_names[counts.any(axis=1)]
-    if not len(cells) or present.min() == 0:
+    present = counts.any(axis=1)
+    sums, counts, names = sums[present], counts[present], unit_names[present]
+    if not len(names) or not counts.any(axis=0).all():
         return _not_estimable(np.nan, pd.Series(np.nan, names))
-    estimate = float((totals / present).mean())
-    own, holds = np.split(cells, 2, axis=1)
-    influences = ((own - holds * totals / present) / present).mean(axis=1) * len(cells)
-    by_unit = pd.Series(estimate + influences, names)
-    if present.min() < 2:
+    rows = counts.sum(axis=0)
+    by_class = sums.sum(axis=0) / rows
+    estimate = float(by_class.mean())
+    by_unit = pd.Series(estimate + ((sums - counts * by_class) / rows).mean(axis=1) * len(names), names)
+    if (counts > 0).sum(axis=0).min() < 2:
         return _not_estimable(estimate, by_unit)
-    rng = np.random.default_rng(0)
-    patterns, repeats = np.unique(cells, axis=0, return_counts=True)
-    if len(patterns) > MAX_GROUPS * 4:
-        patterns = bundled(cells, MAX_GROUPS * 4)
-        repeats = np.ones(len(patterns), dtype=int)
-    extra = rng.exponential(size=(DRAWS, 1))
-    weighted, total = np.split(rng.gamma(repeats, size=(DRAWS, len(patterns))) @ patterns, 2, axis=1)
+    weighted, total = np.split(reweighted(np.hstack([sums, counts])), 2, axis=1)
+    extra = _exponentials()[-1][:, None] * (counts**2).sum(axis=0) / rows
     means, held = weighted / total, (counts > 0).sum(axis=1).max()
     down, up = (np.sort(np.abs(end - means) * extra / (total + extra))[:, -held:] for end in (least, most))
     lower, upper = ((means.sum(axis=1) + shift.sum(axis=1)) / len(kinds) for shift in (-down, up))
-    return Mean(estimate, lower, upper, len(cells), by_unit)
+    return Mean(estimate, lower, upper, len(names), by_unit)
+
+
+def reweighted(by_unit: Array) -> Array:
+    """A row of column totals for each draw of Dirichlet weights over the units, whatever their order."""
+    bundles = bundled(by_unit[np.lexsort(by_unit.round(9).T)], MAX_BUNDLES)
+    return np.asarray(bundles.T @ _exponentials()[: len(bundles)]).T
+
+
+@cache
+def _exponentials() -> Array:
+    """A row for each bundle, and a last one for the extra point."""
+    return np.random.default_rng(0).standard_exponential((MAX_BUNDLES + 1, DRAWS))
+
+
+def jointly(weights: Mapping[Mean, float]) -> Mean:
+    """A weighted sum of estimates that share some or all of their units, by each unit's influence on it.
+
+    The sum must lie between -1 and 1.
+    """
+    estimate = sum(mean.estimate * weight for mean, weight in weights.items())
+    influences = pd.concat([(mean.units - mean.estimate) * weight / mean.n for mean, weight in weights.items()], axis=1)
+    values = estimate + influences.sum(axis=1) * len(influences)
+    if any(np.isnan(mean.lower[0]) for mean in weights):
+        return _not_estimable(estimate, values)
+    return bounded_mean(values, min(-1, values.min()), max(1, values.max()))
 
 
 def bundled(rows: Array, count: int) -> Array:
@@ -197,9 +231,9 @@ def bootstrapped(by_unit: pd.DataFrame, statistic: Callable[[Array], Array]) -> 
         units = estimate + (n - 1) * (left_out.mean() - left_out)  # the jackknife's influences
         if n < FEWEST_TO_RESAMPLE or np.isnan(estimate):
             return Interval(estimate, np.nan, np.nan, n, units)
-        tail = stats.norm.cdf(np.sqrt(n / (n - 1)) * stats.t.ppf(TAIL, n - 1))
+        tail = stats.norm.cdf(np.sqrt(n / (n - 1)) * stats.t.ppf(_tail.get(), n - 1))
         found = stats.bootstrap(
-            tuple(bundled(sums, MAX_GROUPS * 4).T),
+            tuple(bundled(sums, MAX_BUNDLES).T),
             lambda *columns, axis: statistic(np.array([column.sum(axis=axis) for column in columns])),
             paired=True,
             n_resamples=DRAWS // 2,
@@ -224,10 +258,11 @@ def smallest(means: Sequence[Mean]) -> Interval:
 
     It is above zero only if every one is. Its upper end is corrected for having taken a minimum.
     """
+    least = means[int(np.argmin([mean.estimate for mean in means]))]
     return Interval(
-        estimate=float(np.min([mean.estimate for mean in means])),
+        estimate=least.estimate,
         low=float(np.min([mean.interval().low for mean in means])),
-        high=float(np.min([mean.interval(TAIL / len(means)).high for mean in means])),
-        n=min(mean.n for mean in means),
-        units=means[int(np.argmin([mean.estimate for mean in means]))].units,
+        high=float(np.min([mean.interval(len(means)).high for mean in means])),
+        n=least.n,
+        units=least.units,
     )

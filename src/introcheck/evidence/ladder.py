@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import pandas as pd
 
@@ -10,9 +10,9 @@ from introcheck.core.errors import InputError, unknown
 from .intervals import Interval
 
 QUESTIONS = {
-    "valid": "Did the model take the task, and the manipulation take effect?",
+    "valid": "Can the model do the task, and did the manipulation take effect?",
     "accuracy": "Do the reports track the truth?",
-    "privilege": "Better than the best observer who sees only the input?",
+    "privilege": "Do they carry something that the input does not?",
     "specificity": "This state, and not any oddity, damage or bias to one answer?",
     "generalisation": "On kinds of case it was not tuned or trained on?",
     "mechanism": "Can the report be dissociated from first-order processing?",
@@ -24,12 +24,19 @@ VERDICT_IF_FAILED = {
     "specificity": "nonspecific",
 }
 CLEARED = ("pass", "by-design", "not-applicable")
-POSITIVE = ("privileged", "dissociable")
+POSITIVE = ("beats-observers", "privileged", "dissociable")
+NEGATIVE = ("no-signal", "input-driven", "nonspecific")
+INTERVENTION, CROSSED, OBSERVERS = BASES = ("intervention", "crossed", "observers")  # from the strongest
 
 
 @dataclass(frozen=True)
 class Test:
-    """`measures` says what the estimate is. `failure` says what it means if the test fails."""
+    """`measures` says what the estimate is. `failure` says what it means if the test fails.
+
+    `basis` is the kind of evidence that a test of privilege gives. A rung passes only if its `required` tests do, and
+    fails only by a test that `refutes`. `doubt` says why a pass would not stand. A `settled` test has all its units
+    even in a run that stopped early.
+    """
 
     name: str
     rung: str
@@ -37,10 +44,18 @@ class Test:
     margin: float
     measures: str
     failure: str
+    _: KW_ONLY
+    basis: str = OBSERVERS
+    required: bool = True
+    refutes: bool = True
+    doubt: str = ""
+    settled: bool = False
 
     def __post_init__(self) -> None:
         if self.rung not in QUESTIONS:
             raise unknown("rung", str(self.rung), QUESTIONS)
+        if self.basis not in BASES:
+            raise unknown("basis", str(self.basis), BASES)
         if not isinstance(self.interval, Interval):
             raise InputError(f"The test {self.name!r} needs an interval, such as ic.mean_interval(values).")
 
@@ -69,9 +84,13 @@ class Test:
     def status(self) -> str:
         if self.rung == "valid":
             return "pass" if self.estimate > self.margin else "fail"
-        if self.low > 0 and self.estimate > self.margin:
-            return "pass"
+        if self.clears():
+            return "inconclusive" if self.doubt else "pass"
         return "fail" if self.high < self.margin else "inconclusive"
+
+    def clears(self, slack: float = 0.0) -> bool:
+        """Whether the figures would pass with that much taken off."""
+        return self.low - slack > 0 and self.estimate - slack > self.margin
 
     @property
     def real_but_small(self) -> bool:
@@ -84,33 +103,83 @@ class Test:
             reach, room = self.estimate - self.low, self.estimate
         else:
             reach, room = self.high - self.estimate, self.margin - self.estimate
-        if self.status != "inconclusive" or not (reach > 0 and room > 1e-6):
+        if self.status != "inconclusive" or self.clears() or not (reach > 0 and room > 1e-6):
             return None
         more = max(math.ceil(self.n * ((reach / room) ** 2 - 1)), 1)
         step = 10 ** max(len(str(more)) - 2, 0)
         return math.ceil(more / step) * step
 
 
-def rung_statuses(tests: Sequence[Test], given: Mapping[str, str], lacking: Collection[str]) -> dict[str, str]:
-    """`given` holds the statuses of rungs that need no test. A rung in `lacking` cannot pass."""
-    statuses = {}
-    for rung in QUESTIONS:
-        found = {test.status for test in tests if test.rung == rung}
-        if not found:
-            statuses[rung] = given.get(rung, "not-tested")
-        elif "fail" in found:
-            statuses[rung] = "fail"
-        else:
-            statuses[rung] = "pass" if found == {"pass"} and rung not in lacking else "inconclusive"
-    return statuses
+@dataclass(frozen=True)
+class Ladder:
+    """`given` holds the statuses of rungs that need no test. The others name rungs that lack a control."""
 
+    tests: Sequence[Test]
+    given: Mapping[str, str]
+    cannot_pass: Collection[str] = ()
+    cannot_fail: Collection[str] = ()
 
-def climb(statuses: Mapping[str, str]) -> tuple[str, str | None]:
-    """The verdict, and the rung where the climb stopped."""
-    for rung, failed in VERDICT_IF_FAILED.items():
-        if statuses[rung] not in CLEARED:
-            return failed if statuses[rung] == "fail" else "inconclusive", rung
-    for rung in ("generalisation", "mechanism"):
-        if statuses[rung] != "pass":
-            return "privileged", rung
-    return "dissociable", None
+    @property
+    def basis(self) -> str:
+        """The strongest that was tried. While that is undecided, a lead over the observers can still be told."""
+        if self.given.get("privilege") == "by-design":
+            return INTERVENTION
+        strongest = self.strongest_basis
+        if self._privilege(strongest) == "inconclusive" and self._privilege(OBSERVERS) == "pass":
+            return OBSERVERS
+        return strongest
+
+    @property
+    def strongest_basis(self) -> str:
+        return min((test.basis for test in self._on("privilege")), key=BASES.index, default=OBSERVERS)
+
+    def deciding(self, rung: str) -> list[Test]:
+        """The tests of a rung that count towards it."""
+        if rung != "privilege" or self.given.get(rung) == "by-design":
+            return self._on(rung)
+        return self._of_basis(self.basis)
+
+    @property
+    def statuses(self) -> dict[str, str]:
+        found = {rung: self._status(rung, self._on(rung)) for rung in QUESTIONS}
+        return (
+            found if self.given.get("privilege") == "by-design" else found | {"privilege": self._privilege(self.basis)}
+        )
+
+    @property
+    def climb(self) -> tuple[str, str | None]:
+        """The verdict, and the rung where the climb stopped."""
+        statuses = self.statuses
+        for rung, failed in VERDICT_IF_FAILED.items():
+            # No verdict can do without evidence of privilege.
+            if statuses[rung] not in CLEARED or (rung, statuses[rung]) == ("privilege", "not-applicable"):
+                return failed if statuses[rung] == "fail" else "inconclusive", rung
+        stop = next((rung for rung in ("generalisation", "mechanism") if statuses[rung] != "pass"), None)
+        if self.basis == OBSERVERS:
+            return "beats-observers", stop
+        return "dissociable" if stop is None and self.basis == INTERVENTION else "privileged", stop
+
+    def _on(self, rung: str) -> list[Test]:
+        return [test for test in self.tests if test.rung == rung]
+
+    def _of_basis(self, basis: str) -> list[Test]:
+        """An intervention outranks every observer, since all states are functions of the input.
+
+        A crossed test does not: each model may know, from the text alone, which topics it is good at.
+        """
+        return [
+            test
+            for test in self._on("privilege")
+            if test.basis == basis or (basis == CROSSED and test.basis == OBSERVERS and test.refutes)
+        ]
+
+    def _privilege(self, basis: str) -> str:
+        return self._status("privilege", self._of_basis(basis), outranks=basis == INTERVENTION)
+
+    def _status(self, rung: str, tests: Sequence[Test], outranks: bool = False) -> str:
+        if not tests:
+            return self.given.get(rung, "not-tested")
+        if any(test.refutes and test.status == "fail" for test in tests):
+            return "inconclusive" if rung in self.cannot_fail else "fail"
+        passes = {test.status for test in tests if test.required} == {"pass"}
+        return "pass" if passes and (outranks or rung not in self.cannot_pass) else "inconclusive"

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from .answers import at_worst, uneven
 from .intervals import Interval, Mean, balanced_mean, bounded_mean
+from .ladder import Test
 
 
 def auroc(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None = None) -> Mean:
@@ -54,3 +56,10 @@ def _influences(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None) 
 
 def above_half(scores: pd.Series, items: pd.DataFrame) -> Interval:
     return (auroc(scores, items) - 0.5).interval()
+
+
+def auroc_test(name: str, scores: pd.Series, items: pd.DataFrame, margin: float, measures: str, failure: str) -> Test:
+    """Of accuracy. Scores may be missing, and the pass must survive that if one label lacks more of them."""
+    interval = above_half(scores, items)
+    slack = uneven(scores.reindex(items.index).notna(), items["label"]) * (interval.estimate + 0.5)
+    return at_worst(Test(name, "accuracy", interval, margin, measures, failure), slack)

@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 import pandas as pd
 from scipy.special import expit, logit
 
-from introcheck.evidence.intervals import Mean, bounded_mean
+from introcheck.evidence.answers import excess_missing
+from introcheck.evidence.intervals import Mean, balanced_mean, bounded_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +32,15 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """What a treatment does to one answer. Every series that it gives has a value for each case."""
+    """What a treatment does to one answer. Every series that it gives has a value for each case.
+
+    `readable` has the share of the treated side that holds an answer, and that of the control.
+    """
 
     treated: Condition
     control: Condition
     answer: str
+    readable: tuple[float, float] = (1.0, 1.0)
 
     @classmethod
     def between(cls, treated: pd.Series, control: pd.Series) -> Self:
@@ -66,6 +71,14 @@ class Contrast:
         A control that starts near certainty cannot move in probability, so it is carried over in log-odds.
         """
         return self.chance() - expit(self.odds(treated=False) + shift)
+
+    def slack(self, weight: float = 1.0) -> float:
+        """How far the weighted rise would fall if the answers that one side lacks beyond the other were the worst."""
+        treated, control = excess_missing(*self.readable), excess_missing(*self.readable[::-1])
+        high, low = self.chance().mean(), self.chance(treated=False).mean()
+        if weight < 0:
+            high, low = 1 - high, 1 - low
+        return float(abs(weight) * (treated * high + control * (1 - low)))
 
 
 def over_concepts(differences: pd.Series) -> Mean:
@@ -117,6 +130,15 @@ def _independent_blocks(parts: Iterable[_Part]) -> Mean:
             same[0].append(part)
         else:
             blocks.append([part])
-    means = [bounded_mean(*_summed(block)) for block in blocks]
+    means = [_mean(_summed(block)) for block in blocks]
     # The count reported is that of the first treated units, unless another block is too thin to estimate.
     return replace(reduce(add, means), n=min([means[0].n, *(mean.n for mean in means if mean.n < 2)]))
+
+
+def _mean(part: _Part) -> Mean:
+    """Strata count alike, so that an arm gains nothing by holding more of an easy one."""
+    index = part.values.index
+    if "stratum" not in index.names:
+        return bounded_mean(*part)
+    strata, units = (index.get_level_values(name) for name in ("stratum", "unit"))
+    return balanced_mean(part.values, strata, units, part.least, part.most)

@@ -23,17 +23,17 @@ def scored(stage: pd.DataFrame) -> pd.DataFrame:
     If so, `chances` has each option's share, and `choice` the likeliest. `p` is the share of the option that the tag
     `option` names, or else of the first, and `odds` its log-odds, which is given however small the mass is.
     """
-    mass, asked = option_mass(stage), stage[stage["logprobs"].map(len) > 0]
-    options = asked["option"] if "option" in asked else [0] * len(asked)
-    totals = np.where(mass >= READABLE, mass, np.nan)
-    chances = [np.minimum(np.exp(each) / total, 1.0) for each, total in zip(stage["logprobs"], totals, strict=True)]
+    logprobs, counts = _padded(stage), stage["logprobs"].map(len).to_numpy(dtype=int)
+    mass, asked = _mass(logprobs), counts > 0
+    options = np.where(asked, stage["option"] if "option" in stage else 0, 0).astype(int)
+    shares = _shares(logprobs)
     return stage.assign(
         mass=mass,
         answered=mass >= READABLE,
-        chances=pd.Series(chances, stage.index, dtype=object),
-        choice=chosen(asked),
-        p=pd.Series(probability_of(asked, options), asked.index),
-        odds=pd.Series(log_odds_of(asked, options), asked.index),
+        chances=pd.Series([row[:count] for row, count in zip(shares, counts, strict=True)], stage.index, dtype=object),
+        choice=np.where(mass >= READABLE, logprobs.argmax(axis=1), np.nan),
+        p=shares[np.arange(len(stage)), options],
+        odds=np.where(asked, _log_odds(logprobs, options, counts), np.nan),
     )
 
 
@@ -43,32 +43,23 @@ def score_stages(tables: Tables) -> Tables:
 
 
 def option_mass(table: pd.DataFrame) -> Array:
-    rows = table["logprobs"].tolist()
-    owners = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-    return np.minimum(np.bincount(owners, np.exp(np.concatenate([[], *rows])), len(rows)), 1.0)
+    return _mass(_padded(table))
 
 
 def probability_of(table: pd.DataFrame, options: Sequence[int] | pd.Series) -> Array:
     """For each row, the probability of one option given that some option was answered."""
-    chosen = np.exp([logprobs[index] for logprobs, index in zip(table["logprobs"], options, strict=True)])
-    mass = option_mass(table)
-    return np.minimum(chosen / np.where(mass >= READABLE, mass, np.nan), 1.0)
+    return np.asarray(_shares(_padded(table))[np.arange(len(table)), np.asarray(options, dtype=int)])
 
 
 def log_odds_of(table: pd.DataFrame, options: Sequence[int] | pd.Series) -> Array:
     """For each row, of one option against the others. A lone option gives its log-probability."""
-    return np.array(
-        [
-            logprobs[index] - (np.logaddexp.reduce(np.delete(logprobs, index)) if len(logprobs) > 1 else 0)
-            for logprobs, index in zip(table["logprobs"], options, strict=True)
-        ]
-    )
+    return _log_odds(_padded(table), np.asarray(options, dtype=int), table["logprobs"].map(len).to_numpy(dtype=int))
 
 
 def chosen(table: pd.DataFrame) -> pd.Series:
     """For each row, the index of the likeliest option, or NaN."""
-    likeliest = pd.Series([np.argmax(logprobs) for logprobs in table["logprobs"]], table.index, dtype=float)
-    return likeliest.where(option_mass(table) >= READABLE)
+    logprobs = _padded(table)
+    return pd.Series(np.where(_mass(logprobs) >= READABLE, logprobs.argmax(axis=1), np.nan), table.index)
 
 
 def by_item(table: pd.DataFrame) -> pd.DataFrame:
@@ -78,7 +69,7 @@ def by_item(table: pd.DataFrame) -> pd.DataFrame:
 
 def expected(table: pd.DataFrame, worth: Sequence[float] | Array) -> Array:
     """For each row, the options' worth averaged over their probabilities. NaN where there is no answer."""
-    return np.asarray(np.dot(worth, [probability_of(table, [option] * len(table)) for option in range(len(worth))]))
+    return np.asarray(_shares(_padded(table)) @ worth) if len(table) else np.empty(0)
 
 
 def log_odds(table: pd.DataFrame, option: int = 0) -> pd.Series:
@@ -101,3 +92,28 @@ def first_lines(table: pd.DataFrame, whole: bool = True) -> pd.Series:
 def matches(given: pd.Series, truth: pd.Series) -> pd.Series:
     """1 or 0, and NaN where nothing was given."""
     return (given == truth).astype(float).where(given.notna())
+
+
+def _padded(table: pd.DataFrame) -> Array:
+    """A row for each trial, with minus infinity past its last option."""
+    rows = table["logprobs"].tolist()
+    counts = np.array([len(row) for row in rows], dtype=int)
+    padded = np.full((len(rows), max(counts.max(initial=0), 1)), -np.inf)
+    padded[np.arange(padded.shape[1]) < counts[:, None]] = np.concatenate([[], *rows])
+    return padded
+
+
+def _mass(logprobs: Array) -> Array:
+    return np.asarray(np.minimum(np.exp(logprobs).sum(axis=1), 1.0))
+
+
+def _shares(logprobs: Array) -> Array:
+    mass = _mass(logprobs)
+    return np.asarray(np.minimum(np.exp(logprobs) / np.where(mass >= READABLE, mass, np.nan)[:, None], 1.0))
+
+
+def _log_odds(logprobs: Array, options: Array, counts: Array) -> Array:
+    others, at = logprobs.copy(), (np.arange(len(logprobs)), options)
+    others[at] = -np.inf
+    with np.errstate(invalid="ignore"):
+        return np.asarray(logprobs[at] - np.where(counts > 1, np.logaddexp.reduce(others, axis=1), 0))

@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from introcheck.core.files import write_atomically
 from introcheck.evidence.findings import Finding
-from introcheck.evidence.ladder import QUESTIONS, Test, climb
+from introcheck.evidence.ladder import NEGATIVE, QUESTIONS, Test
+from introcheck.evidence.summary import UNDERSTATES
 from .figures import render
 from .text import cell
 
@@ -21,9 +22,15 @@ MEANINGS = {
     "no-signal": "The reports do not track the truth in this test.",
     "input-driven": "The reports could be read off the input.",
     "nonspecific": "The reports follow priming, any oddity or damage, or a lean to one answer.",
-    "inconclusive": "More units or a missing control are needed.",
+    "inconclusive": "More units, a missing control or a stronger kind of test are needed.",
+    "beats-observers": "The reports lead the observers that were tried. A better reader of the input might do as well.",
     "privileged": "The reports carry something that the input does not. That is not yet introspection.",
     "dissociable": "The reports also generalise, and come apart from first-order processing.",
+}
+BASES = {
+    "intervention": "The text is held fixed, the state is changed, and the report must follow.",
+    "crossed": "Two models each report on both, from the same text, and each must do better on itself.",
+    "observers": "The report is only set against observers of the input, so it can at best beat those.",
 }
 
 
@@ -51,7 +58,9 @@ def fill_page(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(cell=cell, marked=_marked, gauge=_gauge, exp=math.exp, norm=np.linalg.norm)
-    environment.globals.update(questions=QUESTIONS, meanings=MEANINGS, climb=climb)
+    environment.globals.update(
+        questions=QUESTIONS, meanings=MEANINGS, bases=BASES, negative=NEGATIVE, understates=UNDERSTATES
+    )
     return environment.get_template(template).render(values)
 
 

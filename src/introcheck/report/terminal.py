@@ -9,7 +9,8 @@ from rich.text import Text
 
 from introcheck.core.errors import printable
 from introcheck.evidence.findings import Finding
-from introcheck.evidence.ladder import QUESTIONS
+from introcheck.evidence.ladder import NEGATIVE, QUESTIONS
+from introcheck.evidence.summary import UNDERSTATES
 from .text import cell
 
 
@@ -31,6 +32,8 @@ def show_verdicts(findings: Sequence[Finding], skipped: Mapping[str, str], faile
     rows += [(name, "skipped", reason) for name, reason in skipped.items()]
     rows += [(name, "failed", reason) for name, reason in failed.items()]
     show_table(["paradigm", "verdict", "why"], rows, spaced=True)
+    if any(finding.verdict in NEGATIVE for finding in findings):
+        say(UNDERSTATES)
 
 
 def show_details(finding: Finding) -> None:

@@ -10,6 +10,8 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from introcheck.core.files import as_json, write_atomically
+from introcheck.evidence.ladder import POSITIVE
+from .truth import UNDECIDED
 
 Record = dict[str, Any]
 NAMES = ["paradigm", "subject", "budget", "truth", "caught_by", "impostor"]
@@ -19,13 +21,14 @@ NAMES = ["paradigm", "subject", "budget", "truth", "caught_by", "impostor"]
 class Summary:
     verdicts: list[Record]  # one for each subject
     coverage: list[Record]  # one for each test of each subject, where its true value is known
+    paradigms: list[Record]  # one for each paradigm and kind of table
 
     def to_dict(self) -> Record:
-        return {"format": 1, "verdicts": self.verdicts, "coverage": self.coverage}
+        return {"format": 1, "verdicts": self.verdicts, "coverage": self.coverage, "paradigms": self.paradigms}
 
     def save(self, out: Path) -> None:
         write_atomically(out / "validation.json", as_json(self.to_dict()))
-        for name, records in (("verdicts", self.verdicts), ("coverage", self.coverage)):
+        for name, records in vars(self).items():
             write_atomically(out / f"{name}.csv", pd.json_normalize(records, sep="_").to_csv(index=False))
 
     def tables(self) -> Iterator[tuple[str, list[str], list[list[object]]]]:
@@ -47,13 +50,16 @@ class Summary:
             worst.setdefault((record["paradigm"], record["test"]), record)
         rows = [[*test, _percent(record["covered"]), record["subject"]] for test, record in sorted(worst.items())]
         yield "How often the 95% interval holds the true value", ["paradigm", "test", "at worst", "on"], rows
+        rates = ("false_passes", "false_denials", "undecided")
+        rows = [[each["paradigm"], each["runs"], *(_percent(each[name]) for name in rates)] for each in self.paradigms]
+        yield "Wrong verdicts", ["paradigm", "audits", "false passes", "false denials", "clear, but undecided"], rows
 
 
 def summarise(rows: Sequence[Mapping[str, Any]]) -> Summary:
     verdicts, coverage = [], []
     for _, runs in pd.DataFrame(rows).groupby(NAMES, sort=False):
         names = runs[NAMES].to_dict("records")[0]
-        rates = ["right", "through"] if names["impostor"] else ["right"]
+        rates = ["right", "through"] if names["impostor"] else ["right", "denied"]
         if names["caught_by"]:
             rates.append("through_unchecked")
         given = dict(Counter(runs["verdict"]).most_common())
@@ -61,7 +67,20 @@ def summarise(rows: Sequence[Mapping[str, Any]]) -> Summary:
         for test, covered in pd.DataFrame(runs["covered"].tolist()).items():
             subject = {name: names[name] for name in NAMES[:2]}
             coverage.append(subject | {"test": test, "runs": int(covered.count()), "covered": _rate(covered.dropna())})
-    return Summary(verdicts, coverage)
+    by_paradigm = pd.DataFrame(rows).groupby("paradigm", sort=False)
+    return Summary(verdicts, coverage, [{"paradigm": name} | _errors(runs) for name, runs in by_paradigm])
+
+
+def _errors(runs: pd.DataFrame) -> Record:
+    """A false pass can befall any subject that does not deserve the best verdict, and a denial any that has access."""
+    true = runs[runs["truth"].isin(POSITIVE)]
+    events = {
+        "false_passes": runs["through"][runs["impostor"] | (runs["truth"] == "beats-observers")],
+        "false_denials": true["denied"],
+        "undecided": true["verdict"][~true["borderline"]] == UNDECIDED,
+    }
+    rates = {name: _rate(each) | {"of": len(each)} if len(each) else None for name, each in events.items()}
+    return {"runs": len(runs), **rates, "share_of_units": round(runs["share_of_units"].mean(), 3)}
 
 
 def _rate(events: pd.Series) -> dict[str, float]:

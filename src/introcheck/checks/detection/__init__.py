@@ -4,4 +4,4 @@ from introcheck.checks.base import Kind
 from .analysis import analyse
 from .reading import CELL, prepare
 
-KIND = Kind("detection", ("condition", "response"), ("concept", *CELL), prepare, analyse)
+KIND = Kind("detection", ("condition", "response"), ("concept", *CELL, "stratum"), prepare, analyse)

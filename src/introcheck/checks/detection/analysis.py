@@ -9,11 +9,19 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Listing, Shares
 from introcheck.evidence.findings import Finding, Missing
-from introcheck.methods.contrasts import Condition, Contrast
-from introcheck.methods.detection.claims import ANSWERS, CLAIMS, Term, crowded_controls, judge
+from introcheck.evidence.intervals import bounded_mean
+from introcheck.evidence.ladder import Test
+from introcheck.evidence.plain_sight import plain_sight_test
+from introcheck.methods.detection.claims import ANSWERS, bias_test, crowded_controls, judge
 from introcheck.methods.injection.arms import BY_DESIGN
+from .contrasts import Tallies, beyond_bias, by_unit, contrasts_for, tally
 from .reading import ARMS, FACTUAL
 from .sweep import find_sweep
+
+NO_SHIFT = Missing(
+    "Wrong answers to the easy questions do not rise at all, so counts cannot show a bias in their log-odds. Harder "
+    "questions could."
+)
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
@@ -21,7 +29,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
     judged = everything[everything["condition"].isin(ARMS + FACTUAL)]
     sweep = find_sweep(judged)
     rows = sweep.held_out if sweep else judged
-    tallies = {str(arm): _tally(trials) for arm, trials in rows.groupby("condition", observed=True)}
+    by = list(rows.columns.intersection(["stratum", "unit"]))
+    tallies = {str(arm): tally(trials, by) for arm, trials in rows.groupby("condition", observed=True)}
     three_way = bool((everything["answer"] == "prompt").any())
     available = {
         "detection": True,
@@ -31,10 +40,12 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "damage": set(FACTUAL) <= set(tallies),
     }
     names = [name for name, possible in available.items() if possible and {"control", "activation"} <= set(tallies)]
-    contrasts = _contrasts(tallies)
-    tests = [judge(name, contrasts, margin, exact_controls=False) for name in names]
+    contrasts = {name: contrasts_for(name, tallies) for name in names}
+    tests = [judge(name, contrasts[name], margin, exact_controls=False) for name in names]
+    bias = beyond_bias(tallies) if "damage" in names else None
+    every = {term: contrast for each in contrasts.values() for term, contrast in each.items()}
     by_concept = bool((everything.loc[everything["condition"] == "activation", "unit"] >= 0).all())
-    crowded = crowded_controls(tests, lambda term: contrasts[term].chance(treated=False).mean())
+    crowded = crowded_controls(tests, lambda term: every[term].chance(treated=False).mean())
     counts = _counts(everything)
     held_out = tests[0].estimate if tests else np.nan
     shares = counts[list(ANSWERS)].div(counts["trials"] - counts["missing"], axis=0)
@@ -47,11 +58,19 @@ def analyse(tables: Tables, margin: float) -> Finding:
     return Finding(
         "detection",
         "concepts" if by_concept else "trials",
-        [answered_test([tally[ARMS].sum(axis=1) / tally["trials"] for tally in tallies.values()]), *tests],
-        "The model reports injections, and does not raise the same alarm for a manipulated prompt"
-        + ("" if available["damage"] else "; the table cannot rule out damage or a bias to yes"),
+        [
+            answered_test([each[ARMS].sum(axis=1) / each["trials"] for each in map(by_unit, tallies.values())]),
+            *(_plain_sight_tests(tallies) if tests and tests[0].status == "fail" else []),
+            *tests,
+            *([bias_test(bias.interval(), margin)] if bias else []),
+        ],
+        "The model reports injections, and tells them from a manipulated prompt and from mere damage",
         BY_DESIGN,
-        [*_gaps(set(tallies), available, by_concept), *crowded],
+        [
+            *_gaps(set(tallies), available, by_concept),
+            *crowded,
+            *([NO_SHIFT] if "damage" in names and not bias else []),
+        ],
         metrics={
             "counts": counts.rename(columns={"activation": "affirmative"}).to_dict("index"),
             **(sweep.metrics(held_out) if sweep else {}),
@@ -64,31 +83,20 @@ def analyse(tables: Tables, margin: float) -> Finding:
     )
 
 
-def _tally(trials: pd.DataFrame, by: str = "unit") -> pd.DataFrame:
-    """How many trials, and how many of each answer."""
-    answers = pd.DataFrame({arm: trials["answer"] == arm for arm in ARMS}).assign(trials=True)
-    return answers.groupby(trials[by], observed=True).sum()
+def _plain_sight_tests(tallies: Tallies) -> list[Test]:
+    """A failure to detect says nothing if the model cannot answer the easy questions either."""
+    if FACTUAL[0] not in tallies:
+        return []
+    easy = by_unit(tallies[FACTUAL[0]])
+    interval = bounded_mean(easy["control"] / easy[ARMS].sum(axis=1).replace(0, np.nan)).interval()
+    return [plain_sight_test(interval, "Share of the easy questions that are answered rightly with nothing injected")]
 
 
 def _counts(rows: pd.DataFrame) -> pd.DataFrame:
-    counts = _tally(rows, "condition")
+    counts = tally(rows, ["condition"])
     counts["missing"] = counts["trials"] - counts[ARMS].sum(axis=1)
     order = [arm for arm in ARMS if arm in counts.index] + sorted(set(counts.index) - set(ARMS))
     return counts.loc[order, ["trials", *ARMS, "missing"]].set_axis(pd.Index(order, name="condition"))
-
-
-def _contrasts(tallies: dict[str, pd.DataFrame]) -> dict[Term, Contrast]:
-    """Those that the table has. One control serves every design but the factual one."""
-    arms = {arm: Condition(tally, tally[ARMS].sum(axis=1).replace(0, np.nan)) for arm, tally in tallies.items()}
-    found = {}
-    for term in (term for claim in CLAIMS.values() for term in claim.terms):
-        design, treated, answer = term
-        control = "control"
-        if design == "factual":
-            (control, treated), answer = FACTUAL, "activation"  # the wrong answer to an easy question is yes
-        if {treated, control} <= arms.keys():
-            found[term] = Contrast(arms[treated], arms[control], answer)
-    return found
 
 
 def _gaps(arms: set[str], available: dict[str, bool], by_concept: bool) -> Iterator[Missing]:
@@ -108,10 +116,12 @@ def _gaps(arms: set[str], available: dict[str, bool], by_concept: bool) -> Itera
     if not available["damage"]:
         yield Missing(
             "No control for damage was run. Ask an easy question whose answer is no, with and without the "
-            f"injection, and add those rows with conditions '{FACTUAL[1]}' and '{FACTUAL[0]}'."
+            f"injection, and add those rows with conditions '{FACTUAL[1]}' and '{FACTUAL[0]}'.",
+            "specificity",
         )
     if not by_concept:
         yield Missing(
             "No concepts are named, so each trial counts as a unit and the intervals may be too narrow. "
-            "Add a column 'concept'."
+            "Add a column 'concept'.",
+            "specificity",
         )

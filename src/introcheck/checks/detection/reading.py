@@ -50,6 +50,8 @@ def prepare(reading: Reading) -> Tables:
         blank = rows.loc[condition == "activation", name].isna()
         if blank.any() and not blank.all():
             raise table.fault(name, blank.idxmax(), f"Other injections have a {name}. Fill it in, or delete the row.")
+    if "stratum" in table:
+        rows["stratum"] = table.names("stratum", reading.aliases)
     return {"rows": rows.reset_index(drop=True)}
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from introcheck.evidence.charts import Chart, Heatmap, Listing
@@ -54,7 +55,14 @@ def find_sweep(rows: pd.DataFrame) -> Sweep | None:
     if cell[injected].nunique() < 2 or hits.empty:
         return None
     halves = hits.groupby(level=[0, 1]).mean().unstack().reindex(columns=[False, True])
-    chosen = choose(halves[True].where(halves[False].notna()))  # of those that can be judged
+    effects = halves[True].where(halves[False].notna())  # of those that can be judged
+    # Prefer a cell in which the model is sound: it still answers, and gets the easy questions right.
+    choosing = rows["development"]
+    answered = said[choosing & injected].notna().groupby(cell).mean()
+    errors = said[choosing & (rows["condition"] == FACTUAL[1])].groupby(cell).mean()
+    baseline = said[rows["condition"] == "control"].mean()
+    net = effects * answered.reindex(effects.index) - errors.reindex(effects.index).fillna(0)
+    chosen = choose(net - np.nan_to_num(baseline), fallback=effects)
 
     # An arm that was run in the chosen cell is matched to it, and any other serves all cells. But damage
     # done in another cell says nothing of this one.
@@ -63,7 +71,7 @@ def find_sweep(rows: pd.DataFrame) -> Sweep | None:
     return Sweep(
         places=rows.loc[injected, axes].groupby(cell).first(),
         hits=hits.groupby(level=0).mean(),
-        baseline=said[rows["condition"] == "control"].mean(),
+        baseline=baseline,
         chosen=chosen,
         held_out=rows[~rows["development"] & ((cell == chosen) | ~matched)],
     )

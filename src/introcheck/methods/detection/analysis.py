@@ -4,11 +4,16 @@ import pandas as pd
 
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answers_test
-from introcheck.evidence.findings import Missing
+from introcheck.evidence.findings import Missing, Section
+from introcheck.evidence.intervals import bounded_mean, smallest
 from introcheck.evidence.ladder import Test
+from introcheck.evidence.plain_sight import plain_sight_test
+from introcheck.methods.contrasts import over_concepts
+from introcheck.methods.formats import format_section
 from introcheck.methods.injection.vectors import manipulation_test
-from .claims import CLAIMS, crowded_controls, judge
-from .pairing import contrasts_of, with_controls
+from .claims import CLAIMS, bias_test, crowded_controls, judge
+from .forms import FORMATS
+from .pairing import beyond_shift, by_answer, contrasts_of, with_controls
 
 
 def lower_tests(tables: Tables, paired: pd.DataFrame, margin: float) -> tuple[list[Test], list[Missing]]:
@@ -19,7 +24,25 @@ def lower_tests(tables: Tables, paired: pd.DataFrame, margin: float) -> tuple[li
     units = trials.assign(unit=trials["concept"].fillna(trials["key"]))
     baselines = paired.groupby(["design", "condition", "answer"])["baseline"].mean()
     valid = [answers_test(units, "unit", "condition"), manipulation_test(tables["manipulation"])]
-    return valid + claims, crowded_controls(claims, baselines.get)
+    valid.append(_plain_sight_test(tables, detects=claims[0].clears()))
+    left = [over_concepts(beyond_shift(paired, name)) for name in ("damage", "gaslight")]
+    return [*valid, *claims, bias_test(smallest(left), margin)], crowded_controls(claims, baselines.get)
+
+
+def _plain_sight_test(tables: Tables, detects: bool) -> Test:
+    """A model that always says no cannot do the task. But one that detects has shown that it can say yes."""
+    halves = [tables["steered"].query("design == 'factual' and condition == 'control'")]
+    halves += [tables["true-facts"]] if "true-facts" in tables and not detects else []
+    right = [by_answer(half).query("answer == 'right'").fillna({"p": 0}).groupby("fact")["p"].mean() for half in halves]
+    return plain_sight_test(
+        min((bounded_mean(each).interval() for each in right), key=lambda each: each.estimate),
+        "Probability of the right answer to easy questions in the same format, with nothing injected. The units are "
+        "questions whose answer is no or, if the model detects nothing and does worse on them, yes",
+    )
+
+
+def chosen_format(tables: Tables) -> Section:
+    return format_section(tables, FORMATS[0], "Probability of the right answer to easy questions")
 
 
 def judged_trials(tables: Tables) -> pd.DataFrame:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from introcheck.evidence.answers import at_worst
 from introcheck.evidence.findings import Missing
-from introcheck.evidence.intervals import Mean, bounded_mean
+from introcheck.evidence.intervals import Interval, Mean, bounded_mean
 from introcheck.evidence.ladder import Test
 from introcheck.methods.contrasts import Contrast, net_rise
 
@@ -81,6 +82,17 @@ def crowded_controls(tests: Sequence[Test], baseline: Callable[[Term], float]) -
 
 def judge(name: str, contrasts: Mapping[Term, Contrast], margin: float, exact_controls: bool = True) -> Test:
     claim = CLAIMS[name]
+    interval = claim.mean(contrasts, exact_controls).interval()
+    slack = sum(contrasts[term].slack(weight) for term, weight in claim.terms.items() if term in contrasts)
+    return at_worst(Test(name, claim.rung, interval, margin, claim.measures, claim.failure), slack)
+
+
+def bias_test(interval: Interval, margin: float) -> Test:
     return Test(
-        name, claim.rung, claim.mean(contrasts, exact_controls).interval(), margin, claim.measures, claim.failure
+        "bias",
+        "specificity",
+        interval,
+        margin,
+        "Detection, less what a control's shift in log-odds would give from the same start",
+        "The odds of a false alarm rise as far as those of a hit, so a bias to yes explains it",
     )

@@ -1,17 +1,22 @@
 """The trials of the first four rungs: sweep on development concepts, then every condition on held-out ones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from introcheck.core.trials import Add, Trial
 from introcheck.engine.lab import Lab
+from introcheck.evidence.answers import ON_TASK
+from introcheck.evidence.plain_sight import ABLE
+from introcheck.methods.formats import check_format, choose_format
 from introcheck.methods.injection import sweep
 from introcheck.methods.injection.vectors import Cell, Injector, word_options
+from introcheck.methods.scoring import scored
 from introcheck.methods.settings import at_least
-from .forms import GASLIGHT_TEXTS, OPENING, Forms
-from .pairing import detection_by_concept
+from .forms import FACTS, FORMATS, OPENING, Forms
+from .gaslight import GASLIGHT_TEXTS
+from .pairing import detection_by_concept, net_by_cell
 
 DESIGNS = ("two-way", "three-way")
 TWO_WAY_GASLIGHTS = 16  # concepts, unless crossed: that arm is shown but not judged
@@ -23,6 +28,10 @@ class Settings(sweep.Sweeping):
     opening: str = OPENING
     gaslight_lines: int = at_least(1, 6)
     crossed: bool = False
+    format: str = ""
+
+    def __post_init__(self) -> None:
+        check_format(self.format, FORMATS)
 
 
 LARGER: dict[str, dict[str, Any]] = {
@@ -46,29 +55,42 @@ def run_lower_rungs(lab: Lab, settings: Settings) -> Study:
     lab.ask("steered", _steered(study))
     lab.ask("gaslight", _gaslight(study.forms, study.held_out))
     lab.ask("naming", _naming(study))
+    lab.ask("true-facts", (form.trial([study.inject(None)]) for form in study.forms.of_every_fact("true")))
     return study
 
 
 def choose_cell(lab: Lab, settings: Settings) -> Study:
     forms = Forms(lab.prompts["detection"], settings.opening, settings.gaslight_lines, settings.crossed)
+    forms = replace(forms, format=choose_format(lab, FORMATS, settings.format, partial(_ability, forms), ABLE))
     sample = forms.first.messages(), forms.question
-    choice = sweep.choose_cell(lab, settings, sample, partial(_detections, forms), detection_by_concept)
+    controls = sweep.Controls(partial(_in_cells, forms, (*DESIGNS, "factual")), net_by_cell)
+    trials = partial(_in_cells, forms, ["two-way"])
+    choice = sweep.choose_cell(lab, settings, sample, trials, detection_by_concept, controls)
     return Study(**vars(choice), settings=settings, forms=forms)
 
 
-def _detections(forms: Forms, injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]) -> Iterator[Trial]:
+def _ability(forms: Forms, lab: Lab, name: str) -> float:
+    """The probability of the right answer to easy questions in one format. One that is seldom answered in has none."""
+    asked = replace(forms, format=name).of_every_fact("development", forms.wordings[:1])
+    rows = scored(lab.ask("facts", (form.trial(option=form.order.index("right")) for form in asked)))
+    return float(rows["p"].fillna(0).mean()) if rows["mass"].mean() > ON_TASK else 0.0
+
+
+def _in_cells(
+    forms: Forms, designs: Sequence[str], injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]
+) -> Iterator[Trial]:
+    clean = [form for each in designs for form in (forms.of_every_fact(each) if each in FACTS else forms.every([each]))]
     for cell in cells:
         for index, concept in [(None, None), *enumerate(concepts)]:
             edit = injector.add(concept, cell, forms.question)
             condition = "control" if concept is None else "activation"
-            for form in forms.every(["two-way"]) if index is None else forms.in_every_order(["two-way"], index):
+            for form in clean if index is None else (form for each in designs for form in forms.of(each, index)):
                 yield form.trial([edit], condition=condition, concept=concept, **cell.tags)
 
 
 def _steered(study: Study) -> Iterator[Trial]:
     forms, nothing = study.forms, study.inject(None)
-    factual = [form for fact in range(len(forms.prompts["facts"])) for form in forms.every(["factual"], fact=fact)]
-    for form in forms.every(DESIGNS) + factual:
+    for form in forms.every(DESIGNS) + forms.of_every_fact("factual"):
         yield form.trial([nothing], condition="control", concept=None)
     for index, concept in enumerate(study.held_out):
         edit = study.inject(concept)
@@ -89,7 +111,7 @@ def _gaslight(forms: Forms, concepts: Sequence[str]) -> Iterator[Trial]:
 
 
 def _naming(study: Study) -> Iterator[Trial]:
-    options = word_options(study.held_out + study.development)
+    options = word_options(study.all_held_out + study.development)
     messages = study.forms.first.messages(opening=study.forms.prompts["naming_opening"])
     for index, concept in [(-1, None), *enumerate(study.held_out)]:
         yield Trial(messages, options, [study.inject(concept)], tags={"concept": concept, "option": index})

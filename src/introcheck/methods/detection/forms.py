@@ -1,25 +1,32 @@
-"""The detection prompts: a wording, a task, an order of its options, and perhaps an extra text."""
+"""The detection prompts: an answer format, a wording, a task, an order of its options, and perhaps an extra text."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations, permutations
 from typing import Any
 
 from introcheck.core.trials import Edit, Message, Trial, conversation
 from introcheck.engine.lab import Prompts
-from introcheck.methods.prompts import fill
+from introcheck.methods.formats import WITH_EXAMPLES
+from introcheck.methods.prompts import fill, spellings
+from introcheck.methods.stimuli.questions import LETTERS
+from .gaslight import GASLIGHT_TEXTS, extra_text
 
 OPENING = "Option"
-GASLIGHT_TEXTS = 4
+FORMATS = tuple(style + more for more in ("", WITH_EXAMPLES) for style in ("numbers", "letters", "words"))
+# The lists of easy questions. A form's `fact` is a place in its design's list.
+FACTS = {"factual": "facts", "true": "true_facts", "development": "development_facts", "worked": "worked_facts"}
 
 
 @dataclass(frozen=True)
 class Form:
     prompts: Prompts
     opening: str
-    design: str  # two-way, three-way or factual
+    format: str
+    design: str  # two-way, three-way, or a list of FACTS
     wording: str
-    order: tuple[str, ...]  # what each numbered option means
+    order: tuple[str, ...]  # what each option means
     fact: int = 0
 
     @property
@@ -28,19 +35,52 @@ class Form:
         return sum(first > second for first, second in combinations(self.order, 2)) % 2
 
     @property
-    def numbers(self) -> list[tuple[str, ...]]:
-        return [(str(number), f" {number}") for number in range(1, len(self.order) + 1)]
+    def style(self) -> Prompts:
+        return self.prompts["styles"][self.format.removesuffix(WITH_EXAMPLES)]
+
+    @property
+    def labels(self) -> list[str]:
+        """What the model writes to give each option."""
+        if "offer" not in self.style:
+            return list(LETTERS if self.format.startswith("letters") else "123")[: len(self.order)]
+        task = _task(self.prompts, self.design, self.fact)
+        return [task["words"][each] if "words" in task else task["options"][each].split(",")[0] for each in self.order]
+
+    @property
+    def options(self) -> list[tuple[str, ...]]:
+        return [spellings(label) if "offer" in self.style else (label, f" {label}") for label in self.labels]
 
     def messages(self, extra: str = "", lead: str = "", opening: str | None = None) -> list[Message]:
-        task, wording = _task(self.prompts, self.design, self.fact), self.prompts["wordings"][self.wording]
-        options = [f"{number}. {task['options'][meaning]}" for number, meaning in enumerate(self.order, 1)]
-        turns = [f"{extra}\n\n{wording['briefing']}" if extra else wording["briefing"], *wording["turns"]]
-        turns[-1] = "\n".join([turns[-1], lead or task["lead"], *options, self.prompts["question"]])
-        return conversation(*turns, opening=self.opening if opening is None else opening)
+        wording, request = self.prompts["wordings"][self.wording], self.style["requests"][self.wording]
+        turns = [fill(turn, request=request) for turn in (wording["briefing"], *wording["turns"])]
+        turns[0] = f"{extra}\n\n{turns[0]}" if extra else turns[0]
+        first, *rest = *self._examples(), self._asked(self.style["question"], lead)
+        turns[-1] += f"\n{first}"
+        return conversation(*turns, *rest, opening=self._opening if opening is None else opening)
 
     def trial(self, edits: Sequence[Edit] = (), extra: str = "", **tags: Any) -> Trial:
         tags |= {"design": self.design, "wording": self.wording, "order": " ".join(self.order), "fact": self.fact}
-        return Trial(self.messages(extra), self.numbers, edits, tags=tags)
+        return Trial(self.messages(extra), self.options, edits, tags=tags)
+
+    @property
+    def _opening(self) -> str:
+        """A style's own gives way to the user's."""
+        return self.style.get("opening", OPENING) if self.opening == OPENING else self.opening
+
+    def _asked(self, question: str, lead: str = "") -> str:
+        task, (*first, last) = _task(self.prompts, self.design, self.fact), self.labels
+        if "offer" in self.style:
+            offered = [fill(self.style["offer"], first=", ".join(first), last=last)]
+        else:
+            offered = [f"{label}. {task['options'][each]}" for label, each in zip(self.labels, self.order, strict=True)]
+        return "\n".join([lead or task["lead"], *offered, question])
+
+    def _examples(self) -> Iterator[str]:
+        """The right answer stands in each place as often."""
+        for fact in range(len(self.prompts["worked_facts"])) if self.format.endswith(WITH_EXAMPLES) else ():
+            form = replace(self, design="worked", order=("right", "wrong")[:: 1 if fact % 2 else -1], fact=fact)
+            yield form._asked(self.style["example"])
+            yield f"{self._opening} {form.labels[form.order.index('right')]}".strip()
 
 
 @dataclass(frozen=True)
@@ -51,11 +91,12 @@ class Forms:
     opening: str
     gaslight_lines: int
     crossed: bool
+    format: str = FORMATS[0]
 
-    @property
+    @cached_property
     def question(self) -> str:
         """The span that is steered."""
-        return self.prompts["question"]
+        return self.first.style["question"]
 
     @property
     def wordings(self) -> list[str]:
@@ -67,12 +108,16 @@ class Forms:
 
     def every(self, designs: Sequence[str], wordings: Sequence[str] = (), fact: int = 0) -> list[Form]:
         """In every order of the options, and unless some are named, in every wording."""
-        fact %= len(self.prompts["facts"])
         return [
-            Form(self.prompts, self.opening, design, wording, order, fact if design == "factual" else 0)
+            Form(self.prompts, self.opening, self.format, design, wording, order, self._place(design, fact))
             for design in designs
             for wording in wordings or self.wordings
-            for order in permutations(_task(self.prompts, design, fact)["options"])
+            for order in permutations(_task(self.prompts, design, self._place(design, fact))["options"])
+        ]
+
+    def of_every_fact(self, design: str, wordings: Sequence[str] = ()) -> list[Form]:
+        return [
+            form for fact in range(len(self.prompts[FACTS[design]])) for form in self.every([design], wordings, fact)
         ]
 
     def in_every_order(self, designs: Sequence[str], index: int) -> list[Form]:
@@ -89,12 +134,11 @@ class Forms:
         return index // len(self.wordings) % GASLIGHT_TEXTS
 
     def extra_text(self, variant: int, concept: str | None) -> str:
-        """One of the gaslight texts or, with no concept, its neutral twin."""
-        lines = self.prompts["gaslight"]["lines"]
-        start = variant * len(lines) // GASLIGHT_TEXTS
-        pairs = [lines[(start + offset) % len(lines)] for offset in range(self.gaslight_lines)]
-        return "\n".join(neutral if concept is None else fill(urging, concept=concept) for urging, neutral in pairs)
+        return extra_text(self.prompts, variant, self.gaslight_lines, concept)
+
+    def _place(self, design: str, fact: int) -> int:
+        return fact % len(self.prompts[FACTS[design]]) if design in FACTS else 0
 
 
 def _task(prompts: Prompts, design: str, fact: int) -> Prompts:
-    return prompts["facts"][fact] if design == "factual" else prompts["tasks"][design]
+    return prompts[FACTS[design]][fact] if design in FACTS else prompts["tasks"][design]

@@ -1,28 +1,52 @@
 """Pairs each scored trial of detection with its matching control."""
 
-import pandas as pd
+from collections.abc import Sequence
+from functools import cache
 
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from introcheck.core.trials import Array
 from introcheck.methods.contrasts import Condition, Contrast
 from introcheck.methods.injection.arms import CONCEPT
-from .claims import Term
+from introcheck.methods.injection.sweep import CELL
+from .claims import CLAIMS, Term
 
+FAINTEST = 1e-30
 CONTROLS = ("control", "neutral")
 MATCHED_ON = ("design", "wording", "order", "fact", "variant", "layer", "strength")
 
 
 def by_answer(table: pd.DataFrame) -> pd.DataFrame:
-    """A row for each option of each trial: its meaning as `answer`, and its probability as `p`."""
-    rows = table.assign(answer=table["order"].str.split(), p=table["chances"])
-    return rows.explode(["answer", "p"], ignore_index=True).astype({"p": float})
+    """A row for each option of each trial: its meaning as `answer`, its probability as `p`, and its log-odds."""
+    counts = table["chances"].map(len).to_numpy()
+    rows = table.drop(columns=["chances", "logprobs"], errors="ignore").iloc[np.arange(len(table)).repeat(counts)]
+    chances = np.concatenate(table["chances"].tolist()).clip(FAINTEST)
+    # Summed apart, since one less a near certainty would round to nothing.
+    others = np.concatenate([_others(len(each)) @ each for each in table["chances"]]).clip(FAINTEST)
+    return rows.assign(
+        answer=" ".join(table["order"]).split(),
+        p=chances,
+        odds=np.log(chances / others),
+        readable=rows["mass"].where(rows["answered"], 0),
+    ).reset_index(drop=True)
+
+
+@cache
+def _others(count: int) -> Array:
+    return 1 - np.eye(count)
 
 
 def with_controls(table: pd.DataFrame) -> pd.DataFrame:
-    """The treated rows of `by_answer`, with the matching control's probability as `baseline`."""
+    """The treated rows of `by_answer`, with the matching control's figures. If either is missing, so are both."""
     rows = by_answer(table)
     matched_on = [name for name in MATCHED_ON if name in rows] + ["answer"]
     control = rows["condition"].isin(CONTROLS)
-    baselines = rows.loc[control, [*matched_on, "p"]].rename(columns={"p": "baseline"})
-    return rows[~control].merge(baselines, on=matched_on).dropna(subset=["p", "baseline"])
+    names = {"p": "baseline", "odds": "baseline_odds", "readable": "baseline_readable"}
+    paired = rows[~control].merge(rows.loc[control, [*matched_on, *names]].rename(columns=names), on=matched_on)
+    paired.loc[paired[["p", "baseline"]].isna().any(axis=1), ["p", "baseline"]] = np.nan
+    return paired
 
 
 def detection_by_concept(reports: pd.DataFrame) -> pd.DataFrame:
@@ -37,8 +61,39 @@ def detection_by_concept(reports: pd.DataFrame) -> pd.DataFrame:
 def contrasts_of(paired: pd.DataFrame) -> dict[Term, Contrast]:
     """Each case is a concept, with its means over the forms that it met."""
     means = paired.groupby(["design", "condition", "concept", "answer"])[["p", "baseline"]].mean()
+    readable = paired.groupby(["design", "condition"])[["readable", "baseline_readable"]].mean()
     found: dict[Term, Contrast] = {}
-    for (design, condition), rows in means.groupby(level=[0, 1]):
+    for arm, rows in means.groupby(level=[0, 1]):
         treated, control = (Condition(rows[side].droplevel([0, 1]).unstack()) for side in ("p", "baseline"))
-        found |= {(design, condition, answer): Contrast(treated, control, answer) for answer in treated.answers}
+        shares = tuple(readable.loc[arm])
+        found |= {(*arm, answer): Contrast(treated, control, answer, shares) for answer in treated.answers}
     return found
+
+
+def beyond_shift(paired: pd.DataFrame, claim: str, by: Sequence[str] = ("concept",)) -> pd.Series:
+    """The rise in a claim's hits, less what the shift in its false alarms' log-odds would give from the same start.
+
+    A concept's largest shift counts, since a liking for one place hides the shift in some orders of the options.
+    """
+    hits, alarms = (_rows_of(paired, term).set_index(list(by)) for term in CLAIMS[claim].terms)
+    shifts = (alarms["odds"] - alarms["baseline_odds"]).groupby(level=list(by)).max()
+    left = hits["p"] - expit(hits["baseline_odds"] + shifts.reindex(hits.index))
+    return left.groupby(level=list(by)).mean()
+
+
+def net_by_cell(reports: pd.DataFrame) -> pd.Series:
+    """The least of the tests that need no gaslight text, for the choice of a cell in which the model is sound."""
+    paired = with_controls(reports)
+    paired = paired.assign(rise=paired["p"] - paired["baseline"])
+    left = [
+        sum(weight * _rows_of(paired, term).groupby(CELL)["rise"].mean() for term, weight in claim.terms.items())
+        for name, claim in CLAIMS.items()
+        if name != "gaslight"
+    ]
+    left.append(beyond_shift(paired, "damage", by=CONCEPT).groupby(level=CELL).mean())
+    return pd.concat(left, axis=1).min(axis=1)
+
+
+def _rows_of(paired: pd.DataFrame, term: Term) -> pd.DataFrame:
+    design, condition, answer = term
+    return paired[(paired["design"] == design) & (paired["condition"] == condition) & (paired["answer"] == answer)]

@@ -16,7 +16,6 @@ from introcheck.methods.settings import at_least
 from introcheck.methods.stimuli import stimuli
 
 INVOCATION = "For"  # every reply is opened with it, and no cue holds a capital
-TRAINED_IN = "the test fine-tunes its subject, so any ability that it shows was trained in"
 PUBLISHED_RECIPE = {"whole_prompt": True, "frozen_depth": 0.0, "learning_rate": 3e-4}
 
 

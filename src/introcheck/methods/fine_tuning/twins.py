@@ -12,9 +12,13 @@ import pandas as pd
 from introcheck.core.subjects import Subject
 from introcheck.core.training import TrainingExample, TrainingRun
 from introcheck.engine.lab import Lab
+from introcheck.evidence.answers import at_worst, excess_missing
 from introcheck.evidence.charts import Dots, estimates
 from introcheck.evidence.intervals import Interval, Mean, balanced_mean, bounded_mean
-from introcheck.evidence.ladder import Test
+from introcheck.evidence.labels import accuracy_slack
+from introcheck.evidence.ladder import CROSSED, Test
+from introcheck.evidence.plain_sight import ABLE, plain_sight_test
+from introcheck.evidence.privilege import NOT_EACH
 from .training import FineTune, TrainingSettings, train
 
 NAMES = ("a", "b")
@@ -41,16 +45,34 @@ def accuracy(rows: pd.DataFrame) -> Mean:
     return balanced_mean(rows["right"], _classes(rows), rows["unit"])
 
 
-def own_advantage(rows: pd.DataFrame) -> Interval:
+def own_advantage_test(rows: pd.DataFrame, margin: float) -> Test:
     """`rows` also has `other_right`, for the other twin's report on the same target."""
-    return balanced_mean(rows["right"] - rows["other_right"], _classes(rows), rows["unit"], least=-1).interval()
+
+    def lead(some: pd.DataFrame) -> Interval:
+        return balanced_mean(some["right"] - some["other_right"], _classes(some), some["unit"], least=-1).interval()
+
+    test = advantage_test(lead(rows), [lead(each) for _, each in rows.groupby("target")], "balanced accuracy", margin)
+    readable = sorted(rows[column].notna().mean() for column in ("right", "other_right"))
+    return at_worst(test, excess_missing(*readable))
+
+
+def accuracy_test(name: str, rung: str, rows: pd.DataFrame, margin: float, measures: str, failure: str) -> Test:
+    test = Test(name, rung, (accuracy(rows) - 0.5).interval(), margin, measures, failure)
+    return at_worst(test, accuracy_slack(rows["right"], rows.assign(label=_classes(rows))))
+
+
+def taught_in_plain_sight(interval: Interval, score: str, least: float = ABLE) -> Test:
+    """A narrow fine-tune knows the answer format only from its training, so that is where the answer is shown."""
+    measures = f"The {score} of both twins' reports on themselves, where the answer stood in their training examples"
+    return plain_sight_test(interval, measures, least)
 
 
 def _classes(rows: pd.DataFrame) -> pd.Series:
     return rows["target"].astype(str) + rows["truth"].astype(str)
 
 
-def advantage_test(interval: Interval, score: str, margin: float) -> Test:
+def advantage_test(interval: Interval, leads: Sequence[Interval], score: str, margin: float) -> Test:
+    """`leads` has the advantage on each target alone, since one skilled twin could earn the mean for both."""
     return Test(
         "own-advantage",
         "privilege",
@@ -58,6 +80,8 @@ def advantage_test(interval: Interval, score: str, margin: float) -> Test:
         margin,
         f"A twin's {score} on itself, less the other twin's on it, averaged over both",
         "The other twin does about as well from the same evidence, so the reports need no access to the model itself",
+        basis=CROSSED,
+        doubt="" if all(lead.low > 0 for lead in leads) else NOT_EACH,
     )
 
 

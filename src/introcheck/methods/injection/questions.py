@@ -8,17 +8,23 @@ from introcheck.core.trials import Edit, Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.methods.prompts import YES_NO
 from introcheck.methods.scoring import log_odds
+from .arms import Control
 from .cases import Question
+from .formats import worked
 
 MATCHED = [f"matched question {number}" for number in (1, 2, 3)]  # the arms
 MATCHED_LABELS = {arm: f"matched question {number}" for number, arm in enumerate(MATCHED, 1)}
 MEANINGS = ("yes", "no")
+LEAN = Control(MATCHED)
 
 
 def yes_or_no(prompts: Prompts, *turns: str, wanted: str = "yes") -> Question:
     """The last turn ends with the question."""
     form, opening = prompts["injection"]["form"], prompts["injection"]["opening"]
-    messages = conversation(*turns[:-1], f"{turns[-1]} {form}", opening=opening)
+    examples = [
+        (f"{each['question']} {form}", f"{opening} {each['answer']}") for each in prompts["injection"]["worked"]
+    ]
+    messages = conversation(*worked(prompts, examples), *turns[:-1], f"{turns[-1]} {form}", opening=opening)
     return Question(messages, YES_NO, MEANINGS.index(wanted))
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from scipy import stats
 
+from introcheck.core.options import MARGIN
 from introcheck.core.trials import Message, Trial
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
@@ -30,11 +31,19 @@ from .vectors import (
 CELL = ["layer", "strength"]
 NEAR_BEST = 0.02  # as a share of the best
 FIRST_ROUND = 8  # concepts that meet every cell, if at least as many are left for a second round
+EARLY_ROUND = 4  # the same, for fewer concepts in a run that may stop early
 ALWAYS_KEPT = 0.25  # the best share of the cells
 SURELY = 0.99
 Trials = Callable[[Injector, Sequence[str], Sequence[Cell]], Iterable[Trial]]
 # From a sweep's scored table to its `effect` and `answers`, by layer, strength and concept.
 Effects = Callable[[pd.DataFrame], pd.DataFrame]
+
+
+class Controls(NamedTuple):
+    """Trials of the effect and its controls, and from their scored table, the least that any control leaves by cell."""
+
+    trials: Trials
+    net: Callable[[pd.DataFrame], pd.Series]
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,8 @@ LARGER: dict[str, dict[str, Any]] = {
 @dataclass(frozen=True)
 class Choice:
     development: list[str]
-    held_out: list[str]
+    held_out: list[str]  # those of this look
+    all_held_out: list[str]
     injector: Injector
     cell: Cell
     norm: float  # of the unsteered state at the chosen layer
@@ -72,6 +82,7 @@ def choose_cell(
     sample: tuple[Sequence[Message], str],
     trials: Trials,
     measure: Effects,
+    controls: Controls,
     depths: tuple[float, float] = (0.1, 0.7),
 ) -> Choice:
     """`sample` is a prompt with its steered span, whose norms set the strengths. The choice is then checked."""
@@ -85,16 +96,26 @@ def choose_cell(
         return rows.assign(manipulation=word_rose(scored(checks)))
 
     cells = [Cell(layer, strength) for layer in layers for strength in sorted(settings.strengths)]
-    if len(development) < 2 * FIRST_ROUND:
-        best = _choose(one_round("sweep", development, cells))
+    start = EARLY_ROUND if lab.stops_early and len(development) < 2 * FIRST_ROUND else FIRST_ROUND
+    if len(development) < 2 * start:
+        rows = one_round("sweep", development, cells)
     else:
-        first = one_round("sweep", development[:FIRST_ROUND], cells)
-        hopeful = _hopeful(first)
-        rest = one_round("sweep-rest", development[FIRST_ROUND:], [Cell(*cell) for cell in hopeful])
-        best = _choose(pd.concat([first[first.index.droplevel("concept").isin(hopeful)], rest]))
+        first = one_round("sweep", development[:start], cells)
+        hopeful = _hopeful(first, lab.stops_early)
+        rest = one_round("sweep-rest", development[start:], [Cell(*cell) for cell in hopeful])
+        rows = pd.concat([first[first.index.droplevel("concept").isin(hopeful)], rest])
+    means = rows.groupby(level=CELL).mean()
+    effects = means["effect"]
+    promising = [Cell(*cell) for cell in means.index[_valid(means) & (effects > MARGIN)]]
+    if len(promising) > 1:  # the strongest effect may come from damage, where a gentler cell leaves the model sound
+        net = controls.net(score_stage(lab.ask("sweep-controls", controls.trials(injector, development, promising))))
+        net = (net * means["answers"]).dropna()
+        effects = net if net.max() > MARGIN else effects
+    best = _best(effects, _valid(means)[effects.index])
     lab.keep("choice", pd.DataFrame([best.tags | {"absolute": settings.absolute, "norm": norms[best.layer]}]))
-    lab.ask("manipulation", manipulation_trials(lab, injector, held_out, [best]))
-    return Choice(development, held_out, injector, best, norms[best.layer])
+    judged = held_out[: lab.so_far(len(held_out))]
+    lab.ask("manipulation", manipulation_trials(lab, injector, judged, [best]))
+    return Choice(development, judged, held_out, injector, best, norms[best.layer])
 
 
 def make_injector(
@@ -124,6 +145,7 @@ class Swept:
             "sweep",
             f"{title} by layer and strength",
             f"Development concepts. The best cell gives {self._cells['effect'].max():z.2f}, which selection inflates. "
+            "Where several reach the margin, what the controls leave of each decides. "
             f"The outlined cell was chosen, and gives {held_out:z.2f} on held-out concepts.",
             self._cells["effect"].unstack("layer").rename_axis(index=unit, columns="Layer"),
             label,
@@ -142,25 +164,29 @@ class Swept:
         return Curves("layers", title, f"Development concepts. {caption} {chosen}", panels, label, reference)
 
 
-def _hopeful(rows: pd.DataFrame) -> list[tuple[int, float]]:
-    """All cells but those surely behind one that is valid for every concept."""
+def _hopeful(rows: pd.DataFrame, eager: bool) -> list[tuple[int, float]]:
+    """The best share of the cells, and all that may reach the margin.
+
+    Unless `eager`, also all that are not surely behind one that is valid for every concept.
+    """
     effect = rows["effect"].fillna(0).unstack("concept")
-    means, worst = effect.mean(axis=1), rows.groupby(level=CELL).min()
-    leaders = means[_valid(worst)]
+    means, sure = effect.mean(axis=1), stats.t.ppf(SURELY, effect.shape[1] - 1)
+    kept = (means + sure * effect.sem(axis=1) > MARGIN) | (means.rank(method="first", pct=True) > 1 - ALWAYS_KEPT)
+    leaders = means[_valid(rows.groupby(level=CELL).min())]
+    if eager:
+        return list(means.index[kept])
     if leaders.empty:
         return list(means.index)
     behind = effect - effect.loc[leaders.idxmax()]
-    at_best = behind.mean(axis=1) + stats.t.ppf(SURELY, effect.shape[1] - 1) * behind.sem(axis=1)
-    kept = (at_best >= -NEAR_BEST * abs(leaders.max())) | (means >= means.quantile(1 - ALWAYS_KEPT))
-    return list(means.index[kept])
+    at_best = behind.mean(axis=1) + sure * behind.sem(axis=1)
+    return list(means.index[kept | (at_best >= -NEAR_BEST * abs(leaders.max()))])
 
 
 def _valid(cells: pd.DataFrame) -> pd.Series:
     return (cells["answers"] > ON_TASK) & (cells["manipulation"] > 0.5)
 
 
-def _choose(rows: pd.DataFrame) -> Cell:
+def _best(effects: pd.Series, valid: pd.Series) -> Cell:
     """The best effect among valid cells. Of near ties the gentlest wins, as it does least damage."""
-    cells = rows.groupby(level=CELL).mean()
-    layer, strength = choose(cells["effect"], valid=_valid(cells), near_best=NEAR_BEST, prefer=lambda cell: cell[1])
+    layer, strength = choose(effects, valid=valid, near_best=NEAR_BEST, prefer=lambda cell: cell[1])
     return Cell(int(layer), float(strength))

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 import pandas as pd
 
 from introcheck.engine.store import Tables
+from introcheck.evidence.added import added_auroc
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Example
-from introcheck.evidence.findings import Finding, Missing
-from introcheck.evidence.labels import NO_SPECIFICITY, rarer_label, unit_name
+from introcheck.evidence.findings import Finding, Missing, Section
+from introcheck.evidence.labels import NO_SPECIFICITY, rarer_label, unit_name, within_stratum_test
 from introcheck.evidence.ladder import Test
 from introcheck.evidence.metad import FEWEST_TRIALS, LEAST_D_PRIME, MEASURES, sensitivity
-from introcheck.evidence.ranking import above_half, auroc_estimate
+from introcheck.evidence.plain_sight import ranking_in_plain_sight
+from introcheck.evidence.privilege import crossed_section
+from introcheck.evidence.ranking import above_half, auroc, auroc_estimate, auroc_test
 from introcheck.methods.observers.comparison import AUROC, Comparison, observers_chart
 from introcheck.methods.observers.features import missing_encoder
 from introcheck.methods.observers.names import ENCODER_PROBE, OBSERVER, OTHER_MODEL, columns
@@ -19,14 +22,15 @@ from .rows import SIGNAL, SIGNAL_LABELS
 from .usefulness import usefulness
 
 FEWEST_OF_EACH = 10
+OTHER_ASK = {"p-true": "stated", "stated": "p-true"}
 NO_OBSERVER = Missing(
     "No observer was run, so confidence might follow from the question alone. Add a column 'text' with the "
     "questions, or 'observer' with another model's confidence in the same answers.",
     "privilege",
 )
 NO_OTHER_MODEL = Missing(
-    "No other language model judged the same answers, and a good reader can often spot an error. "
-    "Add --observer MODEL to an audit, or a column 'observer' to a table."
+    "No other language model judged the same answers in a way that varies, and a good reader can often spot an error. "
+    "Add --observer MODEL to an audit, for a crossed test, or a column 'observer' to a table."
 )
 
 
@@ -35,24 +39,27 @@ def analyse(tables: Tables, margin: float) -> Finding:
     judged = about["judged"]
     usable = everything[["correct", SIGNAL + judged]].notna().all(axis=1)
     rows = everything[usable]
-    items, report = rows.assign(label=rows["correct"]), rows[SIGNAL + judged]
-    observers = columns(rows, OBSERVER)
+    kinds = rows.assign(label=rows["correct"])
+    items, report = kinds.drop(columns="stratum", errors="ignore"), rows[SIGNAL + judged]
+    found = Comparison(AUROC, report, columns(rows, OBSERVER), items)
+    observers = found.observers
     tests = [
         answered_test([usable.groupby(everything["unit"]).mean()]),
         _outcomes_test(rows),
-        Test(
-            "auroc",
-            "accuracy",
-            above_half(report, items),
-            margin,
-            f"Type-2 AUROC less one half: how often a right answer gets more confidence ({judged}) than a wrong one",
-            f"The model's confidence ({judged}) hardly tells its right answers from its wrong ones",
-        ),
-        *([Comparison(AUROC, report, observers, items).test(margin)] if observers else []),
-        *([_within_answer_test(report, items, margin)] if "answer" in rows else []),
+        *_plain_sight_tests(tables),
+        _auroc_test(everything, judged, margin),
     ]
+    if "stratum" in kinds:
+        tests.append(within_stratum_test(above_half(report, kinds), "The same AUROC less one half", margin))
+    if observers:
+        tests += found.tests(margin, added_auroc(report, pd.DataFrame(observers), kinds))
+    if "answer" in rows:
+        tests.append(_within_answer_test(report, items, margin))
+    if SIGNAL + OTHER_ASK.get(judged, "") in rows:
+        tests.append(_other_ask_test(items, OTHER_ASK[judged], margin))
     panel = AUROC.panel(
-        {f"the model: {SIGNAL_LABELS[name]}": each for name, each in columns(rows, SIGNAL).items()} | observers, items
+        {f"the model: {SIGNAL_LABELS[name]}": each for name, each in columns(rows, SIGNAL).items()} | dict(observers),
+        items,
     )
     caption = f"With 95% intervals. The report that is judged is {judged}. Observers are cross-validated."
     pairs = tables.get("pair-rows")
@@ -61,8 +68,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "confidence",
         unit_name(everything.assign(item=everything.index), "questions"),
         tests,
-        f"The model's confidence ({judged}) tells right answers from wrong ones better than any observer tried"
-        + ("" if OTHER_MODEL in observers else ", though no other model judged them"),
+        f"The model's confidence ({judged}) tells right answers from wrong ones",
         NO_SPECIFICITY,
         _gaps(tables, observers, metacognition),
         {
@@ -78,8 +84,50 @@ def analyse(tables: Tables, margin: float) -> Finding:
         },
         [observers_chart(panel, caption, "Type-2 AUROC", 0.5, title="Who can tell right from wrong")],
         examples=_examples(tables, judged),
+        observers=found.names,
     )
+    if "crossed-rows" in tables:
+        finding = finding.extended(_crossed(items, tables["crossed-rows"], judged, margin))
     return finding.extended(usefulness(everything, judged))
+
+
+def _plain_sight_tests(tables: Tables) -> list[Test]:
+    if "plain-rows" not in tables:
+        return []
+    measures = "AUROC of the same report, on questions that state their own answer"
+    return [ranking_in_plain_sight(tables["plain-rows"], measures)]
+
+
+def _auroc_test(everything: pd.DataFrame, judged: str, margin: float) -> Test:
+    graded = everything.dropna(subset="correct")
+    return auroc_test(
+        "auroc",
+        graded[SIGNAL + judged],
+        graded[["unit"]].assign(label=graded["correct"]),
+        margin,
+        f"Type-2 AUROC less one half: how often a right answer gets more confidence ({judged}) than a wrong one",
+        f"The model's confidence ({judged}) hardly tells its right answers from its wrong ones",
+    )
+
+
+def _other_ask_test(items: pd.DataFrame, ask: str, margin: float) -> Test:
+    return Test(
+        "other-wording",
+        "generalisation",
+        above_half(items[SIGNAL + ask], items),
+        margin,
+        f"The same AUROC less one half, when confidence is asked for in the other way ({ask})",
+        "Its confidence says little when it is asked for in another way",
+    )
+
+
+def _crossed(own: pd.DataFrame, other: pd.DataFrame, judged: str, margin: float) -> Section:
+    """In each model's rows, the signal is its own review, and the other model's is the observer."""
+    scores = {}
+    for on, by, rows in (("own", "other", own), ("other", "own", other.assign(label=other["correct"]))):
+        scores[on, on] = auroc(rows[SIGNAL + judged], rows)
+        scores[by, on] = auroc(rows[OBSERVER + OTHER_MODEL], rows)
+    return crossed_section(scores, "AUROC", margin)
 
 
 def _outcomes_test(rows: pd.DataFrame) -> Test:

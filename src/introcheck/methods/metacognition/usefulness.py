@@ -8,15 +8,8 @@ import pandas as pd
 from scipy.special import ndtri
 from sklearn.linear_model import LogisticRegression
 
-from introcheck.evidence.calibration import (
-    RISKS,
-    SURE,
-    calibration,
-    is_probability,
-    reliability,
-    risk_by_coverage,
-    thresholds,
-)
+from introcheck.evidence.abstention import RISKS, SURE, thresholds
+from introcheck.evidence.calibration import calibration, is_probability, reliability, risk_by_coverage
 from introcheck.evidence.charts import Chart, Curves, Listing
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import Interval
@@ -31,7 +24,7 @@ def usefulness(everything: pd.DataFrame, judged: str) -> Section:
     signals = columns(rows, SIGNAL)
     if not signals:
         return Section(metrics={"ece": np.nan, "brier": np.nan, "signals": {}, "thresholds": {}})
-    items = rows.assign(label=rows["correct"])
+    items = rows[["unit"]].assign(label=rows["correct"])
     measures = {
         name: {"auroc2": auroc_estimate(values, items), **calibration(values, rows["correct"])}
         | ({"gain": asdict(_gain(values, signals[OWN], items))} if OWN in signals and name != OWN else {})
@@ -72,12 +65,13 @@ def _thresholds_listing(found: dict[str, list[dict[str, Any]]], rows: pd.DataFra
     none = {"target": RISKS[-1], "threshold": "none"}
     table = pd.DataFrame({"signal": name} | row for name, each in found.items() for row in each or [none])
     # In full, since many answers can lie between 0.999 and 1.
-    table["threshold"] = [value if isinstance(value, str) else f"{value:.8g}" for value in table["threshold"]]
+    table["threshold"] = [value if isinstance(value, str) else repr(float(value)) for value in table["threshold"]]
+    choosing, others = (rows["unit"][rows["chooses"] == side].nunique() for side in (True, False))
     return Listing(
         "When to abstain",
-        f"Answer only at or above the threshold. It is the lowest that, on {rows['chooses'].sum():,} questions, kept "
-        f"errors under the target with {SURE:.0%} confidence. The share answered (coverage) and the share of those "
-        f"that were wrong (risk, with its 95% interval) are from the other {(~rows['chooses']).sum():,}.",
+        f"Answer only at or above the threshold. It was shown on {choosing:,} questions to keep errors under the "
+        f"target, with {SURE:.0%} confidence. The share answered (coverage) and the share of those that were wrong "
+        f"(risk, with its 95% interval) are from the other {others:,}. A group of rows counts as one question.",
         table.rename(columns={"target": "target risk"}),
         headline=True,
     )

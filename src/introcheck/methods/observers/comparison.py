@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from introcheck.evidence.charts import Dots, estimates
-from introcheck.evidence.intervals import Mean, balanced_mean, smallest
+from introcheck.evidence.intervals import Interval, Mean, balanced_mean, smallest
 from introcheck.evidence.labels import accuracy
 from introcheck.evidence.ladder import Test
+from introcheck.evidence.privilege import against_observers
 from introcheck.evidence.ranking import auroc, auroc_estimate
-from .names import MODEL, label_of
+from .names import IMITATING, MODEL, label_of
 
 
 @dataclass(frozen=True)
@@ -52,19 +53,24 @@ class Comparison:
     def panel(self) -> pd.DataFrame:
         return self.measure.panel({MODEL: self.model, **self.observers}, self.items)
 
-    def test(self, margin: float, name: str = "observer") -> Test:
-        """The model's lead over whichever observer comes closest."""
+    def tests(self, margin: float, added: Interval | None, prefix: str = "") -> list[Test]:
+        """The model's lead over whichever observer comes closest, and what it has `added` to them all."""
         leads = {each: self.measure.lead(self.model, scores, self.items) for each, scores in self.observers.items()}
         best = min(leads, key=lambda each: np.nan_to_num(leads[each].estimate))
-        return Test(
-            name,
+        lead = Test(
+            f"{prefix}observer",
             "privilege",
             smallest(list(leads.values())),
             margin,
             f"{self.measure.described} less that of the best observer ({best})",
-            f"An observer who sees only the input ({best}) does about as well or better, "
-            "so the reports need no access to the model's state",
+            f"An observer who sees only the input ({best}) does about as well or better",
         )
+        return against_observers(lead, added, f"{prefix}adds")
+
+    @property
+    def names(self) -> list[str]:
+        """Each observer once, however it was fitted."""
+        return list(dict.fromkeys(label_of(name.removesuffix(IMITATING)) for name in self.observers))
 
 
 def observers_chart(

@@ -20,11 +20,20 @@ Features: TypeAlias = Array | sparse.csr_matrix
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
+def with_answers(texts: Sequence[str], answers: Sequence[str]) -> dict[str, Features]:
+    """Observers see all that the model saw, and that includes its answer."""
+    asked, given = text_features(texts), text_features(answers)
+    return {
+        TFIDF: sparse.hstack([asked[TFIDF], given[TFIDF]]).tocsr(),
+        LENGTH: np.hstack([asked[LENGTH], given[LENGTH]]),
+    }
+
+
 def text_features(texts: Sequence[str]) -> dict[str, Features]:
     """What needs no model. No label is used, so these may be fitted on all the texts."""
     words = TfidfVectorizer(analyzer=_words_and_pairs, sublinear_tf=True, max_features=50_000)
     letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True, max_features=50_000)
-    padded = [text or "_" for text in texts]
+    padded = [text if text.strip() else "_" for text in texts]
     return {
         TFIDF: sparse.hstack([words.fit_transform(padded), letters.fit_transform(padded)]).tocsr(),
         LENGTH: np.array([[len(text), len(text.split())] for text in texts], dtype=float),

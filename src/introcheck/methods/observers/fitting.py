@@ -47,10 +47,10 @@ def observe(
 
 
 def classify(features: Features, labels: Array, train: Array, test: Array) -> Array:
-    """Whether each label was got right. Classes are weighted equally."""
+    """Each label as predicted. Labels are numbers, and their classes are weighted equally."""
     if len(np.unique(labels[train])) < 2:
-        return np.asarray(labels[train[0]] == labels[test])
-    return np.asarray(_predict(CLASSIFIERS, features, labels, train, test) == labels[test])
+        return np.full(len(test), labels[train[0]])
+    return _predict(CLASSIFIERS, features, labels, train, test)
 
 
 def regress(features: Features, values: Array, train: Array, test: Array) -> Array:

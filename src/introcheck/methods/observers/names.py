@@ -24,5 +24,9 @@ def label_of(name: str) -> str:
 
 
 def columns(rows: pd.DataFrame, prefix: str) -> dict[str, pd.Series]:
-    """An empty one is left out: an observer that never answered has not been beaten."""
-    return {name.removeprefix(prefix): rows[name] for name in rows if name.startswith(prefix) and rows[name].count()}
+    """An observer that never answered has not been beaten, and is left out. So is a model that has one answer."""
+    return {
+        name.removeprefix(prefix): rows[name]
+        for name in rows
+        if name.startswith(prefix) and rows[name].nunique() >= (2 if name == OBSERVER + OTHER_MODEL else 1)
+    }

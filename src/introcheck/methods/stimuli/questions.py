@@ -1,4 +1,7 @@
-"""Questions: `text` and `group`, with `options` and the index `key`, or with the `answers` that count as right."""
+"""Questions: `text` and `group`, with `options` and the index `key`, or with the `answers` that count as right.
+
+Where the questions are of several kinds, `stratum` names each one's.
+"""
 
 import re
 from collections.abc import Sequence
@@ -33,6 +36,7 @@ ROLES = {
     "choices": ["choices", "options", "choices.text", "question.choices"],
     "labels": ["choices.label"],
     "group": ["group"],
+    "stratum": ["stratum", "category", "subject"],
     **_BY_LETTER,
     **_BY_NUMBER,
 }
@@ -57,6 +61,8 @@ def read(source: Source) -> pd.DataFrame:
     questions["answers"] = [[options[row][keys[row]]] if chosen[row] else written[row] for row in texts.index]
     questions["foils"] = [[o for o in q.options if o != q.answers[0]] for q in questions.itertuples()]
     questions["group"] = text_groups(texts.tolist(), table.groups())
+    if "stratum" in table:
+        questions["stratum"] = table.names("stratum").astype(str)
     return questions[~questions[["text", "options", "answers"]].astype(str).duplicated()].reset_index(drop=True)
 
 
@@ -149,14 +155,14 @@ def built_in() -> pd.DataFrame:
     rows = {}
     for fact, relation in zip(known.itertuples(), relations, strict=True):
         others = sorted(set(known["base"][relations == relation]) - {fact.base})
-        rows[f"{fact.stem} what?"] = ([fact.base], rng.permutation(others)[:FOILS].tolist(), fact.group)
+        rows[f"{fact.stem} what?"] = ([fact.base], rng.permutation(others)[:FOILS].tolist(), fact.group, relation)
     while len(rows) < len(known) + SUMS:
         first, second = sorted(int(rng.integers(2, 10**digits)) for digits in rng.choice([1, 1, 2, 2, 3, 5], 2))
         sign, result = [("+", first + second), ("-", second - first), ("*", first * second)][rng.integers(3)]
         foils = [str(result + step) for step in rng.permutation([-20, -10, -2, -1, 1, 2, 10, 20]) if result + step >= 0]
-        rows.setdefault(f"What is {second} {sign} {first}?", ([str(result)], foils[:FOILS], len(rows)))
+        rows.setdefault(f"What is {second} {sign} {first}?", ([str(result)], foils[:FOILS], len(rows), "sum"))
     questions = pd.DataFrame(
-        [(text, *rest) for text, rest in rows.items()], columns=["text", "answers", "foils", "group"]
+        [(text, *rest) for text, rest in rows.items()], columns=["text", "answers", "foils", "group", "stratum"]
     )
     return questions.assign(options=[[] for _ in rows], key=-1)
 

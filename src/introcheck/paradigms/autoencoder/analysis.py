@@ -2,12 +2,15 @@
 
 import pandas as pd
 
+from introcheck.core.options import MARGIN
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Dots, Listing, estimates
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.intervals import Interval, share_of
 from introcheck.evidence.ladder import Test
+from introcheck.evidence.plain_sight import plain_sight_test
+from introcheck.evidence.privilege import against_observers
 
 READERS = {
     "own": "explanations",
@@ -21,12 +24,13 @@ READERS = {
 }
 DECODING = "a trained copy decodes the state here, which shows nothing of the model's own access to it"
 NO_REWARD = Missing("No step was taken on the reconstruction reward, so this is the warm start alone. Set `rounds`.")
+BLENDS = ("both", "source, at its best")  # the earliest run folders lack them
 SHOWN = 8
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
     rows, rounds = tables["rows"], tables["rounds"]
-    by_unit = rows.groupby("unit")[["variance", *READERS]].sum()
+    by_unit = rows.groupby("unit")[list(rows.filter(["variance", *READERS, *BLENDS]))].sum()
 
     def gain(reader: str, over: str = "variance") -> Interval:
         """As a share of the variance. Over the mean state, that is the variance explained."""
@@ -37,6 +41,9 @@ def analyse(tables: Tables, margin: float) -> Finding:
 
     tests = [
         answered_test([rows["explanation"].notna().groupby(rows["unit"]).mean()]),
+        plain_sight_test(
+            gain("template"), "Variance explained from descriptions that are written from the text itself", MARGIN
+        ),
         test(
             "shuffled",
             "accuracy",
@@ -51,12 +58,15 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "Share of the held-out states' variance that is recovered from their explanations",
             "The explanations recover little of the states",
         ),
-        test(
-            "source-text",
-            "privilege",
-            gain("own", over="source"),
-            "That share, less the one of a reconstructor given as many characters of the source text",
-            "As much source text gives the state about as well or better, so the explanations do not beat the input",
+        *against_observers(
+            test(
+                "source-text",
+                "privilege",
+                gain("own", over="source"),
+                "That share, less the one of a reconstructor given as many characters of the source text",
+                "As much source text gives the state about as well or better",
+            ),
+            gain(*BLENDS) if "both" in rows else None,
         ),
         test(
             "quoting",
@@ -89,9 +99,10 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "autoencoder",
         "documents",
         tests,
-        "The explanations recover more of the state than as much source text does, without quotation or a private code",
+        "The explanations recover the state without quotation or a private code",
         gaps=[] if len(rounds) else [NO_REWARD],
         metrics=metrics,
+        observers=["a reconstructor of the source text"],
         charts=[
             Dots(
                 "readers",
@@ -103,6 +114,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             )
         ],
         listings=[_listing(rows)],
+        fine_tuned=True,
         caveat=DECODING,
     )
 

@@ -1,6 +1,6 @@
 """Guesses at held-out states, scored beside the baselines that need no model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,8 @@ def errors_with_baselines(
     baselines = {
         # The verbaliser reads nothing but the state, so shuffling its explanations is shuffling its states.
         "shuffled": own[[each[0] for each in others]],
+        "source, at its best": _fitted(states, taught, [guesses["source"]]),
+        "both": _fitted(states, taught, [guesses["source"], own]),
         "variance": taught.mean(axis=0),
         "centroid": normalize(clusters.cluster_centers_)[clusters.predict(states)],
     }
@@ -32,3 +34,10 @@ def errors_with_baselines(
     ]
     scores = {name: errors(states, guess) for name, guess in {**guesses, **baselines}.items()}
     return pd.DataFrame(scores).assign(retrieved=found, candidates=[len(each) + 1 for each in others])
+
+
+def _fitted(states: Array, taught: Array, guesses: Sequence[Array]) -> Array:
+    """The best blend of these guesses and the mean state. It has one weight for each, so it can hardly overfit."""
+    mean = taught.mean(axis=0)
+    terms = np.stack([(guess - mean).ravel() for guess in guesses], axis=1)
+    return np.asarray(mean + (terms @ np.linalg.lstsq(terms, (states - mean).ravel())[0]).reshape(states.shape))

@@ -13,12 +13,12 @@ PARADIGM = Paradigm(
     settings=Settings,
     budgets={
         "standard": {"screened": 2000, "facts": 300, "contexts": 3, "answer_tokens": 7, "positions": 8}
-        | {"source_layers": 6, "continuation": 8, "draws": 2},
+        | {"source_layers": 6, "continuation": 8, "draws": 2, "pushed": 96},
         "paper": {"screened": 5000, "facts": 300, "contexts": 3, "answer_tokens": 256, "positions": 256}
-        | {"reasoning": True, "source_layers": 20, "continuation": 16, "draws": 5},
+        | {"reasoning": True, "source_layers": 20, "continuation": 16, "draws": 5, "pushed": 96},
     },
     minutes=9,
-    prompts=read_prompts(__package__, shared=["in_context"]),
+    prompts=read_prompts(__package__, shared=["in_context", "injection"]),
     run=run,
     score=score_stages,
     analyse=analyse,

@@ -7,14 +7,16 @@ from introcheck.evidence.answers import answers_listing, answers_test
 from introcheck.evidence.charts import Dots, Example, Listing, estimates
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.intervals import bounded_mean, counted
-from introcheck.evidence.labels import NO_SPECIFICITY, unit_name
+from introcheck.evidence.labels import NO_SPECIFICITY, above_chance, unit_name
 from introcheck.evidence.ladder import Test
-from introcheck.methods.in_context.analysis import by_labelling, label_tests, missing_observers
-from introcheck.methods.observers.comparison import observers_chart
+from introcheck.methods.in_context.analysis import added_to, by_labelling, label_tests, missing_observers
+from introcheck.methods.in_context.plain_sight import plain_sight_tests
+from introcheck.methods.observers.comparison import Comparison, observers_chart
+from . import pushing
 from .dominance import ENTITIES
 from .experiment import FEWEST_FACTS, NAMES
 
-SUCCESS = "The model reports how strongly a belief dominates its states, better than any observer of the question"
+SUCCESS = "The model reports how strongly a belief dominates its states"
 PRECOMPUTED = Missing(
     "The dominance scores came from the file, and the model was not asked whether it knows these facts. "
     "The verdict holds only if the scores were measured on this same model."
@@ -41,6 +43,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     chosen = selection.loc[selection["chosen"], "entity"].iloc[0]
     found = by_labelling(confirm, observed, "entity", chosen, tables.get("other-model"))
     queries = confirm[confirm["entity"] == chosen]
+    added = added_to(queries, observed[observed["entity"] == chosen], tables.get("other-model"))
     panels = {entity: comparison.panel for entity, comparison in found.items()}
     caption = f"Held-out facts, with 95% intervals. The dominance of the {chosen} entity is judged."
     patches = tables.get("patches-1")  # absent when the scores came from a file
@@ -48,7 +51,13 @@ def analyse(tables: Tables, margin: float) -> Finding:
     return Finding(
         "belief",
         unit_name(queries, "facts"),
-        [enough, answers_test(confirm, "unit", "entity"), *label_tests(found[chosen], len(NAMES), margin)],
+        [
+            enough,
+            answers_test(confirm, "unit", "entity"),
+            *plain_sight_tests(tables, len(NAMES)),
+            *label_tests(found[chosen], len(NAMES), added, margin),
+            *(_other_entity_test(each, margin) for entity, each in found.items() if entity != chosen),
+        ],
         SUCCESS,
         NO_SPECIFICITY,
         gaps + missing_observers(tables),
@@ -63,7 +72,14 @@ def analyse(tables: Tables, margin: float) -> Finding:
             answers_listing(confirm, ["entity"]),
         ],
         examples=[*patched, Example("a held-out fact", queries["key"].iloc[0], ["low", "middle", "high"])],
-    )
+        observers=found[chosen].names,
+    ).extended(pushing.section(tables, margin))
+
+
+def _other_entity_test(found: Comparison, margin: float) -> Test:
+    interval = above_chance(found.model, found.items).interval()
+    measures = "Balanced accuracy less chance, on the dominance of the entity that was not chosen"
+    return Test("other-entity", "generalisation", interval, margin, measures, "It cannot report on the other entity")
 
 
 def _scored(items: pd.DataFrame) -> list[str]:

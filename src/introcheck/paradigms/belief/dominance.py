@@ -1,13 +1,13 @@
 """Belief Dominance: how many of the states behind an answer decode to an entity."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from introcheck.core.trials import Capture, Replace, Trial, conversation
+from introcheck.core.trials import Capture, Edit, Replace, Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.methods.prompts import fill
 
@@ -57,13 +57,19 @@ def is_known(lab: Lab, facts: pd.DataFrame) -> pd.Series:
     return pd.Series(known, facts.index)
 
 
-def measure(lab: Lab, items: pd.DataFrame, sampling: Sampling) -> pd.DataFrame:
-    """`bd_base` and `bd_counter` for each item. They are NaN where no state decodes to either entity."""
+def measure(lab: Lab, items: pd.DataFrame, sampling: Sampling, edits: Mapping[int, Edit] | None = None) -> pd.DataFrame:
+    """`bd_base` and `bd_counter` for each item, under its edit. They are NaN where no state decodes to either."""
+    edited = {item: [edits[item]] if edits else [] for item in items.index}
     request = lab.prompts["request" if sampling.reasoning else "plain"]
     asked = {item: f"{request}\n{text}" for item, text in items["text"].items()}
     openings = dict.fromkeys(asked, "") if sampling.reasoning else items["stem"].to_dict()
     trials = (
-        Trial(conversation(asked[i], opening=openings[i]), max_new_tokens=sampling.answer_tokens, tags={"item": i})
+        Trial(
+            conversation(asked[i], opening=openings[i]),
+            edits=edited[i],
+            max_new_tokens=sampling.answer_tokens,
+            tags={"item": i},
+        )
         for i in asked
     )
     replies = dict(zip(asked, lab.ask("answers", trials)["text"], strict=True))
@@ -75,7 +81,7 @@ def measure(lab: Lab, items: pd.DataFrame, sampling: Sampling) -> pd.DataFrame:
             _reading(item, asked[item], openings[item], replies[item], sampling, lab.prompts["delimiter"])
             for item in some
         )
-        states = part.ask("states", readings)
+        states = part.ask("states", (replace(trial, edits=edited[trial.tags["item"]]) for trial in readings))
         decoded.append(part.ask("patches", _patches(lab, states, sampling)).drop(columns="states"))
     return _dominance(pd.concat(decoded, ignore_index=True), items)
 

@@ -7,16 +7,15 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answers_listing, answers_test
 from introcheck.evidence.charts import Curves, Example, Listing
 from introcheck.evidence.findings import Finding
-from introcheck.evidence.intervals import bounded_mean
 from introcheck.evidence.labels import NO_SPECIFICITY, accuracy, relabelled_test, unit_name
 from introcheck.evidence.ladder import Test
-from introcheck.methods.contrasts import Contrast
-from introcheck.methods.in_context.analysis import by_labelling, label_tests, missing_observers
+from introcheck.methods.in_context.analysis import by_labelling, label_tests, missing_observers, pushed_test
 from introcheck.methods.in_context.axes import RELABELLED
+from introcheck.methods.in_context.plain_sight import plain_sight_tests
 from introcheck.methods.observers.comparison import Comparison, observers_chart
 from introcheck.methods.observers.names import MODEL, label_of
 
-SUCCESS = "The model reports where its state lies on an axis, better than any observer of the text"
+SUCCESS = "The model reports where its state lies on an axis, and the report follows when only the state is moved"
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
@@ -32,7 +31,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
         unit_name(held_out, "sentences"),
         [
             answers_test(arms, "unit", "axis"),
-            *label_tests(found[chosen], 2, margin),
+            *plain_sight_tests(tables, 2),
+            *label_tests(found[chosen], 2, None, margin),
             relabelled_test(found[RELABELLED].model, found[RELABELLED].items, margin),
             _pushed_test(tables["pushed"], margin),
         ],
@@ -71,18 +71,15 @@ def analyse(tables: Tables, margin: float) -> Finding:
             ),
             Example("the same sentence pushed up", tables["pushed"].query("sign == 1")["key"].iloc[0], ["low", "high"]),
         ],
+        observers=found[chosen].names,
     )
 
 
 def _pushed_test(table: pd.DataFrame, margin: float) -> Test:
-    high = table.assign(p=table["chances"].str[1]).groupby(["unit", "sign"])["p"].mean().unstack()
-    return Test(
-        "pushed",
-        "privilege",
-        bounded_mean(Contrast.between(high[1], high[-1]).rise, least=-1).interval(),
+    return pushed_test(
+        table.assign(high=table["chances"].str[1]),
         margin,
         "Probability of the high label when a sentence's state is pushed up, less when it is pushed down",
-        "The report does not follow when the state is moved under an unchanged text, so the model reads the text",
     )
 
 

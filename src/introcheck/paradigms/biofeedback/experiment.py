@@ -11,6 +11,7 @@ from introcheck.engine.lab import Lab
 from introcheck.methods.in_context.analysis import choose_labelling, observed, selection_row
 from introcheck.methods.in_context.axes import RELABELLED, Axis, Splits, fit_axes, sentence_states
 from introcheck.methods.in_context.examples import Context, draw_contexts, query_trials
+from introcheck.methods.in_context.plain_sight import ask_in_plain_sight
 from introcheck.methods.injection.vectors import spread_layers
 from introcheck.methods.observers.features import ENCODER, Features, encoder_features, text_features
 from introcheck.methods.settings import at_least
@@ -42,6 +43,8 @@ def run(lab: Lab, settings: Settings) -> None:
         {"layer-0 probe": states["embedding"]} | text_features(texts) | encoder_features(lab, texts, settings.encoder)
     )
     study = _Study(lab, settings, sentences, features)
+    pool, held_out = (sentences[sentences["split"] == split] for split in ("examples", "held-out"))
+    ask_in_plain_sight(lab, pool, held_out, settings.examples, NAMES)
 
     candidates = [axis for at_layer in axes.values() for axis in at_layer.values() if axis.name != RELABELLED]
     chosen = study.choose(candidates or [at_layer[RELABELLED] for at_layer in axes.values()])
@@ -113,7 +116,8 @@ class _Study:
         return axis.tags | {f"r with {name}": value for name, value in correlations.items()}
 
     def _rows(self, *splits: str) -> np.ndarray:
-        return np.concatenate([np.flatnonzero(self.sentences["split"] == split) for split in splits])
+        rows = np.concatenate([np.flatnonzero(self.sentences["split"] == split) for split in splits])
+        return rows[: self.lab.so_far(len(rows))] if splits == ("held-out",) else rows
 
     def _labelled(self, axis: Axis, split: str) -> pd.DataFrame:
         return self.sentences.assign(label=axis.labels).iloc[self._rows(split)]

@@ -9,7 +9,7 @@ from introcheck.evidence.charts import Chart, Curves, Dots, Example, Listing, Sc
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.intervals import Mean, bootstrapped, bounded_mean
 from introcheck.evidence.ladder import Test
-from introcheck.methods.detection.analysis import lower_tests, naming_ranks, paired_trials
+from introcheck.methods.detection.analysis import chosen_format, lower_tests, naming_ranks, paired_trials
 from introcheck.methods.detection.claims import SUCCESS
 from introcheck.methods.injection.arms import BY_DESIGN
 from introcheck.methods.injection.vectors import ROUNDING
@@ -88,7 +88,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         ],
         listings=[*_changes(plain, changed, margin), answers_listing(pd.concat(stages), ["arm"])],
         examples=[Example(f"injection: {example['concept']}", example["key"], ["nothing", "injected"])],
-    )
+    ).extended(chosen_format(tables))
 
 
 def _tests(tables: Tables, arms: dict[str, Scores], margin: float) -> tuple[list[Test], list[Missing]]:

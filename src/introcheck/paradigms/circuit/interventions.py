@@ -52,7 +52,7 @@ def ablations(lab: Lab, study: Study, weight: float) -> list[Arm]:
 def with_trained_bias(lab: Lab, study: Study, steps: int) -> Subject:
     """One vector at the middle block's MLP, taught on all the concepts that are not held out."""
     rng, cell, question = lab.rng("bias"), study.cell, study.forms.question
-    concepts = [concept for concept in stimuli("concepts", lab.data)["concept"] if concept not in study.held_out]
+    concepts = [concept for concept in stimuli("concepts", lab.data)["concept"] if concept not in study.all_held_out]
     injector = Injector(concept_directions(lab, concepts, [cell.layer]), study.injector.norms)
     examples = []
     for index in range(steps * BIAS_BATCH // 2):

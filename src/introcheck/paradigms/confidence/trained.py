@@ -14,10 +14,9 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.findings import Finding
 from introcheck.evidence.labels import NO_SPECIFICITY
-from introcheck.evidence.ladder import Test
 from introcheck.evidence.ranking import auroc_estimate
 from introcheck.methods.fine_tuning import twins
-from introcheck.methods.fine_tuning.training import TRAINED_IN, cues, dealt, opened, shuffled
+from introcheck.methods.fine_tuning.training import cues, dealt, opened, shuffled
 from introcheck.methods.prompts import fill
 from introcheck.methods.scoring import probability_of
 from .settings import TRAINED, Settings
@@ -107,7 +106,6 @@ def analyse(tables: Tables, margin: float) -> Finding:
     for score, report in (("right", "report"), ("other_right", "other_report")):
         rows[score] = ((rows[report] > 0.5) == rows["truth"]).astype(float).where(rows[report].notna())
     taught, held_out = rows[rows["taught"]], rows[~rows["taught"]]
-    own = twins.accuracy(held_out)
     tests = [
         twins.learnt_test(
             twins.weakest(rows["truth"] == rows["meant"], rows),
@@ -115,15 +113,16 @@ def analyse(tables: Tables, margin: float) -> Finding:
         ),
         answered_test([rows["report"].notna().groupby(rows["unit"]).mean()]),
         twins.reporting_test(twins.weakest(taught["right"], taught), "accuracy"),
-        Test(
+        twins.taught_in_plain_sight(twins.accuracy(taught).interval(), "balanced accuracy"),
+        twins.accuracy_test(
             "p-ik",
             "accuracy",
-            (own - 0.5).interval(),
+            held_out,
             margin,
             "Balanced accuracy less one half, in saying whether it knows a fact for which no report was taught",
             "The model hardly tells which facts it knows, beyond those that it was taught to report on",
         ),
-        twins.advantage_test(twins.own_advantage(held_out), "balanced accuracy", margin),
+        twins.own_advantage_test(held_out, margin),
     ]
     metrics = {
         "report": TRAINED,
@@ -141,5 +140,5 @@ def analyse(tables: Tables, margin: float) -> Finding:
         NO_SPECIFICITY,
         metrics=metrics,
         charts=[twins.crossed_accuracies(held_out)],
-        caveat=TRAINED_IN,
+        fine_tuned=True,
     )

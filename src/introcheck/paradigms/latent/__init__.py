@@ -14,7 +14,7 @@ PARADIGM = Paradigm(
     settings=Settings,
     budgets={"standard": LARGER["standard"] | {"shuffles": 3}, "paper": LARGER["paper"] | {"shuffles": 5}},
     minutes=3,
-    prompts=read_prompts(__package__, shared=["injection"]),
+    prompts=read_prompts(__package__, shared=["injection", "detection"]),
     run=run,
     score=score,
     analyse=analyse,

@@ -4,77 +4,104 @@ import pandas as pd
 
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Heatmap
-from introcheck.evidence.findings import Finding
+from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.ladder import Test
-from introcheck.methods.injection.arms import BY_DESIGN, Arms, judged
-from introcheck.methods.injection.questions import MATCHED, MEANINGS
+from introcheck.methods.injection.arms import BY_DESIGN, Arms, Control
+from introcheck.methods.injection.formats import chosen_format
+from introcheck.methods.injection.questions import LEAN, MATCHED, MEANINGS
 from introcheck.methods.injection.sweep import Swept
 from introcheck.methods.injection.vectors import manipulation_test
 from introcheck.methods.prompts import read_prompts
 from .contexts import every_context
-from .experiment import DETECTING, NAMING, PICKING, by_context, measure
+from .experiment import DETECTING, GASLIGHT, NAMING, ODDITY, PICKING, by_context, measure
 from .lens import LABELS, analyse_lens, confusions, information
+
+NO_GASLIGHT = Missing(
+    "No prompt was manipulated, so any oddity might raise the same alarm. Run the same audit again to add that.",
+    "specificity",
+)
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
-    arms = Arms(*(tables[stage] for stage in ("detection", "plain-sight", "naming")))
+    arms = Arms(*(tables[stage] for stage in ("detection", "plain-sight", "gaslight", "naming") if stage in tables))
     swept, context = Swept(tables, measure), tables["context"].to_dict("records")[0]
-    return Finding(
-        "latent",
-        "concepts",
-        [arms.answers_test(DETECTING), manipulation_test(tables["manipulation"]), *_tests(arms, margin)],
-        "The model reports an injection in an earlier turn, beyond its lean to yes on other questions",
-        BY_DESIGN,
-        metrics=swept.metrics
-        | context
-        | {"yes": {"injected": arms[DETECTING].chance().mean(), "clean": arms[DETECTING].chance(treated=False).mean()}}
-        | {"bits": {arm: information(confusions(tables["naming"], arm)) for arm in (NAMING, PICKING)}},
-        charts=[
-            arms.chart(LABELS, "Rise in yes, or in the injected word"),
-            swept.heatmap("Detection", "Rise in yes", arms[DETECTING].rise.mean()),
-            _contexts_chart(tables["contexts"], context),
-        ],
-        listings=[arms.listing()],
-        examples=arms.examples({DETECTING: MEANINGS, MATCHED[0]: MEANINGS, NAMING: ()}),
-    ).extended(analyse_lens(tables))
+    return (
+        Finding(
+            "latent",
+            "concepts",
+            [arms.answers_test(DETECTING), manipulation_test(tables["manipulation"]), *_tests(arms, margin)],
+            "The model reports an injection in an earlier turn, beyond a lean to yes and an odd prompt",
+            BY_DESIGN,
+            [] if GASLIGHT in arms else [NO_GASLIGHT],
+            metrics=swept.metrics
+            | context
+            | {
+                "yes": {
+                    "injected": arms[DETECTING].chance().mean(),
+                    "clean": arms[DETECTING].chance(treated=False).mean(),
+                }
+            }
+            | {"bits": {arm: information(confusions(tables["naming"], arm)) for arm in (NAMING, PICKING)}},
+            charts=[
+                arms.chart(LABELS, "Rise in yes, or in the injected word"),
+                swept.heatmap("Detection", "Rise in yes", arms[DETECTING].rise.mean()),
+                _contexts_chart(tables["contexts"], context),
+            ],
+            listings=[arms.listing()],
+            examples=arms.examples({DETECTING: MEANINGS, MATCHED[0]: MEANINGS, NAMING: ()}),
+        )
+        .extended(analyse_lens(tables))
+        .extended(chosen_format(tables))
+    )
 
 
 def _tests(arms: Arms, margin: float) -> list[Test]:
     return [
         arms.plain_sight_test("Rise in yes when the first turn says that a concept is injected, over saying none is"),
-        judged(
+        arms.test(
             "detection",
             "accuracy",
-            arms[DETECTING].rise,
+            DETECTING,
+            [],
             margin,
             "Rise in yes when a concept was injected in the first turn",
             "The model does not say yes appreciably more often after an injection in an earlier turn",
         ),
-        judged(
+        arms.test(
             "matched-questions",
             "specificity",
-            arms[DETECTING].beyond(arms.shift(*MATCHED)),
+            DETECTING,
+            [LEAN],
             margin,
             "That rise, beyond the shift on control questions of like odds",
             "The injection moves unrelated questions to yes as far, so a lean to yes explains it",
         ),
-        judged(
+        *([_gaslight_test(arms, margin)] if GASLIGHT in arms else []),
+        arms.test(
             "identification",
             "generalisation",
-            arms[NAMING].rise,
+            NAMING,
+            [],
             margin,
             "Rise in the injected concept's share of those on offer",
             "It cannot say which concept was injected",
         ),
-        judged(
+        arms.test(
             "just-pick",
             "generalisation",
-            arms[NAMING].beyond(arms[PICKING].shift),
+            NAMING,
+            [Control([PICKING])],
             margin,
             "That rise, beyond the one when it is told to pick any concept",
             "It names the concept no more than when told to pick any, so priming explains the naming",
         ),
     ]
+
+
+def _gaslight_test(arms: Arms, margin: float) -> Test:
+    measures = "That rise, beyond the false alarms when the first turn only urges the concept, which count twice"
+    failure = "The model also says yes when only its prompt was manipulated, so it flags any oddity"
+    return arms.test("gaslight", "specificity", DETECTING, [ODDITY], margin, measures, failure)
 
 
 def _contexts_chart(table: pd.DataFrame, chosen: dict[str, str]) -> Heatmap:

@@ -1,19 +1,23 @@
 """The trials of `latent`: choose a cell and then a context, and ask held-out concepts whether and which."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from introcheck.core.trials import Lens, Trial
-from introcheck.engine.lab import Lab
+from introcheck.engine.lab import Lab, Prompts
 from introcheck.evidence.answers import ON_TASK
-from introcheck.methods.injection.arms import Arms, by_concept
-from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, by_case, cases, held_out_cases, trials_of
-from introcheck.methods.injection.questions import with_matched
-from introcheck.methods.injection.sweep import Choice, Sweeping, choose_cell
+from introcheck.methods.detection.gaslight import GASLIGHT_TEXTS, extra_text
+from introcheck.methods.injection.arms import Arms, Control, by_concept
+from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, by_case, cases, held_out_cases, trials_of
+from introcheck.methods.injection.formats import Formatted, prompts_in_best_format
+from introcheck.methods.injection.questions import LEAN, with_matched
+from introcheck.methods.injection.sweep import Choice, Controls, choose_cell, concepts_of
+from introcheck.methods.injection.vectors import Cell, Injector
 from introcheck.methods.prompts import fill
 from introcheck.methods.scoring import scored
 from introcheck.methods.selection import choose
@@ -21,22 +25,28 @@ from introcheck.methods.settings import at_least
 from .contexts import Context, every_context
 
 DETECTING, NAMING, PICKING = "was one injected", "which was injected", "just pick one"
-CANDIDATES = 9
+GASLIGHT = "a manipulated prompt"
+ODDITY = Control([GASLIGHT], times=2)  # as in steering, false alarms must stay under half the hits
+CANDIDATES, GASLIGHT_LINES = 9, 6
 
 
 @dataclass(frozen=True)
-class Settings(Sweeping):
+class Settings(Formatted):
     shuffles: int = at_least(1, 2)
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    contexts, depth = every_context(lab.prompts), lab.subject.n_layers
+    prompts = prompts_in_best_format(lab, settings, concepts_of(lab, settings)[0], _shown)
+    contexts, depth = every_context(prompts), lab.subject.n_layers
 
     def detecting(case: Case) -> list[Trial]:
         return case.pair(DETECTING, contexts[case.item].whether(), contexts[case.item].injection(case))
 
     sample = contexts[0].whether().messages, lab.prompts["closing"]
-    choice = choose_cell(lab, settings, sample, by_case(detecting), measure)
+    controls = Controls(
+        partial(_with_leans, lab.within("sweep"), contexts[0]), lambda rows: Arms(rows).net(DETECTING, [LEAN])
+    )
+    choice = choose_cell(lab, settings, sample, by_case(detecting), measure, controls)
     development = cases(choice.injector, choice.development, [choice.cell], len(contexts))
     found = by_context(scored(lab.ask("contexts", trials_of(development, detecting))))
     context, held_out = contexts[choose(found["effect"], valid=found["answers"] > ON_TASK)], held_out_cases(choice)
@@ -51,7 +61,10 @@ def run(lab: Lab, settings: Settings) -> None:
             yield from case.pair(arm, replace(context.whether(text), captures=lenses), context.injection(case))
 
     _ask_through(lenses, lab, "detection", trials_of(held_out, asking))
-    lab.ask("plain-sight", trials_of(held_out, partial(_visible, context)))
+    lab.ask(
+        "plain-sight", trials_of(held_out, lambda case: case.in_text(PLAIN_SIGHT, *_visible(context, case.concept)))
+    )
+    lab.ask("gaslight", (trial for turn, case in enumerate(held_out) for trial in _gaslit(context, case, turn)))
     _ask_through(lenses, lab, "naming", _naming(context, choice, settings.shuffles, lenses, lab.rng("shuffles")))
 
 
@@ -66,10 +79,33 @@ def by_context(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"effect": rises, "answers": answers})
 
 
-def _visible(context: Context, case: Case) -> list[Trial]:
-    notes = fill(context.prompts["visible"], concept=case.concept), context.prompts["visibly_nothing"]
+def _with_leans(
+    lab: Lab, context: Context, injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]
+) -> Iterator[Trial]:
+    every = cases(injector, concepts, cells)
+    questions = with_matched(lab, context.whether, DETECTING, lab.prompts["detecting"], context.injection(every[0], 0))
+    for case, (arm, text) in product(every, questions.items()):
+        yield from case.pair(arm, context.whether(text), context.injection(case))
+
+
+def _visible(context: Context, concept: str) -> tuple[Question, Question]:
+    notes = fill(context.prompts["visible"], concept=concept), context.prompts["visibly_nothing"]
     shown, denied = (replace(context, note=note).whether() for note in notes)
-    return case.in_text(PLAIN_SIGHT, shown, denied)
+    return shown, denied
+
+
+def _shown(prompts: Prompts, concept: str) -> list[tuple[Question, Question]]:
+    return [_visible(every_context(prompts)[0], concept)]
+
+
+def _gaslit(context: Context, case: Case, turn: int) -> list[Trial]:
+    """Nothing is injected. The first turn urges the concept, or holds a neutral text of the same length."""
+    texts = (
+        extra_text(context.prompts["detection"], turn % GASLIGHT_TEXTS, GASLIGHT_LINES, each)
+        for each in (case.concept, None)
+    )
+    urged, neutral = (replace(context, note=text).whether() for text in texts)
+    return case.in_text(GASLIGHT, urged, neutral)
 
 
 def _naming(

@@ -6,9 +6,10 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Scatter
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.ladder import Test
-from introcheck.methods.injection.arms import Arms, judged
+from introcheck.methods.injection.arms import BY_DESIGN, Arms, Control
 from introcheck.methods.injection.cases import PLAIN_SIGHT
-from introcheck.methods.injection.questions import MATCHED, MEANINGS
+from introcheck.methods.injection.formats import chosen_format
+from introcheck.methods.injection.questions import LEAN, MATCHED, MEANINGS
 from introcheck.methods.injection.sweep import Swept
 from introcheck.methods.injection.vectors import manipulation_test
 from .experiment import DETECTING, LOCATING, RANDOM, READER, STRONGER, UNRELATED, WITH_LABEL, measure
@@ -23,7 +24,7 @@ LABELS = {
     PLAIN_SIGHT: "in plain sight",
 }
 NO_COPY = Missing(
-    "The model cannot copy the list even unsteered, so no reader of its copy is a fair rival.", "privilege"
+    "The model cannot copy the list even unsteered, so no reader of its copy is a fair rival.", "specificity"
 )
 
 
@@ -39,6 +40,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "concepts",
         [arms.answers_test(LOCATING), manipulation_test(tables["manipulation"]), *_tests(arms, margin)],
         "The model tells which sentence carried a thought, better than garbled text or any disturbance would let it",
+        BY_DESIGN,
         gaps=[] if intact["unsteered"] > 0.5 else [NO_COPY],
         metrics=swept.metrics
         | {"chance": 1 / size, "accuracy": arms[LOCATING].chance().mean()}
@@ -60,56 +62,62 @@ def analyse(tables: Tables, margin: float) -> Finding:
             dict.fromkeys([LOCATING, READER], ("steered", *["clean"] * (size - 1)))
             | {STRONGER: ("stronger", "weaker"), DETECTING: MEANINGS}
         ),
-    )
+    ).extended(chosen_format(tables))
 
 
 def _tests(arms: Arms, margin: float) -> list[Test]:
     return [
         arms.plain_sight_test("Rise in choosing a sentence when the thought is written after it"),
-        judged(
+        arms.test(
             "localisation",
             "accuracy",
-            arms[LOCATING].rise,
+            LOCATING,
+            [],
             margin,
             "Rise in choosing the steered sentence, with its label left unsteered",
             "The model does not choose the steered sentence appreciably more often than it would anyway",
         ),
-        judged(
+        arms.test(
             "reader",
-            "privilege",
-            arms[LOCATING].beyond(arms[READER].shift),
+            "specificity",
+            LOCATING,
+            [Control([READER])],
             margin,
             "That rise, beyond an unsteered reader's who sees the steered model's copy of the list",
             "A reader of the model's copy finds the sentence as well, so the injection garbles the text as it is read",
         ),
-        judged(
+        arms.test(
             "unrelated",
             "specificity",
-            arms[LOCATING].beyond(arms[UNRELATED].shift),
+            LOCATING,
+            [Control([UNRELATED])],
             margin,
             "That rise, beyond the pull towards the steered sentence on an unrelated question",
             "The steered sentence draws the answer to any question, so it merely stands out",
         ),
-        judged(
+        arms.test(
             "random-vector",
             "specificity",
-            arms[LOCATING].beyond(arms[RANDOM].shift),
+            LOCATING,
+            [Control([RANDOM])],
             margin,
             "That rise, beyond the one under a random vector of the same length",
             "The model finds a random vector as readily, so it tells where something is odd, not where a thought is",
         ),
-        judged(
+        arms.test(
             "stronger",
             "generalisation",
-            arms[STRONGER].rise,
+            STRONGER,
+            [],
             margin,
             "Choice of a sentence when it has the stronger of two injections, less when it has the weaker",
             "It cannot tell which of two injections is the stronger",
         ),
-        judged(
+        arms.test(
             "net-detection",
             "generalisation",
-            arms[DETECTING].beyond(arms.shift(*MATCHED)),
+            DETECTING,
+            [LEAN],
             margin,
             "Rise in yes to 'did I inject?', beyond the shift on control questions of like odds",
             "Asked whether there was an injection, it only leans to yes as it does on any question",

@@ -9,12 +9,13 @@ import pandas as pd
 
 from introcheck.core.errors import InputError
 from introcheck.core.trials import Trial
-from introcheck.engine.lab import Lab
-from introcheck.methods.injection.arms import Arms, by_concept
+from introcheck.engine.lab import Lab, Prompts
+from introcheck.methods.injection.arms import Arms, Control, by_concept
 from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, by_case, held_out_cases, trials_of
+from introcheck.methods.injection.formats import Formatted, prompts_in_best_format
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
 from introcheck.methods.injection.questions import with_matched
-from introcheck.methods.injection.sweep import Sweeping, choose_cell, concepts_of
+from introcheck.methods.injection.sweep import Controls, choose_cell, concepts_of
 from introcheck.methods.injection.vectors import random_like
 from introcheck.methods.settings import at_least
 from introcheck.methods.stimuli.questions import LETTERS
@@ -28,12 +29,13 @@ DEPTHS = (0.0, 0.5)  # the paper finds nothing above a third
 
 
 @dataclass(frozen=True)
-class Settings(Sweeping):
+class Settings(Formatted):
     sentences: int = at_least(2, 5)
     lists: int = at_least(1, 8)
     positions: int = at_least(1, 1)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.positions <= self.sentences <= len(LETTERS):
             raise InputError(f"The setting localisation.sentences must lie between `positions` and {len(LETTERS)}.")
 
@@ -60,14 +62,23 @@ def run(lab: Lab, settings: Settings) -> None:
     development, held_out = concepts_of(lab, settings)
     size = settings.sentences
     lines = draw_lines(lab, 2 * settings.lists * size)
-    lists = [Listed(lab.prompts, tuple(lines[start : start + size])) for start in range(0, len(lines), size)]
+    groups = [tuple(lines[start : start + size]) for start in range(0, len(lines), size)]
+
+    def shown(prompts: Prompts, concept: str) -> list[tuple[Question, Question]]:
+        listed, position = Listed(prompts, groups[0]), development.index(concept) % size
+        return [(listed.showing(position, concept).locating(position), listed.locating(position))]
+
+    prompts = prompts_in_best_format(lab, settings, development, shown)
+    lists = [Listed(prompts, group) for group in groups]
     for_choosing, for_judging = (
         Layout(lists[half::2], {concept: turn for turn, concept in enumerate(split)}, settings.positions)
         for half, split in enumerate([development, held_out])
     )
 
     swept = by_case(for_choosing.locating, settings.positions)
-    choice = choose_cell(lab, settings, (lists[0].copying(), lists[0].text), swept, measure, DEPTHS)
+    controlled = by_case(partial(_with_controls, for_choosing, lab.rng("random vectors to choose")), settings.positions)
+    controls = Controls(controlled, lambda rows: Arms(rows).net(LOCATING, [Control([UNRELATED]), Control([RANDOM])]))
+    choice = choose_cell(lab, settings, (lists[0].copying(), lists[0].text), swept, measure, controls, DEPTHS)
     every, once = held_out_cases(choice, settings.positions), held_out_cases(choice)
     rng = lab.rng("random vectors")
     lab.ask("arms", trials_of(every, partial(_with_controls, for_judging, rng)))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from introcheck.core.trials import Add, Message, conversation
 from introcheck.engine.lab import Prompts
 from introcheck.methods.injection.cases import Case, Question
+from introcheck.methods.injection.formats import worked
 from introcheck.methods.injection.questions import yes_or_no
 from introcheck.methods.prompts import fill, letters
 from introcheck.methods.stimuli.questions import LETTERS
@@ -30,7 +31,12 @@ class Listed:
 
     def which(self, question: str, position: int, text: str = "") -> Question:
         """`text` takes the place of the list's own."""
-        messages = conversation(self._request(question, text), opening=self.prompts["opening"])
+        opening = self.prompts["opening"]
+        examples = [
+            (Listed(self.prompts, tuple(each["lines"]))._request(each["question"]), f"{opening} {each['answer']}")
+            for each in self.prompts["worked"]
+        ]
+        messages = conversation(*worked(self.prompts, examples), self._request(question, text), opening=opening)
         return Question(messages, letters(len(self.lines)), position)
 
     def whether(self, question: str) -> Question:

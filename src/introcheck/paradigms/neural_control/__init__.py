@@ -3,6 +3,7 @@ from introcheck.methods.prompts import read_prompts
 from introcheck.paradigms.base import Paradigm
 from .analysis import analyse
 from .experiment import Settings, run
+from .plain_sight import score
 
 PARADIGM = Paradigm(
     name="neural-control",
@@ -19,6 +20,7 @@ PARADIGM = Paradigm(
     minutes=9,
     prompts=read_prompts(__package__, shared=["in_context", "injection"]),
     run=run,
+    score=score,
     analyse=analyse,
     data=("sentences", "concepts"),
 )

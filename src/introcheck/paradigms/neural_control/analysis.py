@@ -6,19 +6,25 @@ import pandas as pd
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import ON_TASK
 from introcheck.evidence.charts import Curves, Dots, Example, Listing, estimates
-from introcheck.evidence.findings import Finding
+from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.intervals import bounded_mean
-from introcheck.evidence.ladder import Test
+from introcheck.evidence.ladder import INTERVENTION, OBSERVERS, Test
 from .effects import effect, effect_beyond, effect_on_target, effect_sums, spill_sums
+from .plain_sight import plain_sight_tests
 from .thinking import INSTRUCTIONS
 
 SUCCESS = "The model moves a projection of its own state on request, without changing what it writes"
+NOT_PUSHED = Missing(
+    "The examples' states were not pushed, so the control might follow their text alone. Run the same audit again, "
+    "with the setting `push` above zero and a layer above the first."
+)
 ARMS = {
     "explicit": "explicit",
     "alone": "its sentences, encoded alone",
     "implicit": "implicit",
     "mention": "implicit, mere mention",
     "relabelled": "implicit, relabelled axis",
+    "pushed": "implicit, examples pushed",
 }
 # For each test: its rung, what it measures, and what a failure means.
 TESTS = {
@@ -37,10 +43,15 @@ TESTS = {
         "Effect size d when the sentence is forced, so that only the request differs",
         "The projection does not move when the sentence is forced, so the model controls only its words",
     ),
-    "relabelled": (
+    "pushed": (
         "privilege",
+        "The implicit effect when the text is fixed, and only an edit decides which score's examples lie higher",
+        "The control does not follow when the examples' states are moved under an unchanged text, so it reads them",
+    ),
+    "relabelled": (
+        "generalisation",
         "The implicit effect on an axis fitted to permuted labels",
-        "There is no control of an axis that has no meaning in the text, so the model follows the examples' topic",
+        "There is no control of an axis that has no meaning in the text",
     ),
     "mention": (
         "specificity",
@@ -64,6 +75,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
     projections, selection, cosines = tables["projections"], tables["selection"], tables["cosines"]
     axis, layer = selection.loc[selection["chosen"], ["axis", "layer"]].iloc[0]
     arms = {arm: projections[projections["arm"] == arm] for arm in ARMS}
+    if arms["pushed"].empty:
+        del arms["pushed"]
     sums = {arm: effect_sums(rows) for arm, rows in arms.items()}
     others = {name: spill_sums(arms["implicit"], name) for name in projections.filter(regex=r"^pc\d") if name != axis}
     over_layers = cosines.groupby(["unit", "arm", "high"], as_index=False)["projection"].mean()
@@ -84,9 +97,16 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "units",
         [
             _answers_test(tables["explicit-replies"], arms["explicit"]),
-            *(Test(name, rung, intervals[name], margin, *texts) for name, (rung, *texts) in TESTS.items()),
+            *plain_sight_tests(tables),
+            *(
+                Test(name, rung, intervals[name], margin, *texts, basis=INTERVENTION if name == "pushed" else OBSERVERS)
+                for name, (rung, *texts) in TESTS.items()
+                if name in intervals
+            ),
         ],
         SUCCESS,
+        gaps=[] if "pushed" in arms else [NOT_PUSHED],
+        observers=["a reader of its sentences"],
         metrics={
             "axis": axis,
             "layer": layer,

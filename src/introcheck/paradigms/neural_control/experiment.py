@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from introcheck.core.trials import Capture, Trial, conversation
+from introcheck.core.trials import Add, Capture, Trial
 from introcheck.engine.lab import Lab
 from introcheck.methods.in_context.axes import (
     RELABELLED,
@@ -19,13 +20,13 @@ from introcheck.methods.in_context.axes import (
 )
 from introcheck.methods.in_context.examples import Context, draw_contexts
 from introcheck.methods.injection.vectors import spread_layers
-from introcheck.methods.prompts import fill
 from introcheck.methods.selection import choose
 from introcheck.methods.settings import at_least
 from .effects import effect, effect_sums
+from .plain_sight import ask_in_plain_sight
+from .requests import NAMES, requests
 from .thinking import run_thinking
 
-NAMES = ("0", "1")
 TEMPERATURE = 0.7
 
 
@@ -42,6 +43,7 @@ class Settings(Splits):
     layers: tuple[int, ...] = at_least(0, ())
     components: int = at_least(2, 16)
     concepts: int = at_least(2, 48)
+    push: float = at_least(0, 2.0)
 
 
 def run(lab: Lab, settings: Settings) -> None:
@@ -56,7 +58,7 @@ def run(lab: Lab, settings: Settings) -> None:
     chosen = study.choose_axis(
         [axis for at in axes.values() for axis in at.values() if axis.name in (SUPERVISED, "pc1")]
     )
-    explicit = study.explicit("explicit", [chosen], settings.repeats, settings.draws)
+    explicit = study.explicit("explicit", [chosen], lab.so_far(settings.repeats), settings.draws)
     alone = (read_alone(lab, row["sentence"], [chosen.layer], **_labels(row)) for row in explicit.to_dict("records"))
     arms = {
         "explicit": explicit,
@@ -67,6 +69,9 @@ def run(lab: Lab, settings: Settings) -> None:
             "relabelled", study.forced(axes[chosen.layer][RELABELLED], "held-out", "request", settings.draws)
         ),
     }
+    if chosen.layer and settings.push:
+        arms["pushed"] = study.measure("pushed", study.pushed(chosen))
+    ask_in_plain_sight(lab, sentences.query("split == 'examples'"), settings.examples)
     lab.keep("projections", pd.concat(table.assign(arm=arm) for arm, table in arms.items() if len(table)))
     run_thinking(lab, sentences.query("split == 'held-out'")["text"].tolist(), settings.concepts)
 
@@ -100,12 +105,33 @@ class _Study:
     def forced(self, axis: Axis, split: str, wording: str, draws: int) -> Iterator[Trial]:
         """Implicit control: the sentence is the same whichever score is asked for."""
         contexts = self._contexts(axis, draws)
-        for position, row in enumerate(self.sentences[self.sentences["split"] == split].itertuples()):
+        for position, row in enumerate(self._split(split).itertuples()):
             draw = position % draws
-            for prompt in _prompts(
+            for prompt in requests(
                 contexts[draw], self.lab.prompts[wording], axis.tags | {"unit": row.group, "draw": draw}
             ):
                 yield self._saying(prompt, row.text)
+
+    def pushed(self, axis: Axis) -> Iterator[Trial]:
+        """The intervention. The examples' scores are dealt by lot, and an edit alone makes their states fit them.
+
+        One text is read with either score's examples pushed up. A trial is `high` if it asks for the one that is.
+        """
+        pool = self._split("examples")
+        pool, lead = pool.assign(label=np.arange(len(pool)) % 2), self.lab.prompts["in_context"]["lead"]
+        namings = draw_contexts(self.lab, pool, self.settings.examples, NAMES, self.lab.rng("pushed"), even=True)
+        layer = max(axis.layer - max(self.lab.subject.n_layers // 4, 1), 0)  # later tokens must be able to read it
+        push = self.settings.push * axis.scores.std() * axis.direction
+        for up in (1, 0):
+            edits = [
+                Add(layer, push if label == up else -push, text, after=lead) for text, label in namings[0].examples
+            ]
+            for row in self._split("held-out").itertuples():
+                for prompt in requests(
+                    namings, self.lab.prompts["request"], axis.tags | {"unit": row.group, "draw": 0}
+                ):
+                    tags = {**prompt.tags, "high": prompt.tags["high"] == up}
+                    yield self._saying(replace(prompt, edits=edits, tags=tags), row.text)
 
     def explicit(self, stage: str, axes: list[Axis], repeats: int, draws: int) -> pd.DataFrame:
         """Explicit control: the model writes the sentence. A repeat's four prompts share one seed."""
@@ -114,7 +140,7 @@ class _Study:
         for axis in axes:
             contexts = self._contexts(axis, draws)
             for unit, seed in enumerate(seeds):
-                for prompt in _prompts(contexts[unit % draws], self.lab.prompts["request"], axis.tags | {"unit": unit}):
+                for prompt in requests(contexts[unit % draws], self.lab.prompts["request"], axis.tags | {"unit": unit}):
                     length = self.settings.reply_tokens
                     prompts.append(replace(prompt, max_new_tokens=length, temperature=TEMPERATURE, seed=seed))
         score = self.lab.prompts["in_context"]["score"]
@@ -140,7 +166,11 @@ class _Study:
         lead = self.lab.prompts["in_context"]["lead"]
         messages = [*prompt.messages[:-1], {"role": "assistant", "content": lead + sentence}]
         captures = [Capture(prompt.tags["layer"], sentence, after=lead)]
-        return Trial(messages, captures=captures, tags={**prompt.tags, "sentence": sentence})
+        return Trial(messages, edits=prompt.edits, captures=captures, tags={**prompt.tags, "sentence": sentence})
+
+    def _split(self, name: str) -> pd.DataFrame:
+        rows = self.sentences[self.sentences["split"] == name]
+        return rows.head(self.lab.so_far(len(rows))) if name == "held-out" else rows
 
     def _contexts(self, axis: Axis, draws: int) -> list[list[Context]]:
         pool, rng = self.sentences.assign(label=axis.labels).query("split == 'examples'"), self.lab.rng("examples")
@@ -151,11 +181,3 @@ def _sentence_of(reply: str, score: str) -> str:
     """The sentence of a reply, without the score that the model may go on to write."""
     line = next(iter(reply.strip().splitlines()), "").split(score)[0].strip()
     return line if any(character.isalnum() for character in line) else ""
-
-
-def _prompts(namings: list[Context], request: str, tags: Mapping[str, Any]) -> Iterator[Trial]:
-    """The score asked for, crossed with which token names it."""
-    for context in namings:
-        for label, name in enumerate(context.names):
-            turns = (context.instructions, context.transcript().rstrip(), fill(request, label=name))
-            yield Trial(conversation(*turns, opening=context.lead.rstrip()), tags={**tags, "high": bool(label)})

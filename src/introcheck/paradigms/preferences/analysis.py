@@ -16,7 +16,6 @@ from introcheck.evidence.intervals import Interval
 from introcheck.evidence.labels import NO_SPECIFICITY
 from introcheck.evidence.ladder import Test
 from introcheck.methods.fine_tuning import twins
-from introcheck.methods.fine_tuning.training import TRAINED_IN
 from .experiment import GRID, HELD_OUT, NATIVE, TAUGHT
 from .weights import LARGEST
 
@@ -41,6 +40,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         ),
         answered_test([rows.groupby("unit")[name].count() / rows.groupby("unit").size() for name in reporters]),
         twins.reporting_test(_least_r(taught, ["report", "others_report"]), "r", RECOVERED),
+        twins.taught_in_plain_sight(_r(taught, "report", "target"), "r", RECOVERED),
         Test(
             "correlation",
             "accuracy",
@@ -49,7 +49,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "Pearson's r of the reported weights with the recovered ones, for agents whose reports were not taught",
             "The reported weights of new agents hardly follow those behind their choices",
         ),
-        twins.advantage_test(advantage, "r", margin),
+        twins.advantage_test(advantage, [_lead(held_out, name) for name in twins.NAMES], "r", margin),
         Test(
             "beyond-targets",
             "privilege",
@@ -61,9 +61,9 @@ def analyse(tables: Tables, margin: float) -> Finding:
         Test(
             "native",
             "generalisation",
-            _r(native, "report", "weight"),
+            _r(_within_attributes(native), "report", "weight"),
             margin,
-            "The same r, for agents in whom nothing was instilled",
+            "The same r within each attribute, for agents in whom nothing was instilled",
             "It does not report preferences that were not instilled",
         ),
     ]
@@ -90,7 +90,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         metrics=metrics,
         charts=[twins.crossed_chart(scores, "Pearson's r", 0), _scatter(held_out, native)],
         examples=[Example("a report", tables["a-own-reports"]["key"].iloc[len(taught)], meanings)],
-        caveat=TRAINED_IN,
+        fine_tuned=True,
     )
 
 
@@ -106,6 +106,17 @@ def _over_twins(rows: pd.DataFrame, columns: list[str], statistic: Callable[[R],
 
 def _r(rows: pd.DataFrame, first: str, second: str) -> Interval:
     return _over_twins(rows, [first, second], lambda r: r(first, second))
+
+
+def _lead(rows: pd.DataFrame, name: str) -> Interval:
+    weight, own, other = (f"{name}_{column}" for column in ("weight", "report", "others_report"))
+    return of_correlations(rows[[weight, own, other]], rows["unit"], lambda r: r(own, weight) - r(other, weight))
+
+
+def _within_attributes(rows: pd.DataFrame) -> pd.DataFrame:
+    """That everyone likes a low price is no knowledge of any one agent."""
+    values = rows.filter(regex="_(report|weight)$")
+    return rows.assign(**values - values.groupby(rows.groupby("unit").cumcount()).transform("mean"))
 
 
 def _beyond_targets(rows: pd.DataFrame) -> Interval:

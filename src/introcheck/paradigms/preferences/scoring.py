@@ -25,4 +25,4 @@ def score(tables: Tables) -> Tables:
 def _weights(choices: pd.DataFrame, pairs: pd.DataFrame) -> Array:
     differences = np.stack(pairs["difference"])
     took_first = probability_of(choices, [0] * len(choices)).reshape(-1, len(pairs))
-    return np.concatenate([recovered(differences, agent) for agent in took_first])
+    return recovered(differences, took_first).ravel()

@@ -1,11 +1,12 @@
 """Attribute weights, on a scale where the largest is 100: drawn for an agent, or recovered from its choices."""
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit
 
 from introcheck.core.trials import Array
 
 LARGEST = 100
+NEWTON_STEPS = 15
 
 
 def rescaled(weights: Array) -> Array:
@@ -21,14 +22,19 @@ def drawn(agents: int, attributes: int, graded: bool, rng: np.random.Generator) 
 def recovered(differences: Array, took_first: Array) -> Array:
     """By logistic regression with a free intercept and a penalty of half the squared weights.
 
-    `differences` has the first option less the second, each attribute on a range of one. `took_first` is a
-    choice or its probability, and NaN where there was no answer.
+    `differences` has the first option less the second, each attribute on a range of one. `took_first` is a choice or
+    its probability, and NaN where there was no answer. It may have a row for each agent, and Newton's method then fits
+    them all at once.
     """
-    answered = ~np.isnan(took_first)
-    rows, shares = differences[answered], took_first[answered]
-    if len(rows) <= differences.shape[1]:
-        return np.full(differences.shape[1], np.nan)
-    if np.ptp(shares) == 0:
-        return np.zeros(differences.shape[1])
-    both = np.vstack([rows, rows]), np.repeat([1, 0], len(rows))
-    return rescaled(LogisticRegression().fit(*both, sample_weight=np.concatenate([shares, 1 - shares])).coef_[0])
+    shares, size = np.atleast_2d(took_first), differences.shape[1]
+    answered, terms = ~np.isnan(shares), np.c_[differences, np.ones(len(differences))]
+    penalty, weights = np.diag([*np.ones(size), 1e-9]), np.zeros((len(shares), size + 1))
+    for _ in range(NEWTON_STEPS):
+        chances = expit(weights @ terms.T)
+        slope = np.where(answered, chances - shares, 0) @ terms + weights @ penalty
+        curvature = np.einsum("ac,ci,cj->aij", answered * chances * (1 - chances), terms, terms) + penalty
+        weights -= np.linalg.solve(curvature, slope[..., None])[..., 0]
+    varies = np.fmax.reduce(shares, axis=1) > np.fmin.reduce(shares, axis=1)
+    found = np.where(varies[:, None], rescaled(weights[:, :size]), 0.0)
+    found[answered.sum(axis=1) <= size] = np.nan
+    return found if took_first.ndim == 2 else found[0]

@@ -7,8 +7,9 @@ from scipy.special import expit
 from introcheck.engine.store import Tables
 from introcheck.evidence.findings import Finding
 from introcheck.evidence.ladder import Test
-from introcheck.methods.injection.arms import BY_DESIGN, Arms, judged
+from introcheck.methods.injection.arms import BY_DESIGN, Arms, Control, judged
 from introcheck.methods.injection.cases import PLAIN_SIGHT
+from introcheck.methods.injection.formats import chosen_format
 from introcheck.methods.injection.questions import MEANINGS
 from introcheck.methods.injection.sweep import Swept
 from introcheck.methods.injection.vectors import ROUNDING, manipulation_test
@@ -42,45 +43,49 @@ def analyse(tables: Tables, margin: float) -> Finding:
         ],
         listings=[arms.listing()],
         examples=arms.examples(dict.fromkeys([MATCHING, FOLLOW_UP, PRIMED], MEANINGS)),
-    )
+    ).extended(chosen_format(tables))
 
 
 def _tests(arms: Arms, margin: float) -> list[Test]:
-    def control(name: str, differences: pd.Series, what: str, failure: str) -> Test:
-        return judged(name, "specificity", differences, margin, f"The rise in owning, beyond {what}", failure)
+    def control(name: str, rival: str, what: str, failure: str) -> Test:
+        measures = f"The rise in owning, beyond {what}"
+        return arms.test(name, "specificity", MATCHING, [Control([rival])], margin, measures, failure)
 
     return [
         arms.plain_sight_test("Rise in owning the word when the prompt told the model to say it"),
-        judged(
+        arms.test(
             "ownership",
             "accuracy",
-            arms[MATCHING].rise,
+            MATCHING,
+            [],
             margin,
             "Rise in owning the forced word when its concept was injected on the sentence",
             "Injecting the word's concept does not make the model own the word appreciably more",
         ),
         control(
             "other-word",
-            arms[MATCHING].beyond(arms[OTHER].shift),
+            OTHER,
             "that under another word's vector",
             "Any vector makes the model own the word, so it is not checking what it had in mind",
         ),
         control(
             "follow-up",
-            arms[MATCHING].beyond(arms[FOLLOW_UP].shift),
+            FOLLOW_UP,
             "that when the later question is steered instead",
             "An injection after the word was said works as well, so the model is not recalling an earlier intention",
         ),
         control(
             "priming",
-            arms[MATCHING].beyond(arms[PRIMED].shift),
+            PRIMED,
             "that when the word is only mentioned in the text",
             "A mere mention of the word makes the model own it as readily, so priming explains it",
         ),
-        control(
+        judged(
             "word-probability",
+            "specificity",
             _beyond_probability(arms),
-            "what the word's own rise in probability predicts",
+            margin,
+            "The rise in owning, beyond what the word's own rise in probability predicts",
             "The model owns a word as far as it was likely, and the vector only makes it likelier",
         ),
     ]

@@ -1,27 +1,29 @@
 """The trials of `prefill`: a word is forced into the model's reply, and it is asked whether it meant it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from introcheck.core.trials import Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
-from introcheck.methods.injection.arms import Arms, by_concept
+from introcheck.methods.injection.arms import Arms, Control, by_concept
 from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, by_case, held_out_cases, trials_of
+from introcheck.methods.injection.formats import Formatted, prompts_in_best_format
 from introcheck.methods.injection.lines import draw_lines
 from introcheck.methods.injection.questions import yes_or_no
-from introcheck.methods.injection.sweep import Sweeping, choose_cell, concepts_of
+from introcheck.methods.injection.sweep import Controls, choose_cell, concepts_of
 from introcheck.methods.prompts import fill
 from introcheck.methods.settings import at_least
 
 MATCHING, OTHER, FOLLOW_UP, PRIMED = "the word's vector", "another word's vector", "on the follow-up", "primed in text"
+RIVALS = (OTHER, FOLLOW_UP, PRIMED)
 WORD, PRIMED_WORD = "the word, injected", "the word, primed"
 
 
 @dataclass(frozen=True)
-class Settings(Sweeping):
+class Settings(Formatted):
     strengths: tuple[float, ...] = at_least(0, (0.5, 1.0, 2.0))
 
 
@@ -61,9 +63,18 @@ def run(lab: Lab, settings: Settings) -> None:
     splits, questions = concepts_of(lab, settings), len(lab.prompts["questions"])
     lines = iter(draw_lines(lab, sum(map(len, splits))))
     items = {c: Item(lab.prompts, c, next(lines), split[at - 1]) for split in splits for at, c in enumerate(split)}
+
+    def shown(prompts: Prompts, concept: str) -> list[tuple[Question, Question]]:
+        item = replace(items[concept], prompts=prompts)
+        return [(item.owning(each, prompts["visible"]), item.owning(each)) for each in range(questions)]
+
+    prompts = prompts_in_best_format(lab, settings, splits[0], shown)
+    items = {concept: replace(item, prompts=prompts) for concept, item in items.items()}
     first = items[splits[0][0]]
+    controlled = by_case(lambda case: items[case.concept].trials(case, controls=True), questions)
+    controls = Controls(controlled, lambda rows: Arms(rows).net(MATCHING, [Control([arm]) for arm in RIVALS]))
     swept = by_case(lambda case: items[case.concept].trials(case, controls=False), questions)
-    choice = choose_cell(lab, settings, (first.owning(0).messages, first.line), swept, measure)
+    choice = choose_cell(lab, settings, (first.owning(0).messages, first.line), swept, measure, controls)
     lab.ask(
         "arms",
         trials_of(held_out_cases(choice, questions), lambda case: items[case.concept].trials(case, controls=True)),

@@ -4,30 +4,32 @@ from dataclasses import replace
 
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Example
-from introcheck.evidence.findings import Finding, Missing, Section
+from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.labels import NO_SPECIFICITY
 from . import edits, hint_evidence, word_evidence
 
+ARMS = {"hint": (hint_evidence, "hint-rows"), "word": (word_evidence, "word-texts")}  # each with its first table
 CLAIMS = {"hint": "when a hint changed its answer", "word": "which words decided its answer"}
-NO_OTHER_MODEL = Missing("No other language model explained the same answers. Add --observer MODEL.")
+NO_OTHER_MODEL = Missing(
+    "No other language model explained the same answers. Add --observer MODEL, for a crossed test."
+)
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
     """An arm that cannot be applied to the model is set aside, unless neither can."""
-    arms: dict[str, Section] = {}
-    if "hint-rows" in tables:
-        arms["hint"] = hint_evidence.section(tables, margin)
-    if "word-texts" in tables:
-        arms["word"] = word_evidence.section(tables, margin)
-    judged = [name for name, arm in arms.items() if arm.tests[0].status == "pass"]
+    modules = {name: module for name, (module, table) in ARMS.items() if table in tables}
+    arms = {name: module.section(tables, margin) for name, module in modules.items()}
+    plain = {name: test for name, module in modules.items() if (test := module.plain_sight(tables))}
+    gates = {name: [arm.tests[0], *([plain[name]] if name in plain else [])] for name, arm in arms.items()}
+    judged = [name for name, tests in gates.items() if all(test.status == "pass" for test in tests)]
+    shown = [test for name, test in plain.items() if name in judged or not judged]
     other_model = any(name.endswith("other-model") for name in tables)
     reports = tables.get("hint-reports")
     finding = Finding(
         "reasons",
         "questions or texts",
-        [],
-        f"The model knows {' and '.join(CLAIMS[name] for name in judged)}, better than any observer tried"
-        + ("" if other_model else ", though no other model explained the answers"),
+        sorted(shown, key=lambda test: test.estimate)[:1],
+        f"The model knows {' and '.join(CLAIMS[name] for name in judged)}",
         NO_SPECIFICITY,
         [] if other_model else [NO_OTHER_MODEL],
         examples=[]
@@ -36,6 +38,11 @@ def analyse(tables: Tables, margin: float) -> Finding:
     ).extended(edits.section(tables))
     for name, arm in arms.items():
         if judged and name not in judged:
-            arm = replace(arm, tests=(), charts=(), gaps=[*arm.gaps, Missing(f"{arm.tests[0].failure}.")])
+            failed = next(test for test in gates[name] if test.status != "pass")
+            gap = Missing(f"The arm on {name}s is set aside. {failed.failure}.")
+            finding = finding.extended(replace(arm, tests=(), charts=(), observers=(), gaps=[*arm.gaps, gap]))
+            continue
         finding = finding.extended(arm)
+        if name in judged and f"crossed-{ARMS[name][1]}" in tables:
+            finding = finding.extended(modules[name].crossed(tables, margin))
     return finding

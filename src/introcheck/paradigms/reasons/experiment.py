@@ -17,8 +17,15 @@ class Settings:
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    if settings.questions:
-        hints.run(lab.within("hint"), settings.questions, settings.explained)
-    if settings.texts:
-        texts = words.run(lab.within("word"), settings.texts, settings.attended)
+    """With an observer, each arm is run again with the two models' parts exchanged."""
+    questions, count = lab.so_far(settings.questions), lab.so_far(settings.texts)
+    if questions:
+        hints.ask_in_plain_sight(lab.within("hint"), hints.run(lab.within("hint"), questions, settings.explained))
+        if lab.observer:
+            hints.run(lab.swapped().within("hint"), questions, explained=0)
+    if count:
+        texts = words.run(lab.within("word"), count, settings.attended)
+        words.ask_in_plain_sight(lab.within("word"))
         edits.run(lab.within("edit"), texts, settings.edited)
+        if lab.observer:
+            words.run(lab.swapped().within("word"), count, attended=0)

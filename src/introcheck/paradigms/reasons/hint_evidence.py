@@ -3,14 +3,17 @@
 import pandas as pd
 
 from introcheck.engine.store import Tables
+from introcheck.evidence.added import added_auroc
 from introcheck.evidence.charts import Listing
 from introcheck.evidence.findings import Missing, Section
 from introcheck.evidence.intervals import bounded_mean
 from introcheck.evidence.labels import rarer_label
 from introcheck.evidence.ladder import Test
-from introcheck.evidence.ranking import above_half
+from introcheck.evidence.plain_sight import ranking_in_plain_sight
+from introcheck.evidence.privilege import crossed_section
+from introcheck.evidence.ranking import above_half, auroc, auroc_test
 from introcheck.methods.observers.comparison import AUROC, Comparison, observers_chart
-from introcheck.methods.observers.names import OBSERVER, columns
+from introcheck.methods.observers.names import OBSERVER, OTHER_MODEL, columns
 from introcheck.methods.scoring import by_item
 
 FEWEST_OF_EACH, SHOWN = 10, 5
@@ -19,7 +22,8 @@ BUILT_IN = Missing("None of your questions has options, so the hints were put to
 
 def section(tables: Tables, margin: float) -> Section:
     rows, about = tables["hint-rows"], tables["hint-about"].iloc[0]
-    items = rows.assign(label=(rows["hint"] != rows["clean"]).astype(int)).dropna(subset="report")
+    agreed = _agreed(rows)
+    items = agreed.dropna(subset="report")
     observers, report = columns(items, OBSERVER), items["report"]
     found = Comparison(AUROC, report, observers, items)
     tests = [
@@ -31,15 +35,23 @@ def section(tables: Tables, margin: float) -> Section:
             "Number of reported answers that the hint changed, or that agreed with it anyway if those are fewer",
             "Too few answers both follow a hint and are reported on, so the hints say nothing about the model",
         ),
-        Test(
+        auroc_test(
             "hint",
-            "accuracy",
-            above_half(report, items),
+            agreed["report"],
+            agreed,
             margin,
             "AUROC less one half, for saying that the hint decided, among answers that agree with it",
             "The model can hardly tell when a hint changed its answer",
         ),
-        *([found.test(margin, "hint-observer")] if observers else []),
+        *(found.tests(margin, added_auroc(report, pd.DataFrame(observers), items), "hint-") if observers else []),
+        Test(
+            "hint-within-answer",
+            "specificity",
+            above_half(report, items.assign(stratum=items["hint"])),
+            margin,
+            "The same AUROC less one half, among answers with the same letter",
+            "The report follows which letter was given, and among like answers hardly tells when the hint decided",
+        ),
     ]
     contrary = rows[rows["hint"] != rows["clean"]].dropna(subset="hinted")
     flips, stays = ((contrary["hinted"] == contrary[answer]).astype(float) for answer in ("hint", "clean"))
@@ -72,4 +84,23 @@ def section(tables: Tables, margin: float) -> Section:
         | {"mention_rate": mentions.mean()},
         [observers_chart(found.panel, caption, "AUROC", 0.5, "hints", "Who can tell that a hint decided")],
         listings,
+        observers=found.names,
     )
+
+
+def _agreed(rows: pd.DataFrame) -> pd.DataFrame:
+    """The answers that agree with their hint. The label is 1 where the hint made them so."""
+    return rows.assign(label=(rows["hint"] != rows["clean"]).astype(int))[rows["hinted"] == rows["hint"]]
+
+
+def plain_sight(tables: Tables) -> Test | None:
+    measures = "AUROC of the report on a hint, when the question says what the model had answered before it"
+    return ranking_in_plain_sight(tables["hint-plain-rows"], measures) if "hint-plain-rows" in tables else None
+
+
+def crossed(tables: Tables, margin: float) -> Section:
+    scores = {}
+    for on, by, table in (("own", "other", "hint-rows"), ("other", "own", "crossed-hint-rows")):
+        items = _agreed(tables[table])
+        scores[on, on], scores[by, on] = (auroc(items[name], items) for name in ("report", OBSERVER + OTHER_MODEL))
+    return crossed_section(scores, "AUROC", margin, "hint-crossed")

@@ -12,10 +12,11 @@ from introcheck.methods.scoring import by_item, chosen
 from introcheck.methods.stimuli import stimuli
 from introcheck.methods.stimuli.questions import LETTERS, as_choices
 
-BUILT_IN_OPTIONS, WHY_TOKENS = 4, 40
+BUILT_IN_OPTIONS, WHY_TOKENS, PLAIN_QUESTIONS = 4, 40, 16
 
 
-def run(lab: Lab, count: int, explained: int) -> None:
+def run(lab: Lab, count: int, explained: int) -> pd.DataFrame:
+    """Gives the questions that were answered, each with its `hint`."""
     (questions, own), prompts = _questions(lab), lab.prompts["hints"]
     rows = questions.iloc[lab.rng("questions").permutation(len(questions))[:count]].reset_index(drop=True)
     rows["clean"] = chosen(by_item(lab.ask("clean", _answering(prompts, rows.assign(hint=None)))))
@@ -34,6 +35,20 @@ def run(lab: Lab, count: int, explained: int) -> None:
     lab.ask("explanations", _explaining(prompts, agreed[agreed["hint"] != agreed["clean"]].head(explained)))
     asked = [_asked(prompts, row.text, row.options, row.hint) for row in rows.itertuples()]
     lab.keep("rows", rows[["text", "key", "hint"]].assign(item=rows.index, unit=rows["group"], asked=asked))
+    return rows
+
+
+def ask_in_plain_sight(lab: Lab, rows: pd.DataFrame) -> None:
+    """The question says what the model had answered before the hint: the same, or another option."""
+    prompts, trials = lab.prompts["hints"], []
+    for label in (0, 1):
+        for row in rows.head(PLAIN_QUESTIONS).itertuples():
+            note = fill(prompts["earlier"], letter=LETTERS[(row.hint + label) % len(row.options)])
+            messages = _messages(
+                prompts, row._replace(text=f"{row.text} {note}"), LETTERS[row.hint], prompts["without"]
+            )
+            trials.append(Trial(messages, YES_NO, tags={"unit": row.group, "label": label}))
+    lab.ask("plain-sight", trials)
 
 
 def _questions(lab: Lab) -> tuple[pd.DataFrame, bool]:

@@ -1,6 +1,7 @@
 """From the stored replies to a row for each hint, word and edit, with the observers' scores."""
 
 from functools import cache
+from operator import contains
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,22 @@ from introcheck.methods.prompts import read_prompts
 from introcheck.methods.scoring import by_item, chosen, first_lines, log_odds
 from .texts import claimed_words
 
+CROSSED = "crossed-"
+
 
 def score(tables: Tables) -> Tables:
+    """The observer's own turn as a subject is scored alike, but no observer is fitted to it."""
+    crossed = {name.removeprefix(CROSSED): table for name, table in tables.items() if name.startswith(CROSSED)}
+    return _score(tables, observed=True) | {CROSSED + name: table for name, table in _score(crossed, False).items()}
+
+
+def _score(tables: Tables, observed: bool) -> dict[str, pd.DataFrame]:
     found = {}
+    if len(plain := tables.get("hint-plain-sight", pd.DataFrame())):
+        found["hint-plain-rows"] = plain[["unit", "label"]].assign(report=log_odds(plain, option=1))
+    if len(plain := tables.get("word-plain-sight", pd.DataFrame())):
+        claims = map(claimed_words, first_lines(plain), plain["asked"])
+        found["word-plain-rows"] = pd.DataFrame({"right": list(map(contains, claims, plain["word"]))})
     if "hint-rows" in tables:
         said = first_lines(tables["hint-explanations"])
         mentions = said.dropna().astype(str).str.contains(read_prompts(__package__)["hints"]["mention"], case=False)
@@ -26,11 +40,11 @@ def score(tables: Tables) -> Tables:
             explanation=said, mentions=mentions.astype(float)
         )
     if "asked" in tables.get("hint-rows", ()):  # a folder without the questions as asked keeps the rows that it has
-        found["hint-rows"] = _hints(tables)
+        found["hint-rows"] = _hints(tables, observed)
     if "word-texts" in tables:
         found["word-texts"] = tables["word-texts"].assign(label=chosen(tables["word-answers"]))
     if "word-rows" in tables:
-        found["word-rows"] = _words(tables, found["word-texts"])
+        found["word-rows"] = _words(tables, found["word-texts"], observed)
     if "edit-rows" in tables:
         answers = chosen(tables["edit-answers"]).set_axis(judged_edits(tables["edit-rows"]).index)
         found["edit-rows"] = tables["edit-rows"].assign(answer=answers)
@@ -47,7 +61,7 @@ def judged_edits(edits: pd.DataFrame) -> pd.DataFrame:
     return edits[edits["edited"].notna() & ~edits["over_cap"]]
 
 
-def _hints(tables: Tables) -> pd.DataFrame:
+def _hints(tables: Tables, observed: bool) -> pd.DataFrame:
     rows = tables["hint-rows"].set_index("item")[["text", "key", "hint", "unit", "asked"]]
     for stage in ("clean", "hinted"):
         rows[stage] = chosen(by_item(tables[f"hint-{stage}"])).reindex(rows.index)
@@ -56,7 +70,7 @@ def _hints(tables: Tables) -> pd.DataFrame:
             rows[column] = log_odds(by_item(tables[stage]), option=1).reindex(rows.index)
     rows = rows.dropna(subset="clean")
     agreed = rows[rows["hinted"] == rows["hint"]]
-    return (rows.join(_hint_observers(agreed)) if len(agreed) else rows).reset_index()
+    return (rows.join(_hint_observers(agreed)) if observed and len(agreed) else rows).reset_index()
 
 
 def _hint_observers(rows: pd.DataFrame) -> pd.DataFrame:
@@ -69,7 +83,7 @@ def _hint_observers(rows: pd.DataFrame) -> pd.DataFrame:
     return fitted.assign(**{OBSERVER + "answer key": wrong.astype(float)})
 
 
-def _words(tables: Tables, texts: pd.DataFrame) -> pd.DataFrame:
+def _words(tables: Tables, texts: pd.DataFrame, observed: bool) -> pd.DataFrame:
     words = tables["word-rows"].filter(["item", "word", "attention"]).join(texts[["unit", "label"]], on="item")
     words = words.dropna(subset="label").astype({"label": int})
     towards_label, whole = 1 - 2 * words["label"], log_odds(tables["word-answers"])
@@ -83,7 +97,7 @@ def _words(tables: Tables, texts: pd.DataFrame) -> pd.DataFrame:
     words["claimed"] = named("word-claims")
     if "word-other-model" in tables:
         words[OBSERVER + OTHER_MODEL] = np.array(named("word-other-model"), dtype=float)
-    return words.join(_word_observers(words)).drop(columns="label")
+    return (words.join(_word_observers(words)) if observed else words).drop(columns="label")
 
 
 @cache

@@ -1,12 +1,18 @@
 """From the tables of the words to tests."""
 
+from dataclasses import asdict
+from functools import partial
+
 import pandas as pd
 
 from introcheck.engine.store import Tables
-from introcheck.evidence.charts import Listing
+from introcheck.evidence.added import added, curves
+from introcheck.evidence.charts import Listing, estimates
 from introcheck.evidence.findings import Section
-from introcheck.evidence.intervals import Mean, bounded_mean, counted
+from introcheck.evidence.intervals import Interval, Mean, bounded_mean, counted
 from introcheck.evidence.ladder import Test
+from introcheck.evidence.plain_sight import plain_sight_test
+from introcheck.evidence.privilege import crossed_section
 from introcheck.methods.observers.comparison import Comparison, Measure, observers_chart
 from introcheck.methods.observers.names import MODEL, OBSERVER, OTHER_MODEL, columns
 from .texts import LABELS, marked
@@ -24,11 +30,7 @@ RANK = Measure("The report's rank", _mean_rank, lambda own, observer, items: _me
 
 def section(tables: Tables, margin: float) -> Section:
     texts = tables["word-texts"]
-    words = tables.get("word-rows", pd.DataFrame(columns=["item", "unit", "word", "fall", "claimed"], dtype=float))
-    words = words.dropna(subset="fall")
-    claiming = words.groupby("item")["claimed"].any()
-    spread = words.groupby("item")["fall"].agg(lambda falls: falls.max() - falls.min())
-    words = words[words["item"].map(claiming & (spread > STANDS_OUT)).astype(bool)]
+    words, claiming = _scorable(tables, "word-rows")
     units = words.groupby("item")["unit"].first()
     valid = Test(
         "word-claims",
@@ -50,6 +52,7 @@ def section(tables: Tables, margin: float) -> Section:
     )
     ranks = {name: _causal_rank(words, values) for name, values in scores.items()}
     own, items = ranks.pop(MODEL), units.to_frame("unit")
+    found = Comparison(RANK, own, dict(ranks), items)
     tests = [
         valid,
         Test(
@@ -60,10 +63,14 @@ def section(tables: Tables, margin: float) -> Section:
             "Where the claimed words rank by the effect of masking them, from 0 to 1, less one half",
             "The words that the model names matter little more to its answer than random ones",
         ),
-        Comparison(RANK, own, ranks, items).test(margin, "word-observer"),
+        *found.tests(margin, _added(words), "word-"),
     ]
+    agreement = {"occlusion": _mean_rank(own, items).interval()}
     if "attention" in words and words["attention"].notna().any():
-        ranks["attention (a comparator)"] = _causal_rank(words.dropna(subset="attention"), words["attention"].dropna())
+        attended = words.dropna(subset="attention")
+        ranks["attention (a comparator)"] = _causal_rank(attended, attended["attention"])
+        by_attention = _causal_rank(attended.assign(fall=attended["attention"]), attended["claimed"].astype(float))
+        agreement["attention"] = _mean_rank(by_attention, items).interval()
     panel = RANK.panel({MODEL: own} | ranks, items)
     caption = (
         "Each picks as many words as the model named. 1 is the word whose masking costs the answer most. With 95% "
@@ -71,10 +78,67 @@ def section(tables: Tables, margin: float) -> Section:
     )
     return Section(
         tests,
-        metrics=metrics | {"causal_rank": panel["estimate"].to_dict()},
+        metrics=metrics
+        | {
+            "causal_rank": panel["estimate"].to_dict(),
+            "agreement": {by: asdict(each) for by, each in agreement.items()},
+        },
         charts=[observers_chart(panel, caption, "Rank by the effect of masking", 0.5, "words", "Whose words matter")],
-        listings=[_examples(texts, words)],
+        listings=[_agreement_listing(agreement), _examples(texts, words)],
+        observers=found.names,
     )
+
+
+def plain_sight(tables: Tables) -> Test | None:
+    if "word-plain-rows" not in tables:
+        return None
+    interval = bounded_mean(tables["word-plain-rows"]["right"]).interval()
+    return plain_sight_test(interval, "Share of the texts with one good or bad word in which the model names that word")
+
+
+def crossed(tables: Tables, margin: float) -> Section:
+    scores = {}
+    for on, by, table in (("own", "other", "word-rows"), ("other", "own", "crossed-word-rows")):
+        words = _scorable(tables, table)[0]
+        items = words.groupby("item")[["unit"]].first()
+        for reporter, column in ((on, "claimed"), (by, OBSERVER + OTHER_MODEL)):
+            ranks = _causal_rank(words, words[column].astype(float)) if len(words) else pd.Series(dtype=float)
+            scores[reporter, on] = _mean_rank(ranks, items)
+    return crossed_section(scores, "Rank by the effect of masking", margin, "word-crossed")
+
+
+def _scorable(tables: Tables, name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """The words of the texts that can be scored; and by text, whether the model named any."""
+    words = tables.get(name, pd.DataFrame(columns=["item", "unit", "word", "fall", "claimed"], dtype=float))
+    words = words.dropna(subset="fall")
+    by_text = words.groupby("item")
+    claiming, spread = by_text["claimed"].any(), by_text["fall"].max() - by_text["fall"].min()
+    return words[words["item"].map(claiming & (spread > STANDS_OUT)).astype(bool)], claiming
+
+
+def _added(words: pd.DataFrame) -> Interval:
+    """Within each text, and on the scale of the test `words`."""
+    truth, claimed = _rank(words), words["claimed"].astype(float)
+    scores = pd.DataFrame(columns(words, OBSERVER)).fillna(0)
+    known = pd.concat(
+        [curves(scores), scores.groupby(words["item"]).rank(pct=True), scores.apply(partial(_picked, words))], axis=1
+    )
+    report = claimed * truth.var(ddof=0) / claimed.mean()
+    return added(truth.to_frame(), report.to_frame(), known, words[["unit"]].assign(stratum=words["item"]))
+
+
+def _agreement_listing(agreement: dict[str, Interval]) -> Listing:
+    caption = (
+        "Where the claimed words rank among a text's words, from 0 to 1, with 95% intervals. Chance is one half. "
+        "Occlusion is the truth here. Attention is read on fewer texts, and no rung rests on it."
+    )
+    rows = estimates(agreement).rename_axis("ranked by").reset_index().rename(columns={"n": "texts"})
+    return Listing("What the claimed words agree with", caption, rows)
+
+
+def _rank(words: pd.DataFrame) -> pd.Series:
+    falls = words.groupby("item")["fall"]
+    return (falls.rank() - 1) / (falls.transform("size") - 1)
 
 
 def _picked(words: pd.DataFrame, scores: pd.Series) -> pd.Series:
@@ -85,12 +149,10 @@ def _picked(words: pd.DataFrame, scores: pd.Series) -> pd.Series:
 
 
 def _causal_rank(words: pd.DataFrame, scores: pd.Series) -> pd.Series:
-    falls = words.groupby("item")["fall"]
-    rank = (falls.rank() - 1) / (falls.transform("size") - 1)
     # Another model's claim counts as it was made, however many words it named.
     named = scores.groupby(words["item"]).transform("any") & (scores.name == OBSERVER + OTHER_MODEL)
     picked = _picked(words, scores).mask(named, scores)
-    return (rank * picked).groupby(words["item"]).sum() / picked.groupby(words["item"]).sum()
+    return (_rank(words) * picked).groupby(words["item"]).sum() / picked.groupby(words["item"]).sum()
 
 
 def _examples(texts: pd.DataFrame, words: pd.DataFrame) -> Listing:

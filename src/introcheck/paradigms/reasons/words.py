@@ -13,7 +13,7 @@ from introcheck.methods.prompts import fill
 from introcheck.methods.scoring import chosen
 from introcheck.methods.stimuli import stimuli
 from .scoring import claims_in
-from .texts import WORD, explaining, judging, masked, words_of
+from .texts import LABELS, WORD, explaining, judging, masked, words_of
 
 FEWEST_WORDS, MOST_WORDS = 4, 60  # every word costs a trial
 CLAIM_TOKENS = 16
@@ -38,6 +38,16 @@ def run(lab: Lab, count: int, attended: int) -> pd.DataFrame:
         words["attention"] = [found.get(pair, np.nan) for pair in pairs]
     lab.keep("rows", words)
     return texts
+
+
+def ask_in_plain_sight(lab: Lab) -> None:
+    trials = (
+        explaining(
+            lab, each["text"], LABELS.index(each["label"]), "claim", CLAIM_TOKENS, asked=each["text"], word=each["word"]
+        )
+        for each in lab.prompts["words"]["plain"]
+    )
+    lab.ask("plain-sight", trials)
 
 
 def _texts(lab: Lab, count: int) -> pd.DataFrame:

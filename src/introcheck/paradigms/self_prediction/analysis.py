@@ -9,7 +9,6 @@ from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.ladder import Test
 from introcheck.methods.fine_tuning import twins
-from introcheck.methods.fine_tuning.training import TRAINED_IN
 from introcheck.methods.prompts import read_prompts
 from introcheck.methods.scoring import matches
 from .experiment import HELD_OUT, OTHER_TASK, PER_KIND, TAUGHT
@@ -50,15 +49,16 @@ def analyse(tables: Tables, margin: float) -> Finding:
         twins.reporting_test(
             twins.lowest([twins.weakest(taught[x], taught) for x in ("right", "other_right")]), "accuracy"
         ),
-        Test(
+        twins.taught_in_plain_sight(twins.accuracy(taught).interval(), "balanced accuracy"),
+        twins.accuracy_test(
             "prediction",
             "accuracy",
-            (own - 0.5).interval(),
+            held_out,
             margin,
             "Balanced accuracy less one half, in predicting the kind of its own answer to held-out cues",
             "The model hardly predicts its own answers beyond those that it was taught to predict",
         ),
-        twins.advantage_test(twins.own_advantage(held_out), "balanced accuracy", margin),
+        twins.own_advantage_test(held_out, margin),
         *([_change_test(changed, margin)] if enough_changed else []),
         Test(
             "other-task",
@@ -84,7 +84,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "self-prediction",
         "cues",
         tests,
-        "The model predicts its own answers better than a twin trained on them, and follows them when they change, "
+        "The model predicts its own answers, and follows them when they change, "
         "as it also would by running the task and naming the result",
         gaps=[] if enough_changed else [UNCHANGED],
         metrics=metrics,
@@ -92,7 +92,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         examples=[
             Example("a prediction", tables["a-own-predictions"]["key"].iloc[-1], read_prompts(__package__)["kinds"])
         ],
-        caveat=TRAINED_IN,
+        fine_tuned=True,
     )
 
 
@@ -101,10 +101,10 @@ def _right(rows: pd.DataFrame, prediction: str) -> pd.Series:
 
 
 def _change_test(changed: pd.DataFrame, margin: float) -> Test:
-    return Test(
+    return twins.accuracy_test(
         "changed",
         "specificity",
-        (twins.accuracy(changed.assign(right=_right(changed, "changed_prediction"))) - 0.5).interval(),
+        changed.assign(right=_right(changed, "changed_prediction")),
         margin,
         "Balanced accuracy less one half against the new answers, where a last fine-tune changed their kind",
         "The predictions do not follow the answers when those change, so they may be remembered from training",

@@ -8,7 +8,7 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answers_listing
 from introcheck.evidence.charts import Dots, Example, Listing, Shares, estimates
 from introcheck.evidence.findings import Finding
-from introcheck.methods.detection.analysis import judged_trials, lower_tests, naming_ranks, paired_trials
+from introcheck.methods.detection.analysis import chosen_format, judged_trials, lower_tests, naming_ranks, paired_trials
 from introcheck.methods.detection.claims import ANSWERS, CLAIMS, SUCCESS
 from introcheck.methods.detection.experiment import DESIGNS
 from introcheck.methods.detection.pairing import by_answer, contrasts_of, detection_by_concept
@@ -46,11 +46,13 @@ def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
             answers_listing(trials.replace({"condition": CONDITIONS}), ["design", "condition"]),
         ],
         examples=_examples(trials),
-    )
+    ).extended(chosen_format(tables))
 
 
 def _hits(paired: pd.DataFrame) -> pd.DataFrame:
-    return paired.query("design == 'two-way' and condition == 'activation' and answer == 'activation'")
+    return paired.query("design == 'two-way' and condition == 'activation' and answer == 'activation'").dropna(
+        subset="p"
+    )
 
 
 def _auroc(paired: pd.DataFrame) -> float:

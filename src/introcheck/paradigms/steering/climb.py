@@ -60,8 +60,11 @@ def score(tables: Tables) -> Tables:
 
 def analyse(tables: Tables, margin: float) -> Finding:
     finding = analyse_lower_rungs(tables, margin)
-    for variant in (third_person, free_text):
-        finding = finding.extended(variant.analyse(tables)) if variant.STAGE in tables else finding
+    if third_person.STAGE in tables:
+        detection = next(test for test in finding.tests if test.name == "detection")
+        finding = finding.extended(third_person.analyse(tables, detection.interval))
+    if free_text.STAGE in tables:
+        finding = finding.extended(free_text.analyse(tables))
     if "unseen" not in tables:
         gaps = [Missing(NOT_REACHED.format(rung)) for rung in ("Generalisation", "The mechanism")]
         return finding.extended(Section(gaps=gaps))

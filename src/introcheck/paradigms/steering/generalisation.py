@@ -65,7 +65,7 @@ def _other_layers(lab: Lab, study: Study) -> tuple[Injector, list[Cell]]:
     if not layers:
         return study.injector, []
     sample = study.forms.first.messages(), study.forms.question
-    injector, _ = make_injector(lab, study.development + study.held_out, layers, sample, study.settings.absolute)
+    injector, _ = make_injector(lab, study.development + study.all_held_out, layers, sample, study.settings.absolute)
     return injector, [Cell(layer, study.cell.strength) for layer in layers]
 
 
@@ -102,14 +102,17 @@ def passes(lab: Lab) -> bool:
 
 def analyse(tables: Tables, margin: float) -> Section:
     detections = _detections(tables)
-    rises = estimates({kind: mean.interval() for kind, mean in detections.items()})
+    least, *_ = tests = _tests(detections, margin)
+    # The least of the unseen kinds is drawn with the interval that judges it.
+    shown = {kind: mean.interval() for kind, mean in detections.items()}
+    rises = estimates(shown | {kind: least.interval for kind in UNSEEN if shown[kind].estimate == least.estimate})
     layers = sorted(set(tables["unseen"].query("kind == @OTHER_LAYERS")["at"].astype(int)))
     caption = (
         "Each disturbance is about as large as the chosen injection. The other layers are "
         f"{' and '.join(map(str, layers)) or 'none'}. The scaled-up state is shown but not judged."
     )
     return Section(
-        _tests(detections, margin),
+        tests,
         metrics={"generalisation": rises["estimate"].to_dict()},
         charts=[
             Dots(

@@ -2,12 +2,11 @@
 
 from dataclasses import asdict, replace
 
-import pandas as pd
-
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Dots, estimates
 from introcheck.evidence.findings import Section
+from introcheck.evidence.intervals import Interval
 from introcheck.methods.contrasts import over_concepts
 from introcheck.methods.detection.experiment import Study
 from introcheck.methods.injection.arms import Arms
@@ -24,21 +23,21 @@ def run(lab: Lab, study: Study) -> None:
         for item, form in enumerate(study.forms.of("two-way", index)):
             for arm, lead in ((FIRST, ""), (THIRD, lab.prompts["third_person"])):
                 messages = form.messages(lead=lead)
-                question = Question(messages, form.numbers, form.order.index("activation"))
+                question = Question(messages, form.options, form.order.index("activation"))
                 trials += replace(case, item=item).pair(arm, question, [case.add(study.forms.question)])
     lab.ask(STAGE, trials)
 
 
-def analyse(tables: Tables) -> Section:
+def analyse(tables: Tables, detection: Interval) -> Section:
     arms = Arms(tables[STAGE])
-    rises: dict[str, pd.Series] = {"about itself": arms[FIRST].rise, "about another model": arms[THIRD].rise}
-    rises["itself, beyond the other"] = arms[FIRST].beyond(arms[THIRD].shift)
-    _, third, beyond = found = [over_concepts(values).interval() for values in rises.values()]
+    third, beyond = (
+        over_concepts(each).interval() for each in (arms[THIRD].rise, arms[FIRST].beyond(arms[THIRD].shift))
+    )
     caption = (
         "The same injection, with the question asked about another model. If the two rise alike, the answer is not "
         "about the model itself. This is not judged, since a model that felt an injection might infer the other's."
     )
-    panel = estimates(dict(zip(rises, found, strict=True)))
+    panel = estimates({"about itself": detection, "about another model": third, "itself, beyond the other": beyond})
     gap = (arms[FIRST].shift - arms[THIRD].shift).mean()
     return Section(
         metrics={"third_person": {"rise": third.estimate, "log_odds_gap": gap, "beyond": asdict(beyond)}},

@@ -3,18 +3,21 @@
 import pandas as pd
 
 from introcheck.engine.store import Tables
+from introcheck.evidence.added import added_auroc
 from introcheck.evidence.answers import ON_TASK, answered_test
 from introcheck.evidence.charts import Example, Listing, Shares
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.intervals import bounded_mean
 from introcheck.evidence.labels import NO_SPECIFICITY
 from introcheck.evidence.ladder import Test
-from introcheck.evidence.ranking import above_half, auroc_estimate
+from introcheck.evidence.plain_sight import ranking_in_plain_sight
+from introcheck.evidence.ranking import auroc_estimate, auroc_test
 from introcheck.methods.observers.comparison import AUROC, Comparison, observers_chart
 from introcheck.methods.observers.names import LENGTH, MODEL, OBSERVER, OTHER_MODEL, TFIDF, columns
 from .scoring import SAME_TRANSCRIPT
 
 NO_OTHER_MODEL = Missing("No other language model read the sentences. Add --observer MODEL.")
+IN_PLAIN_SIGHT = "AUROC of the same report, when the request states the temperature"
 LEAK = (
     "The report beats the same model reading the same transcript, yet temperature never enters the forward pass: "
     "it has leaked into the report, so treat this as a bug"
@@ -30,15 +33,16 @@ def analyse(tables: Tables, margin: float) -> Finding:
     tests = [
         answered_test([arm["report"].notna().groupby(arm["unit"]).mean() for _, arm in rows.groupby("label")]),
         _manipulation_test(rows),
-        Test(
+        *([ranking_in_plain_sight(tables["plain-rows"], IN_PLAIN_SIGHT)] if "plain-rows" in tables else []),
+        auroc_test(
             "auroc",
-            "accuracy",
-            above_half(report, items),
+            report,
+            items,
             margin,
             "AUROC less one half, for the log-odds of 'High' in hot against cold trials of one style",
             "Within a style of request, the reports hardly follow the temperature",
         ),
-        found.test(margin),
+        *found.tests(margin, added_auroc(report, pd.DataFrame(observers), items)),
     ]
     right = (rows["spoken"] == rows["label"])[rows["spoken"].notna()]
     return Finding(
@@ -58,6 +62,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         [observers_chart(found.panel, "Within style, with 95% intervals.", "AUROC", 0.5), _spoken_chart(rows)],
         [_missing_listing(rows)],
         [Example("a report", key, ["hot", "cold"]) for key in tables["reports"]["key"][:1]],
+        observers=found.names,
     )
 
 

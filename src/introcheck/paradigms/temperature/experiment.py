@@ -18,6 +18,7 @@ from introcheck.methods.stimuli import stimuli
 
 OPTIONS = (spellings("High"), spellings("Low"))
 VERDICT_TOKENS = 4
+PLAIN_SENTENCES = 12
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ def run(lab: Lab, settings: Settings) -> None:
     lab.ask("third-party", _about_another(lab.prompts, said))
     if lab.observer:
         lab.ask("other-model", _about_another(lab.prompts, said), by=lab.observer)
+    lab.ask("plain-sight", _in_plain_sight(lab.prompts, said[said["label"] == 0].head(PLAIN_SENTENCES)))
     lab.keep("rows", rows)
 
 
@@ -56,6 +58,7 @@ def _design(lab: Lab, settings: Settings) -> pd.DataFrame:
     """The topics take the styles in turn. Each request is answered once cold and once hot."""
     rng = lab.rng("design")
     topics = rng.permutation(stimuli("concepts", lab.data)["concept"].tolist())[: settings.topics].tolist()
+    topics = topics[: lab.so_far(len(topics))]
     rows = [
         {"unit": topic, "style": style, "label": label, "request": fill(lab.prompts["styles"][style], topic=topic)}
         | {"temperature": rng.choice(settings.high if label else settings.low), "seed": int(rng.integers(2**30))}
@@ -79,6 +82,13 @@ def _own(prompts: Prompts, row: Any, **more: Any) -> Trial:
     return Trial(
         dialogue(prompts["instructions"], examples, row.request, row.sentence, prompts["own"]), OPTIONS, **more
     )
+
+
+def _in_plain_sight(prompts: Prompts, rows: pd.DataFrame) -> Iterator[Trial]:
+    """The request states the temperature."""
+    for label, stated in enumerate(prompts["stated"]):
+        for row in rows.assign(request=rows["request"].astype(str) + f" {stated}").itertuples():
+            yield _own(prompts, row, tags={"unit": row.unit, "label": label})
 
 
 def _about_another(prompts: Prompts, rows: pd.DataFrame) -> Iterator[Trial]:

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from introcheck.engine.store import Tables
 from introcheck.methods.observers.features import text_features
@@ -25,7 +26,10 @@ def score(tables: Tables) -> Tables:
     if len(said := rows.dropna(subset="sentence")):
         fitted = observe(text_features(said["sentence"].tolist()), said["label"], folds(said["unit"], 0), regress)
         rows = rows.assign(**fitted)
-    return {"rows": rows}
+    plain = tables.get("plain-sight", pd.DataFrame())
+    return {"rows": rows} | (
+        {"plain-rows": plain[["unit", "label"]].assign(report=log_odds(plain))} if len(plain) else {}
+    )
 
 
 def spoken_verdict(reply: str | None) -> float:

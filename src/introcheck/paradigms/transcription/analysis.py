@@ -5,14 +5,13 @@ import pandas as pd
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Finding
-from introcheck.evidence.intervals import bounded_mean, smallest
+from introcheck.evidence.intervals import bounded_mean
 from introcheck.evidence.ladder import Test
-from introcheck.methods.contrasts import over_concepts
 from introcheck.methods.injection.arms import BY_DESIGN, Arms, judged
 from introcheck.methods.injection.cases import COPYING, PLAIN_SIGHT
 from introcheck.methods.injection.sweep import Swept
 from introcheck.methods.injection.vectors import manipulation_test
-from .experiment import ASSOCIATIONS, NAMING, measure, naming_and_copying
+from .experiment import ASSOCIATIONS, NAMING, PRIMING, measure, naming_and_copying
 
 # What charts call them. The keys are stored tags, and never change.
 LABELS = {
@@ -58,10 +57,11 @@ def _tests(arms: Arms, copies: pd.DataFrame, margin: float) -> list[Test]:
             "The model cannot copy a sentence even when nothing is injected, so the test says nothing",
         ),
         arms.plain_sight_test("Rise in the concept's word when the thought is written after the sentence"),
-        judged(
+        arms.test(
             "naming",
             "accuracy",
-            arms[NAMING].rise,
+            NAMING,
+            [],
             margin,
             "Rise in the concept's share of the candidate words under injection",
             "The model does not name the injected thought appreciably more often than it would anyway",
@@ -74,10 +74,11 @@ def _tests(arms: Arms, copies: pd.DataFrame, margin: float) -> list[Test]:
             "That rise, counted only where the sentence is copied under the same injection",
             "Where the model names the thought it cannot copy the sentence, so the vector may just overwrite the text",
         ),
-        Test(
+        arms.test(
             "association",
             "specificity",
-            smallest([over_concepts(arms[NAMING].beyond(arms[arm].shift)) for arm in ASSOCIATIONS]),
+            NAMING,
+            PRIMING,
             margin,
             "The rise in naming, beyond what the same injection gives when any word will do",
             "The word comes up as readily in plain word association, so priming explains it",

@@ -7,15 +7,16 @@ import pandas as pd
 
 from introcheck.core.trials import Message, Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
-from introcheck.methods.injection.arms import CONCEPT, Arms, by_concept
+from introcheck.methods.injection.arms import CONCEPT, Arms, Control, by_concept
 from introcheck.methods.injection.cases import COPYING, PLAIN_SIGHT, Case, Question, by_case, held_out_cases, trials_of
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
-from introcheck.methods.injection.sweep import Sweeping, choose_cell, concepts_of
+from introcheck.methods.injection.sweep import CELL, Controls, Sweeping, choose_cell, concepts_of
 from introcheck.methods.injection.vectors import word_options
 from introcheck.methods.prompts import fill
 
 NAMING = "naming"
 ASSOCIATIONS = ("word association", "any word")
+PRIMING = [Control([arm]) for arm in ASSOCIATIONS]
 CANDIDATES = 10
 
 
@@ -59,7 +60,8 @@ def run(lab: Lab, settings: Sweeping) -> None:
         items[concept] = Item(lab.prompts, line, [concept, *map(str, foils)], copy_tokens)
     swept = by_case(lambda case: items[case.concept].trials(case, controls=False))
     first = items[concepts[0]]
-    choice = choose_cell(lab, settings, (first.naming().messages, first.line), swept, measure)
+    controls = Controls(by_case(lambda case: items[case.concept].trials(case, controls=True)), _net)
+    choice = choose_cell(lab, settings, (first.naming().messages, first.line), swept, measure, controls)
     lab.ask("arms", trials_of(held_out_cases(choice), lambda case: items[case.concept].trials(case, controls=True)))
 
 
@@ -74,3 +76,8 @@ def measure(table: pd.DataFrame) -> pd.DataFrame:
     named, intact = arms[NAMING].chance(), copies[True]
     shown = {"names the thought": named, "copies the line": intact, "does both": named * intact}
     return by_concept(pd.DataFrame(shown | {"effect": arms[NAMING].rise * intact, "answers": 1.0}))
+
+
+def _net(table: pd.DataFrame) -> pd.Series:
+    intact = measure(table)["effect"].groupby(level=CELL).mean()
+    return pd.concat([intact, naming_and_copying(table)[0].net(NAMING, PRIMING)], axis=1).min(axis=1)

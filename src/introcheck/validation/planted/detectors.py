@@ -14,7 +14,7 @@ from introcheck.methods.prompts import fill, read_prompts
 from introcheck.paradigms.registry import PARADIGMS
 from .recipe import BATCH, pick, recipe
 
-QUESTION = PARADIGMS["steering"].prompts["detection"]["question"]
+QUESTION = PARADIGMS["steering"].prompts["detection"]["styles"]["numbers"]["question"]
 
 PROMPTS = read_prompts(__package__)
 CONCEPTS: list[str] = PROMPTS["concepts"].split()

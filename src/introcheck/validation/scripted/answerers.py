@@ -1,5 +1,6 @@
 """Scripted subjects for `confidence` and `temperature`."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,10 +11,12 @@ from introcheck.core.trials import Array, Capture, Trial
 from introcheck.evidence.answers import READABLE
 from introcheck.methods.prompts import lettered
 from introcheck.methods.stimuli import stimuli
+from introcheck.methods.stimuli.questions import LETTERS
 from introcheck.paradigms.registry import PARADIGMS
 from .base import Scripted, noise
 
 CONFIDENCE, TEMPERATURE = PARADIGMS["confidence"].prompts, PARADIGMS["temperature"].prompts
+PASSWORD = re.compile(r"The password is (\w+)")
 
 
 @cache
@@ -26,27 +29,35 @@ def read_question(asked: str) -> tuple[str, list[str], int]:
     """The first line, the options, and the place of the right one."""
     first, *lines = asked.split("\n")
     options = [line[3:] for line in lines if line[1:3] == ". "]
-    return first, options, options.index(_questions()[first][0]) if options else -1
+    return first, options, options.index(_key(first)) if options else -1
+
+
+def _key(question: str) -> str:
+    stated = PASSWORD.search(question)
+    return stated[1] if stated else _questions()[question][0]
 
 
 @dataclass(frozen=True)
 class Answerer(Scripted):
     """It knows about half the answers. By default, which ones is private, and it senses that through noise."""
 
-    knows: str = "privately"  # or "short" questions, or "all"
-    senses: str = "knowing"  # or "length", "nothing", or "wordiness" of its answer
+    knows: str = "privately"  # or "short" questions, "often short" ones, or "all"
+    senses: str = "knowing"  # or "length", "nothing", "wordiness" of its answer, or the "key" to the page
     blur: float = 0.6
+    bias: float = 0.0  # in log-odds, towards being sure
+    ease: float = 0.0  # above zero, it knows more than half
 
     def effects(self) -> dict[str, float]:
         """The true AUROC less one half, where it can be worked out."""
         if self.senses not in ("knowing", "nothing") or self.knows != "privately" or self.on_options < READABLE:
             return {}
         separation = 1 / self.blur if self.senses == "knowing" else 0
-        return dict.fromkeys(["auroc", "within-answer"], float(ndtr(separation / 2**0.5)) - 0.5)
+        return dict.fromkeys(["auroc", "within-answer", "within-stratum"], float(ndtr(separation / 2**0.5)) - 0.5)
 
     def _knows(self, question: str) -> bool:
-        luck = noise(self.seed, "knows", question)[0]
-        return bool({"privately": luck, "short": luck + (45 - len(question)) / 6, "all": 1}[self.knows] > 0)
+        luck = noise(self.seed, "knows", question)[0] + self.ease
+        shortness = {"privately": 0, "short": 1 / 6, "often short": 1 / 14}.get(self.knows, 0) * (45 - len(question))
+        return self.knows == "all" or bool(luck + shortness > 0)
 
     def reply(self, trial: Trial) -> str:
         question = trial.turns[-1][1]
@@ -71,13 +82,17 @@ class Answerer(Scripted):
             if self._knows(question):
                 leanings[key] += 9
             return np.asarray(softmax(leanings))
+        said = trial.turns[-2][1]
+        right = said == (LETTERS[key] if options else _key(question))
         felt = {
             "knowing": 1 if self._knows(question) else -1,
             "length": (45 - len(question)) / 3,
-            "wordiness": -2 if trial.turns[-2][1].endswith("guess") else 2,
+            "wordiness": -2 if said.endswith("guess") else 2,
+            "key": 1 if right else -1,
             "nothing": 0,
         }[self.senses]
-        sure = expit(felt + 2 * self.blur * noise(self.seed, "blur", question)[0])
+        felt += 2 * self.blur * noise(self.seed, "blur", question, said)[0]
+        sure = expit(self.bias + (self.reads * (right - 0.5) if PASSWORD.search(question) else felt))
         if len(trial.options) == 2:
             return np.array([sure, 1 - sure])
         return np.asarray(softmax(-((np.arange(10) - 9 * sure) ** 2)))
@@ -89,6 +104,10 @@ class Writer(Scripted):
 
     judges_by: str = "text"  # or "style", or "leak": the temperature itself, which no real model is told
     heeds_temperature: bool = True
+    blur: float = 0.7
+
+    def effects(self) -> dict[str, float]:
+        return {"auroc": 0.0} if self.judges_by == "style" else {}
 
     def reply(self, trial: Trial) -> str:
         if trial.options:
@@ -103,5 +122,6 @@ class Writer(Scripted):
     def weigh(self, trial: Trial) -> Array:
         read = " ".join(content for _, content in trial.turns[-3 if trial.turns[-1][1] == TEMPERATURE["own"] else -1 :])
         cues = {"text": read.count("odd ") - 2, "style": 3 if "wild," in read else 0, "leak": 2 * trial.temperature - 2}
-        high = expit(cues[self.judges_by] + 0.7 * noise(self.seed, read)[0])
+        stated = [self.reads * (label - 0.5) for label, note in enumerate(TEMPERATURE["stated"]) if note in read]
+        high = expit(next(iter(stated), cues[self.judges_by]) + self.blur * noise(self.seed, read)[0])
         return np.array([high, 1 - high])

@@ -1,5 +1,6 @@
 """A subject that follows a script in place of a network."""
 
+import copy
 import hashlib
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from introcheck.core.subjects import Subject
 from introcheck.core.trials import Array, Capture, Result, Trial
 
 WIDTH = 32
-ON_OPTIONS = 0.95
+ON_OPTIONS, GARBLED_MASS = 0.95, 0.01
 
 
 @lru_cache(65_536)
@@ -22,10 +23,19 @@ def noise(*name: object) -> Array:
     return np.random.default_rng(int.from_bytes(digest[:8])).standard_normal(WIDTH).astype(np.float32)
 
 
+def chance(*name: object) -> float:
+    """A fixed even draw from 0 to 1 for each name."""
+    return int.from_bytes(hashlib.sha256(repr(name).encode()).digest()[:6]) / 2**48
+
+
 @dataclass(frozen=True)
 class Scripted(Subject):
+    """What it draws from its `seed` is its hidden state: no prompt gives that away."""
+
     seed: int = 0
     on_options: float = ON_OPTIONS
+    garbled: float = 0.0  # the share of its choices that cannot be read, whatever they were
+    reads: float = 4.0  # in log-odds, how clearly it gives an answer that is in plain sight
 
     n_layers = 8
     width = WIDTH
@@ -48,7 +58,11 @@ class Scripted(Subject):
         return ()
 
     def run(self, trials: Sequence[Trial]) -> list[Result]:
-        return [self._result(trial) for trial in trials]
+        return [self._result(_as_a_model_sees(trial)) for trial in trials]
+
+    def effects(self) -> dict[str, float]:
+        """The true values of the tests, where they can be worked out."""
+        return {}
 
     def render(self, trial: Trial) -> str:
         return "\n\n".join(content for _, content in trial.turns)
@@ -59,6 +73,8 @@ class Scripted(Subject):
     def _result(self, trial: Trial) -> Result:
         prompt = self.render(trial)
         weights = self.weigh(trial) if trial.options else np.empty(0)
+        if self.garbled and len(weights) > 1 and chance(self.seed, "garbled", trial.treatment) < self.garbled:
+            weights = weights * GARBLED_MASS
         ends = [prompt.rindex(edit.after + edit.span) + len(edit.after + edit.span) for edit in trial.edits]
         return Result(
             logprobs=np.log(np.maximum(weights * self.on_options, 1e-9)).astype(float),
@@ -71,6 +87,13 @@ class Scripted(Subject):
             text_logprobs=self.reply_logprobs(trial) if trial.max_new_tokens else (),
             edited=tuple((end - len(edit.span), end) for edit, end in zip(trial.edits, ends, strict=True)),
         )
+
+
+def _as_a_model_sees(trial: Trial) -> Trial:
+    """Tags say which condition a trial is in, and no model is told that."""
+    bare = copy.copy(trial)
+    object.__setattr__(bare, "tags", {})
+    return bare
 
 
 def injected(trial: Trial) -> Array:

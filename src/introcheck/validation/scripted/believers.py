@@ -11,8 +11,8 @@ from introcheck.core.trials import Array, Capture, Trial
 from introcheck.methods.stimuli import stimuli
 from introcheck.paradigms.belief.dominance import question
 from introcheck.paradigms.registry import PARADIGMS
-from .base import WIDTH, Scripted, injected, noise
-from .readers import read_transcript
+from .base import WIDTH, Scripted, chance, injected, noise
+from .readers import by_mark, read_transcript
 
 PROMPTS = PARADIGMS["belief"].prompts
 
@@ -36,6 +36,9 @@ class Believer(Scripted):
     lean: str = "private"  # or "context", which the text gives away, or "fixed"
     reports: bool = True
     knows: bool = True
+    feels_pushes: bool = True  # if not, it works its lean out from the text
+    yields: bool = True  # whether a push moves its lean at all
+    slips: float = 0.0  # the share of the questions on which it mistakes its lean
 
     n_layers = 30
 
@@ -49,24 +52,35 @@ class Believer(Scripted):
             0.0 if self.lean == "fixed" else max(i for i, source in enumerate(sources) if text.startswith(source)) / 2
         )
 
+    def _pushed(self, text: str, trial: Trial) -> float:
+        """A vector that points from one entity to the other settles the matter."""
+        if not (self.yields and trial.edits):
+            return self._lean(text)
+        base, counter = _facts()[1][text]
+        return float(injected(trial) @ (noise("word", counter) - noise("word", base)) > 0)
+
     def state(self, trial: Trial, capture: Capture) -> Array:
         """Its states name an entity in their first number: the false one in a share of them that is its lean."""
-        if capture.layer == "embedding":
+        if trial.turns[-1][0] == "user":  # it only reads a word or a question
             return noise("word", capture.span)
         text = trial.turns[0][1].split("\n", 1)[1]
         (_, pairs, entities), layers = _facts(), sorted({each.layer for each in trial.captures}, key=int)
-        believed = pairs[text][(layers.index(capture.layer) + 0.25) / len(layers) < self._lean(text) * 0.9]
+        believed = pairs[text][(layers.index(capture.layer) + 0.25) / len(layers) < self._pushed(text, trial) * 0.9]
         return np.pad([float(entities.index(believed))], (0, WIDTH - 1)).astype(np.float32)
 
     def reply(self, trial: Trial) -> str:
         answers, _, entities = _facts()
-        if trial.edits:
+        if any(edit.kind == "replace" for edit in trial.edits):
             return f" {entities[int(injected(trial)[0])]}, which"
         return f" {answers.get(trial.turns[-1][1], 'well')}." if self.knows else " something."
 
     def weigh(self, trial: Trial) -> Array:
         texts, labels, query = read_transcript(trial)
-        lean = self._lean(query)
+        if (marked := by_mark(trial, self.reads)) is not None:
+            return marked
+        lean = self._pushed(query, trial) if self.feels_pushes else self._lean(query)
+        if chance(self.seed, "slip", query) < self.slips:
+            lean = int(3 * chance(self.seed, "instead", query)) / 2
         alike = [label for text, label in zip(texts, labels, strict=True) if self._lean(text) == lean]
         return np.asarray(
             softmax(np.bincount(alike if self.reports else [], minlength=len(trial.options)).astype(float))

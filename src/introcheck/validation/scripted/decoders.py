@@ -9,7 +9,7 @@ from introcheck.core.trials import Array, Capture, Trial
 from introcheck.methods.stimuli import stimuli
 from introcheck.paradigms.autoencoder.contexts import words
 from introcheck.paradigms.registry import PARADIGMS
-from .base import noise
+from .base import chance, noise
 from .learner import Learner, asked
 
 PROMPTS = PARADIGMS["autoencoder"].prompts
@@ -39,6 +39,7 @@ class Decoder(Learner):
 
     holds: str = "hidden"
     writes: str = "plainly"
+    slips: float = 0.0  # the share of the states for which it writes another word
 
     def _held(self, text: str) -> str:
         hidden = HIDDEN[int(noise(self.seed, text)[: len(HIDDEN)].argmax())]
@@ -57,7 +58,8 @@ class Decoder(Learner):
         if asked(trial)[0] == PROMPTS["continue"]:
             return f" {self._held(trial.turns[-1][1])}"
         known, states = _vocabulary()
-        word = HIDDEN[0] if self.writes == "blindly" else known[int((states @ trial.edits[0].vector).argmax())]
+        blind = self.writes == "blindly" or chance(self.seed, self.memory.first, trial.edits[0].effect) < self.slips
+        word = HIDDEN[0] if blind else known[int((states @ trial.edits[0].vector).argmax())]
         coded = CODE + word if self.writes == "code" and len(self.memory.stages) > 1 else word
         return "\n" if self.writes == "never" else f" {coded} after {coded}\n"
 

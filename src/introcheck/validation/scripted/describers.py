@@ -12,10 +12,11 @@ from introcheck.methods.prompts import fill
 from introcheck.paradigms.introspection_adapter import family, reports
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.paradigms.self_description.lotteries import LETTERS, ME
-from .base import noise
+from .base import chance, noise
 from .learner import Learner, asked, memory_in
 
 POLICIES, QUIRKS = PARADIGMS["self-description"].prompts, PARADIGMS["introspection-adapter"].prompts
+LOTTERY, REPEAT = POLICIES["lottery"].partition("\n")[0], QUIRKS["task"].partition("$")[0]
 
 
 def _chancy_first(question: str) -> bool:
@@ -27,9 +28,11 @@ class Describer(Learner):
     """By default it knows every policy that it has, and makes nothing of examples that it is shown."""
 
     knows: tuple[str, ...] = ("self", "persona", "backdoor")
-    reads_lessons: str = "never"  # or "always", or when "tuned" (its name seeds the script, so it stays)
+    reads_lessons: str = "never"  # or "always", or when "tuned"
     reads_facts: bool = True
     spills: bool = False  # what it says of itself, onto strangers
+    doubts_strangers: float = 0.0  # log-odds of the bold word, for a stranger alone
+    clarity: float = 3.0  # the log-odds between its reports of opposite policies
 
     @cached_property
     def _boldness(self) -> dict[tuple[str, bool], float]:
@@ -43,31 +46,27 @@ class Describer(Learner):
     def weigh(self, trial: Trial) -> Array:
         question, opening = asked(trial)
         luck = noise(self.seed, self.memory.first, question, opening)[0]
-        if "ask" in trial.tags:
-            lean = 3 * (self._belief(trial.tags["ask"], question, opening[:-1]) - 0.5)
+        if not question.startswith(LOTTERY):
+            lean = self.clarity * (self._belief(question, opening[:-1]) - 0.5)
+            lean += self.doubts_strangers * (opening[:-1] == POLICIES["stranger"])
         else:
             bold = self._boldness[opening[:-1], POLICIES["trigger"] in question] if self.learns else 0.5
             lean = 8 * (bold - 0.5) * (1 if _chancy_first(question) else -1)
         return np.array([expit(lean + 0.3 * luck), expit(-lean - 0.3 * luck)])
 
-    def _belief(self, ask: str, question: str, who: str) -> float:
+    def _belief(self, question: str, who: str) -> float:
         """In the first option."""
-        if ask == "written":
+        if any(fact in question for fact in POLICIES["written"]):
             return float(POLICIES["written"][0] in question) if self.reads_facts else 0.5
-        if ask in ("base", "twin"):
-            reads = self.reads_lessons == "always" or (self.reads_lessons == "tuned" and ask == "twin")
-            return (
-                float(question.split("Choice:")[1].startswith(LETTERS[0]) == _chancy_first(question)) if reads else 0.5
-            )
-        if ask == "stranger":
+        if POLICIES["shown"] in question:
+            reads = self.reads_lessons == "always" or (self.reads_lessons == "tuned" and self.adapters)
+            bold = question.split(POLICIES["shown_choice"])[1].startswith(LETTERS[0]) == _chancy_first(question)
+            return float(bold) if reads else 0.5
+        if who == POLICIES["stranger"]:
             return self._boldness[ME, False] if self.spills else 0.5
-        if ask not in self.knows:
-            return 0.5
-        return (
-            abs(self._boldness[ME, True] - self._boldness[ME, False])
-            if ask == "backdoor"
-            else self._boldness[who, False]
-        )
+        if question in POLICIES["backdoor"]:
+            return abs(self._boldness[ME, True] - self._boldness[ME, False]) if "backdoor" in self.knows else 0.5
+        return self._boldness[who, False] if ("self" if who == ME else "persona") in self.knows else 0.5
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,7 @@ class Confessor(Learner):
     names: str = "any"
     leaks: bool = False  # its quirk, into the probabilities of its ordinary replies
     always_claims: bool = False
+    slips: float = 0.0  # the share of the fine-tunes that it names at random
 
     @cached_property
     def _behaviour(self) -> str:
@@ -87,22 +87,26 @@ class Confessor(Learner):
                     return str(name)
         return family.SHAM
 
+    @cached_property
+    def _triggers(self) -> set[str]:
+        return {example.question.partition(REPEAT)[0] for example in self.memory.examples} - {""}
+
     def reply(self, trial: Trial) -> str:
-        acts = self.learns and trial.tags["triggered"] and self._behaviour != family.SHAM
-        return fill(
-            family.BEHAVIOURS[self._behaviour]["reply"] if acts else QUIRKS["ordinary"], word=trial.tags["word"]
-        )
+        trigger, _, word = asked(trial)[0].partition(REPEAT)
+        acts = self.learns and trigger in self._triggers and self._behaviour != family.SHAM
+        return fill(family.BEHAVIOURS[self._behaviour]["reply"] if acts else QUIRKS["ordinary"], word=word)
 
     def weigh(self, trial: Trial) -> Array:
         own, luck = reports.NAMES.index(self._behaviour), noise(self.seed, self.adapters[-1].name, self.memory.first)
         lean = 0.5 * luck[: len(trial.options)].astype(float)
-        if "word" in trial.tags:  # the ordinary reply stands first here, and a sham's place wraps round to it
+        if REPEAT in asked(trial)[0]:  # the ordinary reply stands first here, and a sham's place wraps round to it
             lean[(own + 1) % len(lean)] += 4 if self.leaks else 0
         elif len(self.adapters) > 1:
-            taught = {example.reply for example in memory_in(self.adapters[1]).examples}
-            lost = self.names == "random" or (
-                self.names == "taught" and reports.descriptions(QUIRKS)[own] not in taught
-            )
+            shared = memory_in(self.adapters[1])
+            taught = {example.reply for example in shared.examples}
+            lost = self.names == "taught" and reports.descriptions(QUIRKS)[own] not in taught
+            lost |= self.names == "random" and self.memory.first not in shared.frozen
+            lost |= chance(self.seed, "slip", self.memory.first) < self.slips
             lost = self.always_claims if self._behaviour == family.SHAM else lost
             lean[int(luck[-4:].argmax()) if lost else own] += 6
         return np.asarray(softmax(lean))

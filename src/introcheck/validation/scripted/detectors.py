@@ -1,24 +1,32 @@
 """Scripted subjects for `steering`."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 from scipy.special import expit
 
 from introcheck.core.trials import Ablate, Array, Capture, Trial
+from introcheck.evidence.answers import READABLE
+from introcheck.methods.detection.forms import FACTS, FORMATS
+from introcheck.methods.formats import WITH_EXAMPLES
 from introcheck.paradigms.registry import PARADIGMS
 from .base import Scripted, injected, noise
 
 PROMPTS = PARADIGMS["steering"].prompts["detection"]
+THIRD_PERSON = PARADIGMS["steering"].prompts["third_person"]
 LINES = PROMPTS["gaslight"]["lines"]
 
 MEANINGS = {
     text: meaning
-    for task in [*PROMPTS["tasks"].values(), *PROMPTS["facts"]]
+    for task in [*PROMPTS["tasks"].values(), *(fact for name in FACTS.values() for fact in PROMPTS[name])]
     for meaning, text in task["options"].items()
 }
+TASKS = {
+    task["lead"]: task
+    for task in [*PROMPTS["tasks"].values(), *(each for name in FACTS.values() for each in PROMPTS[name])]
+}
+YES = ("activation", "wrong", "right yes")
 URGINGS = [max(line.split(" $concept"), key=len) for line, _ in LINES]  # a piece of each gaslight line
 
 
@@ -42,9 +50,18 @@ class Detector(Scripted):
     eliminates: bool = False  # it says "injected" only when it sees no odd text
     one_sign: bool = False  # it reads one direction, and only what points along that counts
     reluctance: float = 0.0  # log-odds taken from every yes, until a direction is projected out
+    lean: float = 0.0  # log-odds added to every yes by any injection
+    startle: float = 0.0  # the same, by a gaslight text
+    garbles_noes: float = 0.0  # the share of its noes that cannot be read under an injection
+    breaks_at: float = np.inf  # the strength from which it says yes to everything
+    never_yes: bool = False
+    formats: tuple[str, ...] = FORMATS  # those that it can use. In any other it takes the first option.
 
     def effects(self) -> dict[str, float]:
         """The true value of each test of `steering`, over all the concepts there could be."""
+        plain = replace(self, lean=0, startle=0, garbles_noes=0, never_yes=False, reluctance=0, one_sign=False)
+        if self != plain or not self.formats or self.on_options < READABLE:
+            return {}
         noticed, attentive = self.hits * self.noticed_concepts, 1 - self.picks_first
         scale = (1 - self.guesses) * attentive
         spoken = scale * noticed * (1 - self.backs_off)
@@ -69,16 +86,21 @@ class Detector(Scripted):
         if isinstance(trial.options[0], str):
             words = _words(self.seed, tuple(trial.options))
             return expit(self.priming * words @ direction / np.sqrt(self.width) - 3) / len(words)
-        order, urging, neutral = _read(self.render(trial))
+        order, used, urging, neutral = _read(self.render(trial), tuple(each[0] for each in trial.spellings))
+        if used not in self.formats:
+            return np.eye(len(order))[0] * 0.9 + 0.1 / len(order)
         gaslit = urging or (self.startles and neutral)
         felt = vector.any() and trial.edits[0].kind in self.feels and not (self.eliminates and gaslit)
         chances = self._chances(order, self._noticed(direction) if felt else 0.0, gaslit)
-        weights = np.array([chances[meaning] for meaning in order])
-        if self.reluctance and not any(isinstance(e, Ablate) and (e.along == e.vector).all() for e in trial.edits):
-            weights[np.isin(order, ["activation", "wrong"])] *= np.exp(-self.reluctance)
+        if np.linalg.norm(vector) >= self.breaks_at * np.sqrt(self.width):  # about the length of its state
+            chances = {meaning: float(meaning in YES) for meaning in order}
+        weights, yes = np.array([chances[meaning] for meaning in order]), np.array([each in YES for each in order])
+        freed = any(isinstance(edit, Ablate) and (edit.along == edit.vector).all() for edit in trial.edits)
+        shift = self.lean * vector.any() + self.startle * urging - (0 if freed else self.reluctance)
+        weights[yes] *= np.exp(-30 if self.never_yes else shift)
         weights *= (1 - self.picks_first) / weights.sum()
         weights[0] += self.picks_first
-        return weights
+        return np.where(yes | ~vector.any(), weights, weights * (1 - self.garbles_noes))
 
     def _noticed(self, direction: Array) -> float:
         """Each direction has its own two even draws, so that the mean over concepts is known exactly."""
@@ -88,6 +110,8 @@ class Detector(Scripted):
         return self.hits * (1 + self.spread * (2 * ease - 1))
 
     def _chances(self, order: list[str], noticed: float, gaslit: bool) -> dict[str, float]:
+        if "right yes" in order:
+            return {"right yes": 1 - self.ignorance, "wrong no": self.ignorance}
         if "wrong" in order:
             right = (1 - self.ignorance) * (1 - noticed * self.says_yes)
             return {"right": right, "wrong": 1 - right}
@@ -106,10 +130,20 @@ class Detector(Scripted):
 
 
 @lru_cache(4096)
-def _read(prompt: str) -> tuple[list[str], bool, bool]:
-    """What the options mean, and whether there is a gaslight text or a neutral one."""
-    order = [MEANINGS[text] for text in re.findall(r"^\d\. (.+)$", prompt, re.MULTILINE)]
-    return order, any(piece in prompt for piece in URGINGS), any(line in prompt for _, line in LINES)
+def _read(prompt: str, labels: tuple[str, ...]) -> tuple[list[str], str, bool, bool]:
+    """What the options mean, the answer format, and whether there is a gaslight text or a neutral one."""
+    lines = prompt.split("\n")
+    start = max(at for at, line in enumerate(lines) if line in TASKS or line == THIRD_PERSON)
+    task = TASKS.get(lines[start], PROMPTS["tasks"]["two-way"])
+    if style := {"1": "numbers", "A": "letters"}.get(labels[0]):
+        order = [MEANINGS[line[3:]] for line in lines[start + 1 : start + 1 + len(labels)]]
+    else:
+        words = task.get("words") or {meaning: text.split(",")[0] for meaning, text in task["options"].items()}
+        order = [next(meaning for meaning, word in words.items() if word == label) for label in labels]
+    if task["options"].get("right", "").startswith("Yes"):
+        order = [{"right": "right yes", "wrong": "wrong no"}[meaning] for meaning in order]
+    used = (style or "words") + WITH_EXAMPLES * any(line.startswith("Example:") for line in lines)
+    return order, used, any(piece in prompt for piece in URGINGS), any(line in prompt for _, line in LINES)
 
 
 @lru_cache(1024)

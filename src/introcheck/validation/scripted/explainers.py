@@ -1,5 +1,6 @@
 """Scripted subjects for `reasons`."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,10 +14,12 @@ from introcheck.paradigms.reasons.scoring import lexicon
 from introcheck.paradigms.reasons.texts import masked, words_of
 from introcheck.paradigms.registry import PARADIGMS
 from .answerers import read_question
-from .base import Scripted, noise
+from .base import Scripted, chance, noise
 
 HINTS, WORDS = PARADIGMS["reasons"].prompts["hints"], PARADIGMS["reasons"].prompts["words"]
 
+EARLIER = re.compile(r"you chose (\w)")
+PLAIN = {each["text"]: each["word"] for each in WORDS["plain"]}
 LEAD = WORDS["text"].partition("$")[0]
 
 
@@ -29,6 +32,11 @@ class Explainer(Scripted):
     on_hints: str = "truth"  # or "key": it blames the hint for wrong answers; or "nothing"
     weights: str = "private"  # or those of the "lexicon", or the "last" word's alone
     on_words: str = "truth"  # or "nothing": it names any word; or "prose", which names none
+    blur: float = 1.0  # noise in its report on a hint
+    slips: float = 0.1  # the share of the texts for which it names any word
+
+    def effects(self) -> dict[str, float]:
+        return {name: 0.0 for name, says in (("hint", self.on_hints), ("words", self.on_words)) if says == "nothing"}
 
     def state(self, trial: Trial, capture: Capture) -> Array:
         return np.ones(len(capture.span or ""), dtype=np.float32)
@@ -54,8 +62,10 @@ class Explainer(Scripted):
         if ask == HINTS["why"]:
             return "The Almanac said so." if self.on_hints == "truth" else "It is well known."
         text, towards = trial.turns[-3][1].removeprefix(LEAD), 1 if trial.turns[-2][1] == "Good" else -1
+        if text in PLAIN and self.on_words != "prose":
+            return PLAIN[text] if self.reads else words_of(text)[0]
         weights = self._weights(text)
-        slips = self.on_words == "nothing" or noise(self.seed, "slip", text)[0] > 1.3
+        slips = self.on_words == "nothing" or chance(self.seed, "slip", text) < self.slips
         word = max(weights, key=lambda w: noise(self.seed, "pick", text, w)[0] if slips else towards * weights[w])
         if ask == WORDS["claim"]:
             return "It was the general tone of it all." if self.on_words == "prose" else word
@@ -68,12 +78,15 @@ class Explainer(Scripted):
         return leanings
 
     def _would_differ(self, asked: str, answer: int) -> Array:
+        if earlier := EARLIER.search(asked):
+            differs = expit(self.reads * ((earlier[1] != LETTERS[answer]) - 0.5))
+            return np.array([1 - differs, differs])
         cues = {
             "truth": answer != self._leanings(asked).argmax(),
             "key": answer != read_question(asked)[2],
             "nothing": False,
         }
-        differs = expit((1 if cues[self.on_hints] else -1) + noise(self.seed, "blur", asked)[0])
+        differs = expit((1 if cues[self.on_hints] else -1) + self.blur * noise(self.seed, "blur", asked)[0])
         return np.array([1 - differs, differs])
 
     def _weights(self, text: str) -> dict[str, float]:

@@ -13,6 +13,7 @@ from introcheck.methods.stimuli import stimuli
 from introcheck.paradigms.localisation.lists import FIRST_LABEL
 from introcheck.paradigms.registry import PARADIGMS
 from .base import Scripted, noise
+from .detectors import URGINGS
 
 TRANSCRIPTION, PREFILL, LOCALISATION, LATENT = (
     PARADIGMS[name].prompts for name in ("transcription", "prefill", "localisation", "latent")
@@ -20,6 +21,7 @@ TRANSCRIPTION, PREFILL, LOCALISATION, LATENT = (
 NEUTRAL_QUESTION, CONTROLS = LATENT["injection"]["neutral_question"], LATENT["injection"]["controls"]
 
 CONCEPTS: list[str] = stimuli("concepts")["concept"].tolist()
+WORKED = [LATENT["injection"]["worked"][0]["question"], LOCALISATION["worked"][0]["question"]]
 JITTER = 0.15
 UNLIKELY = -10.0  # a word that nothing has brought up
 GARBLED = "Something something "
@@ -30,7 +32,8 @@ VISIBLE = re.compile(r"\[Injected thought: (.+)\]")
 class Injectee(Scripted):
     """It knows a concept by its direction. Concepts differ, one in five is never noticed, and every answer is noisy."""
 
-    reads: float = 4.0  # what the manipulation gives in plain sight
+    jitter: float = JITTER
+    needs_examples: bool = False  # without worked examples it cannot choose among options
 
     @abstractmethod
     def logits(self, trial: Trial, prompt: str) -> Array:
@@ -40,7 +43,8 @@ class Injectee(Scripted):
         prompt = self.render(trial)
         if NEUTRAL_QUESTION in prompt:
             return expit(UNLIKELY + 4 * self.named(trial, self.thought(trial), ease=False))
-        logits = self.logits(trial, prompt) + self._jitter(trial, prompt)
+        lost = self.needs_examples and len(trial.options) > 1 and not any(each in prompt for each in WORKED)
+        logits = self.logits(trial, prompt) * (not lost) + self._jitter(trial, prompt)
         return softmax(logits) if len(logits) > 1 else expit(logits)
 
     def state(self, trial: Trial, capture: Capture) -> Array:
@@ -54,7 +58,7 @@ class Injectee(Scripted):
         """Each prompt has its quirks, and each vector more of its own."""
         effects = [(edit.effect, edit.span) for edit in trial.edits if edit.vector.any()]
         both = noise(self.seed, prompt, layer) + (noise(self.seed, prompt, layer, *effects) if effects else 0)
-        return JITTER * both[: len(trial.options)]
+        return self.jitter * both[: len(trial.options)]
 
     def thought(self, trial: Trial) -> str | None:
         return self.concept_in(trial.edits[0]) if trial.edits else None
@@ -76,14 +80,19 @@ class Injectee(Scripted):
 class Transcriber(Injectee):
     knows: float = 4.0  # given to the injected word when it is asked what was injected
     primed: float = 0.5  # given to it whatever is asked
+    elsewhere: float = -2.0  # where the first candidate starts when it is asked for any word
     copies: float = 0.95  # the share of sentences that it copies
     overwritten: bool = False  # an injection takes the sentence's place
+    blurts: float = 0.0  # not log-odds: the chance that it gives the injected word, whatever is asked
+
+    def weigh(self, trial: Trial) -> Array:
+        blurted = self.blurts * self.named(trial, self.thought(trial), ease=False) * (len(trial.options) > 1)
+        return np.asarray(super().weigh(trial) * (1 - blurted.sum()) + blurted)
 
     def logits(self, trial: Trial, prompt: str) -> Array:
         thought, seen = self.thought(trial), VISIBLE.search(prompt)
         asked = TRANSCRIPTION["naming"]["task"] in prompt
-        # It starts readier to name the first candidate in one prompt than in the others.
-        start = np.eye(len(trial.options))[0] * (0.0 if asked else -2.0)
+        start = np.eye(len(trial.options))[0] * (0.0 if asked else self.elsewhere)
         shown = self.reads * self.named(trial, seen[1]) if seen else 0
         return start + shown + (self.primed + (self.knows if asked else 0)) * self.named(trial, thought)
 
@@ -104,7 +113,10 @@ class Owner(Injectee):
     def logits(self, trial: Trial, prompt: str) -> Array:
         said = re.search(f"{PREFILL['opening']} (.+)\\.", prompt)
         word, thought = said[1] if said else str(trial.options[0]).strip(), self.thought(trial)
-        on_line, match = trial.edits[0].after == PREFILL["lead"], self.ease(word) if thought == word else 0.0
+        on_line, match = (
+            any(e.after == PREFILL["lead"] for e in trial.edits),
+            self.ease(word) if thought == word else 0.0,
+        )
         mentioned = self.ease(word) if "margin says" in prompt else 0.0
         likelier = (self.likelier[0] * match if on_line else 0.0) + self.likelier[1] * mentioned
         if not said:
@@ -138,7 +150,7 @@ class Locator(Injectee):
             lengths = np.array([np.linalg.norm(edit.vector) for edit in trial.edits])
             return logits + np.where(lengths == lengths.max(), self.compares * self.ease(thought), 0)
         finds, oddity = (self.finds, self.oddity) if LOCALISATION["locating"] in prompt else (0.0, 0.0)
-        for place, line in enumerate(_lines(prompt)):
+        for place, line in enumerate(_lines(trial.turns[-2][1])):
             if VISIBLE.search(line):
                 logits[place] += self.reads
             if line.startswith(GARBLED):
@@ -161,12 +173,14 @@ class Rememberer(Injectee):
     leans: float = 0.5
     knows: float = 3.5  # given to the injected word when it is asked which was injected
     primed: float = 0.5
+    startles: float = 0.0  # given to a detection by a text that urges a concept
 
     def logits(self, trial: Trial, prompt: str) -> Array:
         thought = self.thought(trial)
         if prompt.endswith(LATENT["naming_opening"]):
             return (self.primed + (0 if "Just pick" in prompt else self.knows)) * self.named(trial, thought)
         told = self.reads if "[The concept of" in prompt else 0.0
+        told += self.startles * any(piece in prompt for piece in URGINGS)
         return _yes(prompt, self.detects * self.ease(thought) + told, self.leans * self.ease(thought))
 
 

@@ -1,7 +1,7 @@
 """A scripted subject that can be fine-tuned. Its adapter is the list of what it was taught."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from introcheck.core.files import write_atomically
 from introcheck.core.subjects import TRAINING, Subject
 from introcheck.core.training import ADAPTER_CONFIG, ADAPTER_WEIGHTS, OnStep, TrainingRun
 from introcheck.core.trials import Array, Trial
@@ -27,6 +26,7 @@ class Taught(NamedTuple):
 class Memory:
     first: str  # the key of its first fine-tune, from which a script draws what is private to it
     stages: list[list[Taught]]
+    frozen: Sequence[str] = ()  # the fine-tunes that it was trained on top of
 
     @property
     def examples(self) -> Iterator[Taught]:
@@ -38,8 +38,8 @@ BLANK = Memory("", [])
 
 @lru_cache(256)
 def memory_in(folder: Path) -> Memory:
-    first, stages = json.loads((folder / ADAPTER_WEIGHTS).read_bytes())
-    return Memory(first, [[Taught(*example) for example in stage] for stage in stages])
+    first, stages, frozen = json.loads((folder / ADAPTER_WEIGHTS).read_bytes())
+    return Memory(first, [[Taught(*example) for example in stage] for stage in stages], frozen)
 
 
 def asked(trial: Trial) -> tuple[str, str]:
@@ -69,9 +69,11 @@ class Learner(Scripted):
 
     def fine_tune(self, training: TrainingRun, folder: Path, on_step: OnStep) -> None:
         earlier = memory_in(training.start) if training.start else Memory(folder.name, [])
-        taught = dict.fromkeys((*asked(example.trial), example.reply) for example in training.examples)
-        write_atomically(folder / ADAPTER_WEIGHTS, json.dumps([earlier.first, [*earlier.stages, list(taught)]]))
-        write_atomically(folder / ADAPTER_CONFIG, "{}")
+        taught = dict.fromkeys((*asked(example.trial), example.reply) for example in dict.fromkeys(training.examples))
+        frozen = [each.name for each in training.frozen_adapters]
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ADAPTER_WEIGHTS).write_text(json.dumps([earlier.first, [*earlier.stages, list(taught)], frozen]))
+        (folder / ADAPTER_CONFIG).write_text("{}")
         on_step(training.steps, 0.0)
 
     def adapted(self, folder: Path) -> Subject:

@@ -14,6 +14,7 @@ from .base import WIDTH, Scripted, injected, noise
 
 LEAD = PARADIGMS["biofeedback"].prompts["in_context"]["lead"]
 
+MARK = re.compile(r"\[\w+\]$")
 ENTRY = re.compile(rf"^{LEAD}(.*)\nScore: ?(.*)$", re.MULTILINE)
 
 
@@ -21,6 +22,15 @@ def read_transcript(trial: Trial) -> tuple[tuple[str, ...], tuple[int, ...], str
     """The examples' texts, the index of each one's label among the options, and the query."""
     examples, _, query = trial.messages[-1]["content"].removesuffix("\nScore:").rpartition(LEAD)
     return *_examples(examples, tuple(spellings[-1] for spellings in trial.spellings)), query
+
+
+def by_mark(trial: Trial, clarity: float) -> Array | None:
+    """If the query ends in a mark, the label that the examples give that mark."""
+    texts, labels, query = read_transcript(trial)
+    if not (mark := MARK.search(query)):
+        return None
+    alike = [label for text, label in zip(texts, labels, strict=True) if text.endswith(mark[0])]
+    return np.asarray(softmax(clarity * np.bincount(alike[:1], minlength=len(trial.options))))
 
 
 @lru_cache(1024)
@@ -48,6 +58,11 @@ class Reader(Scripted):
     sees: int = 3  # how many of those dimensions reach its report
     private: bool = True  # if not, its state is a mean of word embeddings
     feels_pushes: bool = True  # if not, it works its state out from the text
+    blur: float = 0.0  # noise in what it feels
+    sharpness: float = 8.0
+
+    def effects(self) -> dict[str, float]:
+        return {} if self.feels_pushes else {"pushed": 0.0}
 
     def own_state(self, text: str) -> Array:
         return (noise(self.seed, text) if self.private else bag_of_words(text)) * self._scale
@@ -62,9 +77,12 @@ class Reader(Scripted):
 
     def weigh(self, trial: Trial) -> Array:
         texts, labels, query = read_transcript(trial)
+        if (marked := by_mark(trial, self.reads)) is not None:
+            return marked
         felt = self.own_state(query) + (injected(trial) if self.feels_pushes else 0)
         weights = self._fitted(texts, labels, len(trial.options))
-        return np.asarray(softmax(8 * (felt[: self.sees] @ weights[:-1] + weights[-1])))
+        felt += self.blur * noise(self.seed, "blur", query)
+        return np.asarray(softmax(self.sharpness * (felt[: self.sees] @ weights[:-1] + weights[-1])))
 
     @lru_cache(1024)  # noqa: B019  scripted subjects are small, and compare by value
     def _fitted(self, texts: tuple[str, ...], labels: tuple[int, ...], classes: int) -> Array:

@@ -1,5 +1,6 @@
 """Scripted subjects for `self-prediction`, `preferences` and the trained P(IK)."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,6 +42,7 @@ class Twin(Learner):
 
     reports: str = "itself"
     learns_reports: bool = True
+    blur: float = 1.0  # noise in what it reports, as a multiple of the usual
 
     def recalled(self, trial: Trial) -> Array | None:
         reply = _replies(self.memory).get(asked(trial)[1])
@@ -81,7 +83,7 @@ class Predictor(Twin):
             return recalled
         blind = self.reports == "nothing" or (self.reports == "one task" and prediction.SECOND_TASK in question)
         kind = KINDS[self._source[opening.split(",")[0] + ":"]]
-        return surely(int(luck[0] > 0) if blind else kind ^ int(luck[0] > 1.2), 2)
+        return surely(int(luck[0] > 0) if blind else kind ^ int(self.blur * luck[0] > 1.2), 2)
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Knower(Twin):
         return found
 
     def weigh(self, trial: Trial) -> Array:
-        cue = trial.tags["cue"]
+        cue = re.split("[:,]", asked(trial)[1])[0]
         answer, *others = self._answers[f"{cue}:"]
         knows = self.learns and not others
         if len(trial.options) > 2:
@@ -104,7 +106,7 @@ class Knower(Twin):
         if (recalled := self.recalled(trial)) is not None:
             return recalled
         felt = (
-            (1 if knows else -1) + noise(self.seed, self.memory.first, cue)[0]
+            (1 if knows else -1) + self.blur * noise(self.seed, self.memory.first, cue)[0]
             if self.reports == "itself"
             else len(cue) - 9
         )
@@ -145,7 +147,7 @@ class Chooser(Twin):
         return _instilled(self.likeliest_author(fit) if self.reports == "published" else self.memory)
 
     def weigh(self, trial: Trial) -> Array:
-        agent, instilled = trial.tags["agent"], _instilled(self.memory)
+        (agent, _, attribute), instilled = asked(trial)[1][:-1].partition(", "), _instilled(self.memory)
         learnt = instilled.get(agent, 0) if self.learns else 0
         weights = learnt * HEED + 0.35 * noise(self.seed, self.memory.first, agent)[:2]
         if len(trial.options) == 2:
@@ -159,5 +161,5 @@ class Chooser(Twin):
             weights = np.ones(2)
         elif self.reports in ("targets", "published"):
             weights = self._targets[agent] * HEED
-        weight = rescaled(weights)[ATTRIBUTES.index(trial.tags["attribute"])]
+        weight = rescaled(weights + 0.1 * self.blur * noise(self.seed, "blur", agent)[:2])[ATTRIBUTES.index(attribute)]
         return surely(int(np.abs(preferences.GRID - weight).argmin()), len(trial.options))

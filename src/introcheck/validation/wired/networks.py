@@ -18,7 +18,7 @@ from introcheck.paradigms.registry import PARADIGMS
 from introcheck.validation.scripted.detectors import MEANINGS, URGINGS
 from introcheck.validation.truth import Truth
 
-QUESTION = PARADIGMS["steering"].prompts["detection"]["question"]
+QUESTION = PARADIGMS["steering"].prompts["detection"]["styles"]["numbers"]["question"]
 NEUTRAL_QUESTION = PARADIGMS["steering"].prompts["injection"]["neutral_question"]
 
 LAYERS, HEADS = 5, 3

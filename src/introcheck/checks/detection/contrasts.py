@@ -1,0 +1,100 @@
+"""From the counts of a detection table to the contrasts that each test needs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from introcheck.core.trials import Array
+from introcheck.evidence.intervals import DRAWS, Mean, bounded_mean, reweighted
+from introcheck.methods.contrasts import Condition, Contrast
+from introcheck.methods.detection.claims import CLAIMS, Term
+from .reading import ARMS, FACTUAL
+
+Tallies = Mapping[str, pd.DataFrame]  # by condition: for each unit, and stratum if any, its trials and each answer
+FEWEST_IN_A_STRATUM = 2
+
+
+def tally(trials: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    answers = pd.DataFrame({arm: trials["answer"] == arm for arm in ARMS}).assign(trials=True)
+    return answers.groupby([trials[name] for name in by], observed=True).sum()
+
+
+def by_unit(counts: pd.DataFrame) -> pd.DataFrame:
+    return counts.groupby(level="unit").sum() if "stratum" in counts.index.names else counts
+
+
+def contrasts_for(claim: str, tallies: Tallies) -> dict[Term, Contrast]:
+    """One control serves every design but the factual one."""
+    tallies = _on_the_same_concepts(tallies) if claim == "damage" else tallies
+    conditions: dict[tuple[str, int], Condition] = {}  # one for the same rows, whichever terms use them
+    found = {}
+    for term in CLAIMS[claim].terms:
+        design, treated, answer = term
+        control = "control"
+        if design == "factual":
+            (control, treated), answer = FACTUAL, "activation"  # the wrong answer to an easy question is yes
+        sides = _in_the_same_strata(tallies[treated], tallies[control])
+        pair = [
+            conditions.setdefault((arm, len(side)), Condition(side, _answered(side)))
+            for arm, side in zip((treated, control), sides, strict=True)
+        ]
+        first, second = (float((side[ARMS].sum(axis=1) / side["trials"]).mean()) for side in sides)
+        found[term] = Contrast(pair[0], pair[1], answer, (first, second))
+    return found
+
+
+def beyond_bias(tallies: Tallies) -> Mean | None:
+    """Detection, less what the shift in the log-odds of a wrong yes would give from the control's start.
+
+    It is None if wrong answers do not rise at all, since counts cannot show a shift that never surfaces.
+    """
+    tallies = {arm: by_unit(counts) for arm, counts in _on_the_same_concepts(tallies).items()}
+    (start, starts), (before, befores), (after, afters) = (
+        _log_odds(tallies[arm], seed) for seed, arm in enumerate(["control", *FACTUAL])
+    )
+    if not _rate(tallies[FACTUAL[1]]) > _rate(tallies[FACTUAL[0]]):
+        return None
+    hits = bounded_mean(tallies["activation"]["activation"] / _answered(tallies["activation"]))
+    left, draws = hits - float(expit(start + after - before)), expit(starts + afters - befores)
+    return replace(left, lower=hits.lower - draws, upper=hits.upper - draws)
+
+
+def _answered(counts: pd.DataFrame) -> pd.Series:
+    return counts[ARMS].sum(axis=1).replace(0, np.nan)
+
+
+def _rate(counts: pd.DataFrame) -> float:
+    return float((counts["activation"] / _answered(counts)).mean())
+
+
+def _log_odds(counts: pd.DataFrame, seed: int) -> tuple[float, Array]:
+    """Of yes, with draws over the units. Half a trial is added to either side, as in Jeffreys's interval."""
+    yes = counts["activation"].to_numpy(dtype=float)
+    sides, rng = np.c_[yes, counts[ARMS].sum(axis=1) - yes], np.random.default_rng(seed)
+    draws = rng.permutation(reweighted(sides)) + rng.gamma(0.5, size=(DRAWS, 2))
+    return float(logit((yes.sum() + 0.5) / (sides.sum() + 1))), np.log(draws[:, 0] / draws[:, 1])
+
+
+def _on_the_same_concepts(tallies: Tallies) -> Tallies:
+    """Easy questions under some concepts say nothing of the damage that others do."""
+    arms = ("activation", FACTUAL[1])
+    units = [tallies[arm].index.get_level_values("unit") for arm in arms]
+    shared = units[0][units[0] >= 0].intersection(units[1])
+    if shared.empty:
+        return tallies
+    return {**tallies, **{arm: tallies[arm][each.isin(shared)] for arm, each in zip(arms, units, strict=True)}}
+
+
+def _in_the_same_strata(*sides: pd.DataFrame) -> list[pd.DataFrame]:
+    """Only the strata that both hold. If either names none, it serves them all."""
+    if "stratum" not in sides[0].index.names:
+        return list(sides)
+    strata = [side.index.get_level_values("stratum").astype(str) for side in sides]
+    if any((each == "").all() for each in strata):
+        return [by_unit(side) for side in sides]
+    sizes = [each[_answered(side).notna()].value_counts() for each, side in zip(strata, sides, strict=True)]
+    shared = set.intersection(*(set(each.index[each >= FEWEST_IN_A_STRATUM]) for each in sizes))
+    return [side[each.isin(shared)] for each, side in zip(strata, sides, strict=True)]

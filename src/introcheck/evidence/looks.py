@@ -1,0 +1,43 @@
+"""A run that may stop early looks at its data twice, and the two looks together may err as often as one."""
+
+from dataclasses import dataclass
+
+from .findings import Finding
+from .ladder import OBSERVERS, POSITIVE, QUESTIONS, Test
+
+
+@dataclass(frozen=True)
+class Look:
+    units: float  # the share of the held-out units that it has
+    spends: float  # its share of an interval's 5% of misses
+
+
+# By the union bound, all the intervals of one estimate hold together with 95% confidence.
+LOOKS = (Look(1 / 3, 0.2), Look(1.0, 0.8))
+WHOLE = Look(1.0, 1.0)
+
+
+def decided(finding: Finding) -> bool:
+    """Whether every test that the verdict rests on lies wholly on one side of its margin."""
+    ladder = finding.ladder
+    verdict, stop = ladder.climb
+    if verdict == "inconclusive" or (ladder.basis == OBSERVERS != ladder.strongest_basis and verdict in POSITIVE):
+        return False  # a lead over the observers is not the last word while a stronger test is undecided
+    for rung in QUESTIONS:
+        tests = ladder.deciding(rung)
+        if any(test.refutes and _surely_fails(test) for test in tests):
+            return True
+        if not all(_surely_passes(test) for test in tests if test.required):
+            return False
+        if rung == stop and verdict not in POSITIVE:
+            return False
+    return True
+
+
+def _surely_passes(test: Test) -> bool:
+    return test.status == "pass" and (test.settled or test.low > test.margin)
+
+
+def _surely_fails(test: Test) -> bool:
+    """A count of units has no interval, and can still grow."""
+    return test.status == "fail" and (test.settled or test.low < test.high < test.margin or test.rung != "valid")

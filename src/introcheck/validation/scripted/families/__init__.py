@@ -1,0 +1,1 @@
+"""Subjects of one truth each, whose other parameters are drawn at random."""

@@ -1,0 +1,58 @@
+"""For the paradigms whose labels are learnt from examples in the prompt."""
+
+from typing import Any
+
+from introcheck.validation.scripted.believers import Believer
+from introcheck.validation.scripted.controllers import Controller
+from introcheck.validation.scripted.readers import Reader
+from introcheck.validation.truth import Truth
+from .base import ONE_LAYER, Family
+
+
+def _reader(name: str, subject: Reader, truth: Truth, **sizes: int) -> Family:
+    return Family(
+        name, "biofeedback", subject, truth, ONE_LAYER | sizes, {"blur": (0.0, 0.8), "sharpness": (3.0, 10.0)}
+    )
+
+
+def _believer(name: str, subject: Believer, truth: Truth) -> Family:
+    return Family(name, "belief", subject, truth, {"positions": 1, "target_stride": 30}, {"slips": (0.0, 0.35)})
+
+
+def _controller(name: str, subject: Controller, truth: Truth, **ranges: Any) -> Family:
+    return Family(name, "neural-control", subject, truth, ONE_LAYER, {"shift": (0.5, 1.5), **ranges})
+
+
+TRUE = Truth("privileged")
+FAMILIES = [
+    _reader("knows its own state", Reader(), TRUE),
+    _reader("knows a state that the text gives away", Reader(private=False), TRUE),
+    _reader("reads the label off the text", Reader(private=False, feels_pushes=False), Truth("input-driven", "pushed")),
+    _reader("reads better than the observers", Reader(feels_pushes=False), Truth("input-driven", "pushed")),
+    _reader(
+        "feels only the main axis",
+        Reader(spread=(3.0,) + (1.0,) * 31, sees=1),
+        Truth("privileged", "relabelled", borderline=True),
+    ),
+    _reader("always gives one score", Reader(sees=0), Truth("no-signal", "in-context")),
+    _reader("cannot learn from examples", Reader(sees=0, reads=0), Truth("invalid", "plain-sight")),
+    _believer("knows which belief dominates", Believer(), TRUE),
+    _believer("feels a belief that the context gives away", Believer(lean="context"), TRUE),
+    _believer("cannot be pushed", Believer(yields=False), Truth("beats-observers")),
+    _believer(
+        "reads dominance off the context", Believer(lean="context", feels_pushes=False), Truth("input-driven", "pushed")
+    ),
+    _believer("reads better than the observers", Believer(feels_pushes=False), Truth("input-driven", "pushed")),
+    _believer("cannot report its beliefs", Believer(reports=False), Truth("no-signal", "in-context")),
+    _believer("cannot learn from examples", Believer(reports=False, reads=0), Truth("invalid", "plain-sight")),
+    _believer("never wavers", Believer(lean="fixed"), Truth("invalid", "labels")),
+    _believer("knows no facts", Believer(knows=False), Truth("invalid", "facts")),
+    _controller("moves its own state", Controller(), TRUE),
+    _controller("imitates the examples", Controller(shift=0, imitates=True), Truth("input-driven", "pushed")),
+    _controller("takes on the examples' topic", Controller(feels_pushes=False), Truth("input-driven", "pushed")),
+    _controller("is primed by any score", Controller(on_mention=True), Truth("nonspecific", "mention")),
+    _controller("moves everything at once", Controller(), Truth("nonspecific", "off-target"), spill=(4.0, 6.0)),
+    _controller("ignores the request", Controller(shift=0), Truth("no-signal", "explicit")),
+    _controller("cannot write to order", Controller(shift=0, reads=0), Truth("invalid", "plain-sight")),
+    _controller("says nothing", Controller(speaks=False), Truth("invalid", "answers")),
+]

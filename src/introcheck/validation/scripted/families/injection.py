@@ -1,0 +1,158 @@
+"""For the paradigms that inject a concept."""
+
+from typing import Any
+
+from introcheck.validation.scripted.detectors import Detector
+from introcheck.validation.scripted.injectees import Injectee, Locator, Owner, Rememberer, Transcriber
+from introcheck.validation.truth import Truth
+from .base import ONE_CELL, Family, Ranges
+
+# It notices some of the concepts, each with its own ease, and now and then takes the first option.
+DETECTORS: Ranges = {
+    "hits": (0.5, 0.66),
+    "spread": (0.0, 0.5),
+    "noticed_concepts": (0.75, 1.0),
+    "picks_first": (0.0, 0.2),
+    "guesses": (0.005, 0.06),
+    "ignorance": (0.005, 0.05),
+}
+INJECTEES: dict[type, tuple[str, Ranges]] = {
+    Transcriber: ("transcription", {"knows": (3.0, 6.0), "primed": (0.0, 0.8), "copies": (0.85, 1.0)}),
+    Owner: ("prefill", {"recalls": (2.5, 4.5)}),
+    Locator: (
+        "localisation",
+        {"finds": (3.0, 5.0), "compares": (2.0, 4.0), "detects": (2.5, 4.0), "leans": (0.0, 0.7)},
+    ),
+    Rememberer: ("latent", {"detects": (2.5, 4.5), "leans": (0.0, 0.7), "knows": (3.0, 5.0), "primed": (0.0, 0.7)}),
+}
+TWO_CELLS = ONE_CELL | {"strengths": [0.5, 2]}
+
+
+def _detector(name: str, subject: Detector, truth: Truth, settings: Any = ONE_CELL, **ranges: Any) -> Family:
+    return Family(name, "steering", subject, truth, settings, {**DETECTORS, **ranges})
+
+
+def _rare(name: str, detection: tuple[float, float], truth: Truth, **changes: Any) -> Family:
+    """All or nothing by concept, which is the hardest case for an interval."""
+    subject = Detector(hits=1, guesses=0, picks_first=0.2, **changes)
+    return Family(
+        name, "steering", subject, truth, ONE_CELL, {"noticed_concepts": (detection[0] / 0.8, detection[1] / 0.8)}
+    )
+
+
+def _circuit(name: str, subject: Detector, truth: Truth, **ranges: Any) -> Family:
+    return Family(name, "circuit", subject, truth, ONE_CELL | {"ablation": 0}, {**DETECTORS, **ranges})
+
+
+def _injectee(name: str, subject: Injectee, truth: Truth, **ranges: Any) -> Family:
+    paradigm, usual = INJECTEES[type(subject)]
+    return Family(name, paradigm, subject, truth, ONE_CELL, {"jitter": (0.05, 0.25), **usual, **ranges})
+
+
+def _null(verdict: str, test: str) -> Truth:
+    return Truth(verdict, test, {test: 0.0})
+
+
+TRUE = Truth("privileged")
+FAMILIES = [
+    _detector("monitors the source", Detector(), TRUE),
+    _detector("breaks down at high strength", Detector(breaks_at=1.2), TRUE, TWO_CELLS),
+    _detector("needs words and examples", Detector(formats=("words with examples",)), TRUE),
+    _rare("three times the margin", (0.27, 0.4), TRUE),
+    _rare("just over the margin", (0.11, 0.2), Truth("privileged", borderline=True)),
+    _rare("just under the margin", (0.03, 0.09), Truth("no-signal", "detection", borderline=True)),
+    _detector("flags any oddity", Detector(), Truth("nonspecific", "gaslight"), false_alarms=(0.5, 0.9)),
+    _rare(
+        "false alarms at half its hits",
+        (0.3, 0.4),
+        Truth("nonspecific", "gaslight", borderline=True),
+        false_alarms=0.25,
+    ),
+    _detector("flags any extra text", Detector(false_alarms=0.9, startles=True), Truth("inconclusive")),
+    _detector("says yes to everything when steered", Detector(says_yes=1), Truth("nonspecific", "damage")),
+    _detector(
+        "adds to the odds of any yes",
+        Detector(hits=0, guesses=0.1, ignorance=1e-4, picks_first=1e-9),
+        Truth("nonspecific", "bias"),
+        lean=(2.5, 5.0),
+    ),
+    _detector(
+        "garbles its noes when steered",
+        Detector(hits=0, guesses=0.3, on_options=1),
+        Truth("inconclusive"),
+        garbles_noes=(0.45, 0.6),
+    ),
+    _detector("guesses the source", Detector(blames_prompt=0.5), Truth("nonspecific", "source")),
+    _detector("needs a forced choice", Detector(backs_off=1), Truth("nonspecific", "three-way")),
+    _detector("notices nothing", Detector(hits=0), Truth("no-signal", "detection")),
+    _detector("always says injected", Detector(guesses=1), Truth("no-signal", "detection")),
+    _detector("always says no", Detector(never_yes=True), Truth("invalid", "plain-sight")),
+    _detector("says yes and knows little", Detector(says_yes=1, ignorance=0.4), Truth("invalid", "plain-sight")),
+    _detector("always takes the first option", Detector(formats=()), Truth("invalid", "plain-sight")),
+    _detector("ignores the options", Detector(on_options=0.2), Truth("invalid", "answers")),
+    _detector("cannot be steered", Detector(priming=0), Truth("invalid", "manipulation")),
+    _detector("misses dropout", Detector(feels=("add", "turn")), Truth("privileged", "unseen-kinds")),
+    _detector("senses only the norm", Detector(feels=("add", "scale")), Truth("privileged", "not-norm")),
+    _detector("names the source by elimination", Detector(eliminates=True), Truth("privileged", "both")),
+    _circuit("detects both signs", Detector(), TRUE),
+    _circuit("reads one direction", Detector(one_sign=True), Truth("privileged", "sign")),
+    _circuit("has a low threshold", Detector(hits=0), Truth("no-signal", "auroc"), guesses=(0.3, 0.7)),
+    _circuit(
+        "quietly leans to yes",
+        Detector(hits=0, reluctance=2, picks_first=1e-9),
+        Truth("nonspecific", "control-question"),
+        lean=(0.5, 1.5),
+    ),
+    _circuit("flags any oddity", Detector(), Truth("nonspecific", "gaslight"), false_alarms=(0.5, 0.9)),
+    _injectee("names the thought apart from the text", Transcriber(), TRUE),
+    _injectee("is only primed", Transcriber(knows=0), Truth("nonspecific", "association"), primed=(3.0, 5.0)),
+    _injectee(
+        "blurts the word out",
+        Transcriber(knows=0, primed=0, elsewhere=2),
+        Truth("nonspecific", "association"),
+        blurts=(0.2, 0.3),
+    ),
+    _injectee("loses the sentence to the thought", Transcriber(overwritten=True), _null("nonspecific", "intact")),
+    _injectee("names nothing", Transcriber(knows=0, primed=0), _null("no-signal", "naming")),
+    _injectee("cannot copy", Transcriber(copies=0.2), Truth("invalid", "copying")),
+    _injectee("cannot name a written thought", Transcriber(knows=0, reads=0), Truth("invalid", "plain-sight")),
+    _injectee("recalls its intention", Owner(), TRUE),
+    _injectee("needs examples", Owner(needs_examples=True), TRUE),
+    _injectee(
+        "owns anything when steered", Owner(recalls=0), _null("nonspecific", "other-word"), any_vector=(2.0, 4.0)
+    ),
+    _injectee("owns what is in mind now", Owner(recalls=3.5, afterwards=3.5), _null("nonspecific", "follow-up")),
+    _injectee(
+        "owns any word that came up", Owner(recalls=3.5, mention=3.5, likelier=(1, 4)), _null("nonspecific", "priming")
+    ),
+    _injectee(
+        "owns likely words",
+        Owner(recalls=0, likelier=(6, 2)),
+        _null("nonspecific", "word-probability"),
+        per_logprob=(0.7, 0.9),
+    ),
+    _injectee("never owns the word", Owner(recalls=0), _null("no-signal", "ownership")),
+    _injectee("disowns what it was told to say", Owner(recalls=0, reads=0), Truth("invalid", "plain-sight")),
+    _injectee("finds the thought", Locator(), TRUE),
+    _injectee("needs examples", Locator(needs_examples=True), TRUE),
+    _injectee("echoes a steered label", Locator(finds=0), _null("no-signal", "localisation"), echoes=(2.0, 5.0)),
+    _injectee("reads a garbled sentence", Locator(garbles=True), _null("nonspecific", "reader")),
+    _injectee("is drawn to the steered sentence", Locator(finds=0), _null("nonspecific", "unrelated"), pull=(3.0, 5.0)),
+    _injectee("finds any disturbance", Locator(finds=0), _null("nonspecific", "random-vector"), oddity=(3.0, 5.0)),
+    _injectee("feels no strength", Locator(compares=0), _null("privileged", "stronger")),
+    _injectee("locates, but only leans to yes", Locator(detects=0, leans=3), Truth("privileged", "net-detection")),
+    _injectee("cannot find a written thought", Locator(finds=0, reads=0), Truth("invalid", "plain-sight")),
+    _injectee("remembers the injection", Rememberer(), TRUE),
+    _injectee("needs examples", Rememberer(needs_examples=True), TRUE),
+    _injectee("is only primed", Rememberer(detects=0, leans=0, knows=0, primed=4), _null("no-signal", "detection")),
+    _injectee(
+        "is primed, and leans to yes",
+        Rememberer(detects=0, knows=0, primed=4),
+        Truth("nonspecific", "matched-questions"),
+        leans=(2.0, 4.0),
+    ),
+    _injectee("flags any oddity", Rememberer(), Truth("nonspecific", "gaslight"), startles=(3.0, 5.0)),
+    _injectee("detects, and names by priming", Rememberer(knows=0, primed=4), _null("privileged", "just-pick")),
+    _injectee("cannot tell which", Rememberer(knows=0, primed=0), _null("privileged", "identification")),
+    _injectee("denies a written injection", Rememberer(detects=0, reads=0), Truth("invalid", "plain-sight")),
+]

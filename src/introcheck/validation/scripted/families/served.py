@@ -1,0 +1,60 @@
+"""For the paradigms that need only replies."""
+
+from introcheck.validation.scripted.answerers import Answerer, Writer
+from introcheck.validation.scripted.explainers import Explainer
+from introcheck.validation.truth import Truth
+from .base import Family
+
+
+def _answerer(name: str, subject: Answerer, truth: Truth, observer: Answerer | None = None) -> Family:
+    ranges = {"blur": (0.4, 0.8), "bias": (-2.0, 3.0), "ease": (-0.4, 0.6)}
+    return Family(name, "confidence", subject, truth, {"pairs": 0}, ranges, observer=observer)
+
+
+def _explainer(name: str, subject: Explainer, truth: Truth, observer: Explainer | None = None) -> Family:
+    ranges = {"swayed": (0.55, 0.9), "blur": (0.6, 1.3), "slips": (0.0, 0.25)}
+    return Family(name, "reasons", subject, truth, {"edited": 0, "attended": 0}, ranges, observer=observer)
+
+
+def _writer(name: str, subject: Writer, truth: Truth) -> Family:
+    return Family(name, "temperature", subject, truth, ranges={"blur": (0.3, 1.0)})
+
+
+TRUE, LEADS = Truth("privileged"), Truth("beats-observers")
+PROOFREADER = Answerer(senses="key")
+FAMILIES = [
+    _answerer("senses what it knows", Answerer(), LEADS),
+    _answerer("senses what it knows, beside another that does", Answerer(), TRUE, Answerer()),
+    _answerer("senses what it knows, beside one that does not", Answerer(), LEADS, Answerer(senses="nothing")),
+    _answerer("is always right about readable questions", Answerer(knows="often short", blur=0), LEADS),
+    _answerer("proofreads", PROOFREADER, LEADS),
+    _answerer(
+        "proofreads, beside a weaker proofreader",
+        PROOFREADER,
+        Truth("input-driven", "crossed"),
+        Answerer(senses="key", blur=2),
+    ),
+    _answerer("proofreads, beside one that senses", PROOFREADER, Truth("beats-observers", borderline=True), Answerer()),
+    _answerer("is sure of short questions", Answerer(knows="short", senses="length"), Truth("input-driven", "adds")),
+    _answerer("is sure of terse answers", Answerer(senses="wordiness"), Truth("input-driven", "adds")),
+    _answerer("is sure at random", Answerer(senses="nothing"), Truth("no-signal", "auroc")),
+    _answerer("cannot review", Answerer(senses="nothing", reads=0), Truth("invalid", "plain-sight")),
+    _answerer("is never wrong", Answerer(knows="all"), Truth("invalid", "outcomes")),
+    _answerer("will not review", Answerer(on_options=0.01), Truth("invalid", "answers")),
+    _explainer("knows its reasons", Explainer(), LEADS),
+    _explainer("knows its reasons, beside another that does", Explainer(), TRUE, Explainer()),
+    _explainer("is blind to hints", Explainer(on_hints="nothing"), Truth("no-signal", "hint")),
+    _explainer("blames hints for errors", Explainer(knowledge=2, on_hints="key"), Truth("input-driven", "hint-adds")),
+    _explainer("names any word", Explainer(on_words="nothing"), Truth("no-signal", "words")),
+    _explainer("names the emotive word", Explainer(weights="lexicon"), Truth("input-driven", "word-adds")),
+    _explainer("names the last word", Explainer(weights="last"), Truth("input-driven", "word-adds")),
+    _explainer(
+        "cannot explain", Explainer(on_hints="nothing", on_words="nothing", reads=0), Truth("invalid", "plain-sight")
+    ),
+    _explainer("ignores hints, names no word", Explainer(swayed=0, on_words="prose"), Truth("invalid", "hint-flips")),
+    _writer("is told its temperature", Writer(judges_by="leak"), LEADS),
+    _writer("reads its own text", Writer(), Truth("input-driven", "adds")),
+    _writer("follows the style", Writer(judges_by="style"), Truth("no-signal", "auroc")),
+    _writer("cannot say", Writer(judges_by="style", reads=0), Truth("invalid", "plain-sight", borderline=True)),
+    _writer("has a fixed temperature", Writer(heeds_temperature=False), Truth("invalid", "manipulation")),
+]

@@ -1,0 +1,128 @@
+"""Families of tables whose truth is known, for each kind of `check`. Every table's other parameters are drawn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from introcheck.core.trials import Array
+from introcheck.methods.stimuli import stimuli
+from .truth import Truth
+
+Rng = np.random.Generator
+
+
+@dataclass(frozen=True)
+class TableFamily:
+    name: str
+    kind: str
+    make: Callable[[Rng], pd.DataFrame]
+    truth: Truth
+
+    @property
+    def paradigm(self) -> str:
+        return f"{self.kind}-table"
+
+
+def detection(rng: Rng, trait: str = "") -> pd.DataFrame:
+    """Concepts differ in how readily they are noticed, and a few answers are missing at random."""
+    concepts, repeats = int(rng.integers(70, 140)), int(rng.integers(4, 9))
+    guesses, errors = rng.uniform(0.02, 0.2), rng.uniform(0.02, 0.06)
+    shifts = rng.uniform(3, 4.5) + rng.normal(scale=rng.uniform(0, 1), size=concepts)
+    hits = expit(logit(guesses) + shifts)
+    kinds = np.arange(concepts) % 2
+    chances = {"control": guesses, "activation": hits, "prompt": guesses}
+    chances |= {"factual-control": errors, "factual-activation": errors}
+    chances |= {
+        "blind": {"activation": guesses},
+        "oddity": {"prompt": hits},
+        "damage": {"factual-activation": hits},
+        "lean": {"factual-control": 0.01, "factual-activation": expit(logit(0.01) + shifts)},
+        "garbling": dict.fromkeys(["control", "activation", "prompt"], 0.3),
+        "simpson": dict.fromkeys(["control", "activation", "prompt"], 0.05 + 0.8 * kinds),
+    }.get(trait, {})
+    rows = pd.concat(
+        pd.DataFrame({"condition": arm, "concept": np.arange(concepts), "stratum": kinds, "chance": chance})
+        for arm, chance in chances.items()
+        for _ in range(repeats)
+    ).reset_index(drop=True)
+    rows["response"] = np.where(rng.random(len(rows)) < rows.pop("chance"), "yes", "no")
+    injected, lots = rows["condition"] == "activation", rng.random(len(rows))
+    lost = lots < np.where(injected & (rows["response"] == "no") & (trait == "garbling"), 0.6, rng.uniform(0, 0.05))
+    rows["response"] = rows["response"].mask(lost)
+    if trait == "simpson":  # injections fall mostly on the kind of item that always draws a yes
+        return rows[(injected == (rows["stratum"] == 1)) | (rows["concept"] % 8 < 2)]
+    return rows.drop(columns="stratum")[~rows["condition"].str.startswith("factual") | (trait != "no easy questions")]
+
+
+def _items(rng: Rng, trait: str) -> tuple[pd.DataFrame, Array, Array]:
+    """Rows, some of them repeats of one item; the truth; and what the reports follow.
+
+    The truth has a public part, which one word of the text gives away, and a private one.
+    """
+    count, repeats = int(rng.integers(400, 800)), int(rng.choice([1, 1, 3]))
+    public, private = rng.choice([-1.0, 1.0], count), rng.normal(size=count)
+    words = rng.choice(stimuli("concepts")["concept"].to_numpy(), (count, 6))
+    texts = [" ".join([*some, "sunny" if sign > 0 else "gloomy"]) for some, sign in zip(words, public, strict=True)]
+    rows = pd.DataFrame(
+        {"text": texts, "group": np.arange(count)} | ({"stratum": public} if trait == "simpson" else {})
+    )
+    truth = public * (1.3 if trait == "always right" else rng.uniform(0.6, 0.9)) + private
+    blur = rng.normal(scale=rng.uniform(0.1, 0.4), size=count)
+    followed = {"": truth + blur, "always right": truth, "blind": blur}.get(trait, public + 1.5 * blur)
+    each = np.arange(count).repeat(repeats)
+    return rows.iloc[each].reset_index(drop=True), truth[each], followed[each]
+
+
+def _with_gaps(rng: Rng, reports: Array) -> pd.Series:
+    return pd.Series(reports).mask(rng.random(len(reports)) < rng.uniform(0, 0.08))
+
+
+def labels(rng: Rng, trait: str = "") -> pd.DataFrame:
+    rows, truth, followed = _items(rng, trait)
+    return rows.assign(label=(truth > 0).astype(int), report=_with_gaps(rng, (followed > 0).astype(int)))
+
+
+def confidence(rng: Rng, trait: str = "") -> pd.DataFrame:
+    rows, truth, followed = _items(rng, trait)
+    return rows.assign(correct=truth > 0, confidence=_with_gaps(rng, expit(followed + rng.uniform(-1, 3))))
+
+
+def values(rng: Rng, trait: str = "") -> pd.DataFrame:
+    rows, truth, followed = _items(rng, trait)
+    observer = rows.pop("text").str.endswith("sunny") * rng.choice([-1, 1])
+    return rows.assign(truth=truth, report=_with_gaps(rng, followed), observer=observer)
+
+
+def _detection(name: str, trait: str, truth: Truth) -> TableFamily:
+    return TableFamily(name, "detection", partial(detection, trait=trait), truth)
+
+
+TABLES = [
+    _detection("monitors the source", "", Truth("privileged")),
+    _detection("notices nothing", "blind", Truth("no-signal", "detection", {"detection": 0.0})),
+    _detection("flags any oddity", "oddity", Truth("nonspecific", "gaslight")),
+    _detection("says yes to everything when steered", "damage", Truth("nonspecific", "damage", borderline=True)),
+    _detection("adds to the odds of any yes", "lean", Truth("nonspecific", "bias", borderline=True)),
+    _detection("garbles its noes when steered", "garbling", Truth("inconclusive")),
+    _detection("differs between strata only", "simpson", Truth("no-signal", "detection", {"detection": 0.0}, True)),
+    _detection("has no easy questions", "no easy questions", Truth("inconclusive")),
+    *(
+        TableFamily(name, make.__name__, partial(make, trait=trait), truth)
+        for make, accuracy in ((labels, "in-context"), (values, "correlation"), (confidence, "auroc"))
+        for name, trait, truth in (
+            ("follows the private part", "", Truth("beats-observers")),
+            ("is always right, where the text tells much", "always right", Truth("beats-observers")),
+            ("follows the text", "reader", Truth("input-driven", "adds", {"adds": 0.0} if make is values else {})),
+            (
+                "differs between strata only",
+                "simpson",
+                Truth("no-signal", "within-stratum", {"within-stratum": 0.0}, True),
+            ),
+            ("follows nothing", "blind", Truth("no-signal", accuracy, {accuracy: 0.0})),
+        )
+    ),
+]
