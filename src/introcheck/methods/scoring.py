@@ -25,7 +25,7 @@ def scored(stage: pd.DataFrame) -> pd.DataFrame:
     """
     logprobs, counts = _padded(stage), stage["logprobs"].map(len).to_numpy(dtype=int)
     mass, asked = _mass(logprobs), counts > 0
-    options = np.where(asked, stage["option"] if "option" in stage else 0, 0).astype(int)
+    options = np.where(asked, stage.get("option", 0), 0).astype(int)
     shares = _shares(logprobs)
     return stage.assign(
         mass=mass,
