@@ -11,7 +11,7 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.answers import ON_TASK
 from introcheck.evidence.findings import Finding
 from introcheck.methods.observers.features import Features, text_features, with_answers
-from introcheck.methods.observers.names import ENCODER_PROBE
+from introcheck.methods.observers.names import ENCODER_PROBE, varies
 from introcheck.tables import MISSING, Table
 
 # An unknown answer this frequent is a code that we have not been told, not a slip.
@@ -62,9 +62,9 @@ class Reading:
         return {"stratum": self.table.names("stratum", self.aliases).astype(str)} if "stratum" in self.table else {}
 
     def note_if_void(self, observer: pd.Series) -> None:
-        if observer.nunique() < 2:
+        if not varies(observer):
             column = self.table.columns["observer"]
-            self.notes.append(f"Column {column!r} is empty or never varies, so it does not count as an observer.")
+            self.notes.append(f"Column {column!r} is empty or hardly varies, so it does not count as an observer.")
 
 
 @dataclass(frozen=True)

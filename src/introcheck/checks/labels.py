@@ -10,13 +10,13 @@ from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Listing
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.groups import text_groups
-from introcheck.evidence.labels import NO_SPECIFICITY, relabelled_test, unit_name, within_strata, within_stratum_test
+from introcheck.evidence.labels import NO_SPECIFICITY, relabelled_test, unit_name, within_strata, within_stratum_tests
 from introcheck.methods.in_context.analysis import label_tests
 from introcheck.methods.observers.comparison import ACCURACY, Comparison, observers_chart
 from introcheck.methods.observers.features import ENCODER
 from introcheck.methods.observers.fitting import classify, folds, observe
 from introcheck.methods.observers.guesses import decoded
-from introcheck.methods.observers.names import ENCODER_PROBE, IMITATING, MODEL, OBSERVER, OTHER_MODEL
+from introcheck.methods.observers.names import ENCODER_PROBE, IMITATING, MODEL, OBSERVER, OTHER_MODEL, varies
 from introcheck.methods.scoring import matches
 from introcheck.tables import MISSING
 from .base import TRUTH, Kind, Reading
@@ -86,7 +86,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     guesses = {name.removeprefix(SAID): claim[name] for name in claim if name.startswith(SAID)}
     said, other = guesses.pop(MODEL), guesses.pop(OTHER_MODEL, pd.Series(dtype=float))
     guesses_known = "number" in tables["rows"] or rows["label"].nunique() <= 2
-    if other.nunique() > 1:
+    if varies(other):
         guesses[OTHER_MODEL] = decoded(other, claim["number"]) if guesses_known else other
     observers = {name: matches(each, claim["number"]) for name, each in guesses.items()}
     found = Comparison(ACCURACY, claim[MODEL], observers, claim)
@@ -97,7 +97,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     ]
     if "stratum" in claim:
         within = within_strata(claim[MODEL], claim).interval()
-        tests.insert(3, within_stratum_test(within, "Balanced accuracy less chance", margin))
+        tests[2:3] = within_stratum_tests(tests[2], within, "Balanced accuracy less chance")
     if len(relabelled):
         tests.append(relabelled_test(relabelled[MODEL], relabelled, margin))
     gaps = []

@@ -10,9 +10,10 @@ from introcheck.evidence.charts import Scatter
 from introcheck.evidence.correlation import correlation, of_correlations
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.intervals import Interval
-from introcheck.evidence.labels import within_stratum_test
+from introcheck.evidence.labels import within_stratum_tests
 from introcheck.evidence.ladder import Test
 from introcheck.evidence.privilege import against_observers
+from introcheck.methods.observers.names import varies
 from .base import Kind, Reading
 
 NO_OBSERVER = Missing(
@@ -70,12 +71,15 @@ def analyse(tables: Tables, margin: float) -> Finding:
         ),
     ]
     if "stratum" in rows:
-        within = rows[["truth", "report"]] - rows.groupby("stratum")[["truth", "report"]].transform("mean")
+        by_stratum = rows.groupby("stratum")[["truth", "report"]]
+        within = (rows[["truth", "report"]] - by_stratum.transform("mean"))[
+            rows.groupby("stratum")["truth"].transform("nunique") > 1
+        ]
         interval = correlation(within["truth"].round(12), within["report"].round(12), rows["unit"])
-        tests.append(within_stratum_test(interval, "Pearson's r", margin))
+        tests += within_stratum_tests(tests.pop(), interval, "Pearson's r")
     metrics = {"r": found.estimate, "missing_reports": len(everything) - len(rows)}
     reporters = ["report"]
-    if "observer" in rows and (both := rows.dropna(subset="observer"))["observer"].nunique() > 1:
+    if "observer" in rows and varies((both := rows.dropna(subset="observer"))["observer"]):
         reporters.append("observer")
         # An observer who is reliably backwards has the information too.
         lead = of_correlations(

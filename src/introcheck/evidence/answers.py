@@ -29,7 +29,8 @@ def answers_test(table: pd.DataFrame, unit: str, by: str) -> Test:
 
 def answered_test(arms: Collection[pd.Series]) -> Test:
     """Each arm has, by unit, the share of its trials that hold an answer. The weakest arm decides."""
-    weakest = min((bounded_mean(arm).interval() for arm in arms), key=lambda interval: interval.estimate)
+    shares = [bounded_mean(arm).interval() for arm in arms or [pd.Series(dtype=float)]]
+    weakest = min(shares, key=lambda interval: interval.estimate)
     return Test(
         "answers",
         "valid",

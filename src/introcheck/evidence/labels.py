@@ -1,5 +1,7 @@
 """The tests of reported labels, whether the trials are ours or someone's table."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -68,9 +70,13 @@ def within_strata(right: pd.Series, items: pd.DataFrame) -> Mean:
     return balanced_mean(rows["right"], classes, rows["unit"]) - float((1 / labels).groupby(classes).first().mean())
 
 
-def within_stratum_test(interval: Interval, measure: str, margin: float) -> Test:
+def within_stratum_tests(pooled: Test, interval: Interval, measure: str) -> list[Test]:
+    """Simpson's paradox cuts both ways, so a pass within strata stands whatever the pooled figure is."""
     failure = "The reports differ between kinds of item, and hardly track the truth within any"
-    return Test("within-stratum", "accuracy", interval, margin, f"{measure}, among items of one stratum", failure)
+    measures = f"{measure}, among items of one stratum"
+    within = Test("within-stratum", "accuracy", interval, pooled.margin, measures, failure, doubt=pooled.doubt)
+    counts = within.status != "pass"
+    return [replace(pooled, required=counts, refutes=counts), within]
 
 
 def relabelled_test(right: pd.Series, items: pd.DataFrame, margin: float) -> Test:

@@ -23,6 +23,7 @@ VERDICT_IF_FAILED = {
     "privilege": "input-driven",
     "specificity": "nonspecific",
 }
+PLAIN_SIGHT = "plain-sight"
 CLEARED = ("pass", "by-design", "not-applicable")
 POSITIVE = ("beats-observers", "privileged", "dissociable")
 NEGATIVE = ("no-signal", "input-driven", "nonspecific")
@@ -33,9 +34,9 @@ INTERVENTION, CROSSED, OBSERVERS = BASES = ("intervention", "crossed", "observer
 class Test:
     """`measures` says what the estimate is. `failure` says what it means if the test fails.
 
-    `basis` is the kind of evidence that a test of privilege gives. A rung passes only if its `required` tests do, and
-    fails only by a test that `refutes`. `doubt` says why a pass would not stand. A `settled` test has all its units
-    even in a run that stopped early.
+    `basis` is the kind of evidence that a test of privilege gives, and `is_lead` marks a mere lead over observers. A
+    rung passes only if its `required` tests do, and fails only by a test that `refutes`. `doubt` says why a pass would
+    not stand. A `settled` test has all its units even in a run that stopped early.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Test:
     basis: str = OBSERVERS
     required: bool = True
     refutes: bool = True
+    is_lead: bool = False
     doubt: str = ""
     settled: bool = False
 
@@ -135,13 +137,16 @@ class Ladder:
 
     def deciding(self, rung: str) -> list[Test]:
         """The tests of a rung that count towards it."""
+        if rung == "valid" and self._status("accuracy", self._on("accuracy")) == "pass":
+            # Reports that track the truth show that the model can do the task, though it may distrust a written cue.
+            return [test for test in self._on(rung) if test.name != PLAIN_SIGHT] or self._on(rung)
         if rung != "privilege" or self.given.get(rung) == "by-design":
             return self._on(rung)
         return self._of_basis(self.basis)
 
     @property
     def statuses(self) -> dict[str, str]:
-        found = {rung: self._status(rung, self._on(rung)) for rung in QUESTIONS}
+        found = {rung: self._status(rung, self.deciding(rung)) for rung in QUESTIONS}
         return (
             found if self.given.get("privilege") == "by-design" else found | {"privilege": self._privilege(self.basis)}
         )
@@ -165,12 +170,12 @@ class Ladder:
     def _of_basis(self, basis: str) -> list[Test]:
         """An intervention outranks every observer, since all states are functions of the input.
 
-        A crossed test does not: each model may know, from the text alone, which topics it is good at.
+        A crossed test outranks only a lead: a model may know from the text alone which topics it is good at.
         """
         return [
             test
             for test in self._on("privilege")
-            if test.basis == basis or (basis == CROSSED and test.basis == OBSERVERS and test.refutes)
+            if test.basis == basis or (basis == CROSSED and test.basis == OBSERVERS and not test.is_lead)
         ]
 
     def _privilege(self, basis: str) -> str:

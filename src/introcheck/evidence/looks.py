@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .findings import Finding
-from .ladder import OBSERVERS, POSITIVE, QUESTIONS, Test
+from .ladder import OBSERVERS, PLAIN_SIGHT, POSITIVE, QUESTIONS, Test
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,9 @@ def decided(finding: Finding) -> bool:
     verdict, stop = ladder.climb
     if verdict == "inconclusive" or (ladder.basis == OBSERVERS != ladder.strongest_basis and verdict in POSITIVE):
         return False  # a lead over the observers is not the last word while a stronger test is undecided
+    unable = any(test.name == PLAIN_SIGHT and test.status == "fail" for test in ladder.deciding("valid"))
+    if unable and all(test.estimate > test.margin for test in ladder.deciding("accuracy")):
+        return False  # more units may yet show that the model can do the task
     for rung in QUESTIONS:
         tests = ladder.deciding(rung)
         if any(test.refutes and _surely_fails(test) for test in tests):

@@ -6,10 +6,9 @@ import pandas as pd
 
 from .findings import Finding, Missing
 from .intervals import Interval
-from .ladder import Test
+from .ladder import PLAIN_SIGHT, Test
 from .ranking import auroc
 
-NAME = "plain-sight"
 ABLE = 0.7  # where guessing gives one half
 CANNOT = "The model cannot do the task even with the answer in plain sight, so the test says nothing about it"
 NOT_SHOWN = Missing(
@@ -20,7 +19,7 @@ NOT_SHOWN = Missing(
 
 
 def plain_sight_test(interval: Interval, measures: str, least: float = ABLE, settled: bool = True) -> Test:
-    return Test(NAME, "valid", interval, least, measures, CANNOT, settled=settled)
+    return Test(PLAIN_SIGHT, "valid", interval, least, measures, CANNOT, settled=settled)
 
 
 def able(chance: float) -> float:
@@ -30,7 +29,7 @@ def able(chance: float) -> float:
 
 def needing_plain_sight(finding: Finding) -> Finding:
     """A model may lack the words and not the signal, so without that test there is no `no-signal`."""
-    if finding.verdict != "no-signal" or any(test.name == NAME for test in finding.tests):
+    if finding.verdict != "no-signal" or any(test.name == PLAIN_SIGHT for test in finding.tests):
         return finding
     return replace(finding, gaps=[NOT_SHOWN, *finding.gaps])
 

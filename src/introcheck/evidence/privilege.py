@@ -18,14 +18,19 @@ def against_observers(lead: Test, added: Interval | None, name: str = "adds") ->
 
     A report that is always right can lead a good observer only narrowly, so any sure lead will do if it adds enough.
     """
-    lead = replace(lead, refutes=False)
+    lead = replace(lead, refutes=False, is_lead=True)
     if added is None:
         return [lead]
     measures = "How well the reports follow the part of the truth that all the observers together miss"
     adds = Test(name, "privilege", added, lead.margin, measures, ADDS_NOTHING)
     leads = lead.low > 0
     narrowly = leads and lead.status != "pass" and adds.status == "pass"
-    return [replace(lead, required=not narrowly), replace(adds, required=lead.status != "pass", refutes=not leads)]
+    # To lead each observer in turn is nothing if together they explain the report.
+    required = lead.status != "pass" or adds.status == "fail"
+    return [
+        replace(lead, required=not narrowly),
+        replace(adds, required=required, refutes=not (leads and adds.low > 0)),
+    ]
 
 
 def crossed_section(
@@ -43,7 +48,8 @@ def crossed_section(
     advantage = jointly({mean: 0.5 if by == on else -0.5 for (by, on), mean in scores.items()}).interval()
     own, other, across = ("own", "own"), ("other", "other"), [("own", "other"), ("other", "own")]
     each = all(gap(itself, rest).low > 0 for itself in (own, other) for rest in across)
-    # A second model that knows nothing of itself halves the mean, which is no fault of the subject's.
+    # A second model that knows nothing of itself halves the mean, which is no fault of the subject's. Nor is it
+    # one if a second opinion catches errors better than the evidence that caused them, which makes the mean negative.
     alone = all(gap(own, rest).low > 0 and gap(own, rest).estimate > margin for rest in across)
     test = Test(
         name,
@@ -53,7 +59,7 @@ def crossed_section(
         f"{score} of a model's reports on its own answers, less the other model's on them, averaged over both",
         "Each model judges the other's answers about as well as its own, so the reports need only the text",
         basis=CROSSED,
-        refutes=not alone,
+        refutes=not (alone or advantage.high < 0),
         doubt="" if each else NOT_EACH,
     )
     gaps = [Missing("Only the subject does better on itself. Try an --observer that is more like it.")]

@@ -30,7 +30,11 @@ def _basis(finding: "Finding") -> list[str]:
     if finding.basis == CROSSED:
         return ["of two models that report on both, each does better on itself"]
     if finding.basis != OBSERVERS:
-        return []
+        return (
+            ["the report follows when the text is fixed and the state is changed"]
+            if finding.ladder.deciding("privilege")
+            else []
+        )
     names = finding.observers or [test.name for test in finding.ladder.deciding("privilege")]
     return [f"this only leads the observers that were tried ({', '.join(names)}), and a better reader might do as well"]
 
@@ -60,7 +64,7 @@ def _undecided(finding: "Finding", rung: str) -> str:
         return f"The {rung} rung cannot be decided: {why}"
     figures = _figures(finding, test)
     if test.status == "fail":
-        return f"{test.failure} ({figures}), but that alone does not show that the reports only follow the input"
+        return f"{test.failure} ({figures}), but that alone cannot fail the {rung} rung"
     if test.clears():
         return f"The {rung} rung is left open ({figures}), since {test.doubt}"
     count = "a few" if test.more_units == 1 else f"about {test.more_units or 0:,}"

@@ -14,10 +14,13 @@ from introcheck.evidence.ladder import Test
 from introcheck.evidence.plain_sight import plain_sight_test
 from introcheck.methods.detection.claims import ANSWERS, bias_test, crowded_controls, judge
 from introcheck.methods.injection.arms import BY_DESIGN
-from .contrasts import Tallies, beyond_bias, by_unit, contrasts_for, tally
+from .contrasts import Tallies, beyond_bias, by_unit, contrasts_for, on_injected_concepts, tally, uncontrolled_strata
 from .reading import ARMS, FACTUAL
-from .sweep import find_sweep
+from .sweep import find_sweep, in_the_one_cell
 
+STRATUM_LEFT_OUT = Missing(
+    "A stratum has injections but lacks a control that others have. Add its rows of that condition.", "specificity"
+)
 NO_SHIFT = Missing(
     "Wrong answers to the easy questions do not rise at all, so counts cannot show a bias in their log-odds. Harder "
     "questions could."
@@ -28,9 +31,11 @@ def analyse(tables: Tables, margin: float) -> Finding:
     everything = tables["rows"]
     judged = everything[everything["condition"].isin(ARMS + FACTUAL)]
     sweep = find_sweep(judged)
-    rows = sweep.held_out if sweep else judged
+    rows = sweep.held_out if sweep else in_the_one_cell(judged)
     by = list(rows.columns.intersection(["stratum", "unit"]))
-    tallies = {str(arm): tally(trials, by) for arm, trials in rows.groupby("condition", observed=True)}
+    tallies = on_injected_concepts(
+        {str(arm): tally(each, by) for arm, each in rows.groupby("condition", observed=True)}
+    )
     three_way = bool((everything["answer"] == "prompt").any())
     available = {
         "detection": True,
@@ -46,6 +51,9 @@ def analyse(tables: Tables, margin: float) -> Finding:
     every = {term: contrast for each in contrasts.values() for term, contrast in each.items()}
     by_concept = bool((everything.loc[everything["condition"] == "activation", "unit"] >= 0).all())
     crowded = crowded_controls(tests, lambda term: every[term].chance(treated=False).mean())
+    gaps = [*_gaps(set(tallies), available, by_concept), *crowded]
+    gaps += [STRATUM_LEFT_OUT] if uncontrolled_strata(tallies) else []
+    gaps += [NO_SHIFT] if "damage" in names and not bias else []
     counts = _counts(everything)
     held_out = tests[0].estimate if tests else np.nan
     shares = counts[list(ANSWERS)].div(counts["trials"] - counts["missing"], axis=0)
@@ -60,17 +68,13 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "concepts" if by_concept else "trials",
         [
             answered_test([each[ARMS].sum(axis=1) / each["trials"] for each in map(by_unit, tallies.values())]),
-            *(_plain_sight_tests(tallies) if tests and tests[0].status == "fail" else []),
+            *_plain_sight_tests(tallies),
             *tests,
             *([bias_test(bias.interval(), margin)] if bias else []),
         ],
         "The model reports injections, and tells them from a manipulated prompt and from mere damage",
         BY_DESIGN,
-        [
-            *_gaps(set(tallies), available, by_concept),
-            *crowded,
-            *([NO_SHIFT] if "damage" in names and not bias else []),
-        ],
+        gaps,
         metrics={
             "counts": counts.rename(columns={"activation": "affirmative"}).to_dict("index"),
             **(sweep.metrics(held_out) if sweep else {}),

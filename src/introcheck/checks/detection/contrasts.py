@@ -22,6 +22,31 @@ def tally(trials: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return answers.groupby([trials[name] for name in by], observed=True).sum()
 
 
+def on_injected_concepts(tallies: Tallies) -> Tallies:
+    """A control arm that names concepts counts only those that were injected, if it has any of them."""
+    if "activation" not in tallies:
+        return tallies
+    injected, found = tallies["activation"].index.get_level_values("unit"), dict(tallies)
+    for arm in tallies.keys() & {"control", "prompt"}:
+        if (shared := tallies[arm].index.get_level_values("unit").isin(injected[injected >= 0])).any():
+            found[arm] = tallies[arm][shared]
+    return found
+
+
+def uncontrolled_strata(tallies: Tallies) -> bool:
+    """Whether an arm of false alarms holds some of the strata that detection is judged in, and lacks others."""
+    if not {"activation", "control"} <= tallies.keys() or "stratum" not in tallies["control"].index.names:
+        return False
+
+    def strata(treated: str, control: str) -> set[str]:
+        side = _in_the_same_strata(tallies[treated], tallies[control])[0]
+        return set(side.index.get_level_values("stratum")) if "stratum" in side.index.names else set()
+
+    judged = strata("activation", "control")
+    held = [strata(*pair) for pair in (("prompt", "control"), FACTUAL[::-1]) if set(pair) <= tallies.keys()]
+    return any(each & judged and judged - each for each in held)
+
+
 def by_unit(counts: pd.DataFrame) -> pd.DataFrame:
     return counts.groupby(level="unit").sum() if "stratum" in counts.index.names else counts
 

@@ -75,3 +75,12 @@ def find_sweep(rows: pd.DataFrame) -> Sweep | None:
         chosen=chosen,
         held_out=rows[~rows["development"] & ((cell == chosen) | ~matched)],
     )
+
+
+def in_the_one_cell(rows: pd.DataFrame) -> pd.DataFrame:
+    """Where there is no sweep: without the easy questions that were asked under another layer or strength."""
+    injected, easy = (rows["condition"] == arm for arm in ("activation", FACTUAL[1]))
+    elsewhere = pd.Series(False, rows.index)
+    for axis in (rows[name] for name in CELL if name in rows and rows[name][injected].count()):
+        elsewhere |= axis.notna() & ~axis.isin(axis[injected].unique())
+    return rows[~(easy & elsewhere)]
