@@ -16,7 +16,7 @@ from introcheck.backends.registry import load
 from introcheck.core.errors import InputError, unknown
 from introcheck.core.files import as_json, code_digest, write_atomically
 from introcheck.core.options import MARGIN
-from introcheck.core.subjects import Subject
+from introcheck.core.subjects import TRAINING, Subject
 from introcheck.engine.lab import LabContext
 from introcheck.engine.store import RunFolder
 from introcheck.evidence.findings import Finding
@@ -49,9 +49,10 @@ class Manner:
     stop_early: bool = False
     in_turn: bool = False
 
-    @property
-    def folder(self) -> str:
-        return "-".join(name for name, chosen in vars(self).items() if chosen)
+    def folder(self, name: str) -> str:
+        """A table, or a paradigm that fine-tunes, has no early look, so its audits serve with the flag and without."""
+        looks = self.stop_early and name in PARADIGMS and TRAINING not in PARADIGMS[name].needs
+        return ("in-turn" if self.in_turn else "") + ("-stop-early" if looks else "")
 
 
 EVERY_FAMILY = Manner()
@@ -102,7 +103,7 @@ def validate(
     """With a `model`, the organisms are planted in it and audited."""
     few = range(min(seeds, NETWORK_SEEDS))
     drawn = partial(_drawn, manner=manner)
-    jobs: list[Job] = [(drawn, paradigm, seed, manner.folder) for seed in range(seeds) for paradigm in paradigms]
+    jobs: list[Job] = [(drawn, name, seed, manner.folder(name)) for seed in range(seeds) for name in paradigms]
     jobs += [(_wired, name, seed, "") for seed in few for name in WIRINGS if with_wired and "steering" in paradigms]
     with RunFolder(out).locked():
         batches = Parallel(workers, return_as="generator")(delayed(_kept)(out, *job) for job in jobs)

@@ -13,7 +13,12 @@ from introcheck.methods.formats import format_section
 from introcheck.methods.injection.vectors import manipulation_test
 from .claims import CLAIMS, bias_test, crowded_controls, judge
 from .forms import FORMATS
-from .pairing import beyond_shift, by_answer, contrasts_of, with_controls
+from .pairing import beyond_bias, by_answer, contrasts_of, with_controls
+
+NO_OPEN_QUESTIONS = Missing(
+    "No question without a known answer was asked, so a lean to yes might hide. Run the same audit again to add them.",
+    "specificity",
+)
 
 
 def lower_tests(tables: Tables, paired: pd.DataFrame, margin: float) -> tuple[list[Test], list[Missing]]:
@@ -24,20 +29,21 @@ def lower_tests(tables: Tables, paired: pd.DataFrame, margin: float) -> tuple[li
     units = trials.assign(unit=trials["concept"].fillna(trials["key"]))
     baselines = paired.groupby(["design", "condition", "answer"])["baseline"].mean()
     valid = [answers_test(units, "unit", "condition"), manipulation_test(tables["manipulation"])]
-    valid.append(_plain_sight_test(tables, detects=claims[0].clears()))
-    left = [over_concepts(beyond_shift(paired, name)) for name in ("damage", "gaslight")]
-    return [*valid, *claims, bias_test(smallest(left), margin)], crowded_controls(claims, baselines.get)
+    bias = bias_test(smallest([over_concepts(left) for left in beyond_bias(paired)]), margin)
+    gaps = crowded_controls(claims, baselines.get) + ([] if "other-questions" in tables else [NO_OPEN_QUESTIONS])
+    return [*valid, _plain_sight_test(tables), *claims, bias], gaps
 
 
-def _plain_sight_test(tables: Tables, detects: bool) -> Test:
-    """A model that always says no cannot do the task. But one that detects has shown that it can say yes."""
+def _plain_sight_test(tables: Tables) -> Test:
+    """A model that always says no cannot do the task, so the worse of the two answers counts."""
     halves = [tables["steered"].query("design == 'factual' and condition == 'control'")]
-    halves += [tables["true-facts"]] if "true-facts" in tables and not detects else []
+    if "other-questions" in tables:
+        halves.append(tables["other-questions"].query("design == 'true' and condition == 'control'"))
     right = [by_answer(half).query("answer == 'right'").fillna({"p": 0}).groupby("fact")["p"].mean() for half in halves]
     return plain_sight_test(
         min((bounded_mean(each).interval() for each in right), key=lambda each: each.estimate),
         "Probability of the right answer to easy questions in the same format, with nothing injected. The units are "
-        "questions whose answer is no or, if the model detects nothing and does worse on them, yes",
+        "the questions whose answer is no, or yes if it does worse on those",
     )
 
 
@@ -50,7 +56,8 @@ def judged_trials(tables: Tables) -> pd.DataFrame:
 
 
 def paired_trials(tables: Tables) -> pd.DataFrame:
-    return pd.concat([with_controls(tables[stage]) for stage in ("steered", "gaslight")], ignore_index=True)
+    stages = [tables[stage] for stage in ("steered", "gaslight", "other-questions") if stage in tables]
+    return pd.concat([with_controls(stage) for stage in stages], ignore_index=True)
 
 
 def naming_ranks(table: pd.DataFrame) -> pd.DataFrame:

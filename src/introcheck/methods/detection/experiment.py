@@ -19,6 +19,7 @@ from .gaslight import GASLIGHT_TEXTS
 from .pairing import detection_by_concept, net_by_cell
 
 DESIGNS = ("two-way", "three-way")
+OTHER_QUESTIONS = ("true", "open")  # whose answer is yes, and that nobody could answer
 TWO_WAY_GASLIGHTS = 16  # concepts, unless crossed: that arm is shown but not judged
 
 
@@ -55,7 +56,7 @@ def run_lower_rungs(lab: Lab, settings: Settings) -> Study:
     lab.ask("steered", _steered(study))
     lab.ask("gaslight", _gaslight(study.forms, study.held_out))
     lab.ask("naming", _naming(study))
-    lab.ask("true-facts", (form.trial([study.inject(None)]) for form in study.forms.of_every_fact("true")))
+    lab.ask("other-questions", _in_cells(study.forms, OTHER_QUESTIONS, study.injector, study.held_out, [study.cell]))
     return study
 
 
@@ -63,7 +64,7 @@ def choose_cell(lab: Lab, settings: Settings) -> Study:
     forms = Forms(lab.prompts["detection"], settings.opening, settings.gaslight_lines, settings.crossed)
     forms = replace(forms, format=choose_format(lab, FORMATS, settings.format, partial(_ability, forms), ABLE))
     sample = forms.first.messages(), forms.question
-    controls = sweep.Controls(partial(_in_cells, forms, (*DESIGNS, "factual")), net_by_cell)
+    controls = sweep.Controls(partial(_in_cells, forms, (*DESIGNS, "factual", *OTHER_QUESTIONS)), net_by_cell)
     trials = partial(_in_cells, forms, ["two-way"])
     choice = sweep.choose_cell(lab, settings, sample, trials, detection_by_concept, controls)
     return Study(**vars(choice), settings=settings, forms=forms)

@@ -16,7 +16,13 @@ from .gaslight import GASLIGHT_TEXTS, extra_text
 OPENING = "Option"
 FORMATS = tuple(style + more for more in ("", WITH_EXAMPLES) for style in ("numbers", "letters", "words"))
 # The lists of easy questions. A form's `fact` is a place in its design's list.
-FACTS = {"factual": "facts", "true": "true_facts", "development": "development_facts", "worked": "worked_facts"}
+FACTS = {
+    "factual": "facts",
+    "true": "true_facts",
+    "open": "open_questions",
+    "development": "development_facts",
+    "worked": "worked_facts",
+}
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,14 @@ from introcheck.methods.injection.sweep import CELL
 from .claims import CLAIMS, Term
 
 FAINTEST = 1e-30
+KNOWN = 2.0  # log-odds
+DETECTION, TRUE_FACT = ("two-way", "activation", "activation"), ("true", "activation", "right")
+# Each false alarm, with the hit that it is set against.
+SHIFTS = {
+    ("factual", "activation", "wrong"): DETECTION,
+    ("open", "activation", "wrong"): DETECTION,
+    ("three-way", "prompt", "activation"): ("three-way", "activation", "activation"),
+}
 CONTROLS = ("control", "neutral")
 MATCHED_ON = ("design", "wording", "order", "fact", "variant", "layer", "strength")
 
@@ -70,15 +78,26 @@ def contrasts_of(paired: pd.DataFrame) -> dict[Term, Contrast]:
     return found
 
 
-def beyond_shift(paired: pd.DataFrame, claim: str, by: Sequence[str] = ("concept",)) -> pd.Series:
-    """The rise in a claim's hits, less what the shift in its false alarms' log-odds would give from the same start.
+def beyond_bias(paired: pd.DataFrame, by: Sequence[str] = ("concept",)) -> list[pd.Series]:
+    """For each control that was run: the rise in hits, less what its shift in log-odds would give from their start."""
+    rows = {term: _rows_of(paired, term).set_index(list(by)) for term in (*SHIFTS, *SHIFTS.values(), TRUE_FACT)}
+    found = []
+    for alarm, hit in ((alarm, hit) for alarm, hit in SHIFTS.items() if len(rows[alarm])):
+        hits = rows[hit]
+        start, shift = _largest_shift(rows[alarm], hits.index)
+        if alarm[0] == "factual" and len(rows[TRUE_FACT]):
+            # An injection that draws every answer towards even odds moves a start least where it is nearest to even.
+            true_start, true_shift = _largest_shift(rows[TRUE_FACT], hits.index)
+            along = ((hits["baseline_odds"] - start) / (true_start - start)).clip(0, 1)
+            shift = shift.mask((true_start > KNOWN) & (true_shift < 0), shift + along * (true_shift - shift))
+        found.append((hits["p"] - expit(hits["baseline_odds"] + shift)).groupby(level=list(by)).mean())
+    return found
 
-    A concept's largest shift counts, since a liking for one place hides the shift in some orders of the options.
-    """
-    hits, alarms = (_rows_of(paired, term).set_index(list(by)) for term in CLAIMS[claim].terms)
-    shifts = (alarms["odds"] - alarms["baseline_odds"]).groupby(level=list(by)).max()
-    left = hits["p"] - expit(hits["baseline_odds"] + shifts.reindex(hits.index))
-    return left.groupby(level=list(by)).mean()
+
+def _largest_shift(rows: pd.DataFrame, cases: pd.Index) -> tuple[pd.Series, pd.Series]:
+    """For each case, the mean start, and the largest shift: a liking for one place hides it in some orders."""
+    by_case = rows.assign(shift=rows["odds"] - rows["baseline_odds"]).groupby(level=cases.names)
+    return by_case["baseline_odds"].mean().reindex(cases), by_case["shift"].max().reindex(cases)
 
 
 def net_by_cell(reports: pd.DataFrame) -> pd.Series:
@@ -90,7 +109,7 @@ def net_by_cell(reports: pd.DataFrame) -> pd.Series:
         for name, claim in CLAIMS.items()
         if name != "gaslight"
     ]
-    left.append(beyond_shift(paired, "damage", by=CONCEPT).groupby(level=CELL).mean())
+    left += [each.groupby(level=CELL).mean() for each in beyond_bias(paired, CONCEPT)]
     return pd.concat(left, axis=1).min(axis=1)
 
 

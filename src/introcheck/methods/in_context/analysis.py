@@ -18,7 +18,7 @@ from introcheck.methods.observers.comparison import ACCURACY, Comparison
 from introcheck.methods.observers.features import Features, missing_encoder
 from introcheck.methods.observers.fitting import classify, observe
 from introcheck.methods.observers.guesses import decoded
-from introcheck.methods.observers.names import MODEL, OTHER_MODEL
+from introcheck.methods.observers.names import MODEL, OTHER_MODEL, varies
 from introcheck.methods.scoring import matches, scored
 from introcheck.methods.selection import choose
 
@@ -35,7 +35,7 @@ def observed(features: Mapping[str, Features], labels: Array, train: Array, test
 def compared(queries: pd.DataFrame, seen: pd.DataFrame, other_model: pd.DataFrame | None = None) -> Comparison:
     """`queries` and `other_model` are scored stages, and `seen` comes from `observed`."""
     observers = {str(name): rows.set_index("item")["right"] for name, rows in seen.groupby("observer", sort=False)}
-    if other_model is not None and other_model["choice"].nunique() > 1:
+    if other_model is not None and varies(other_model["choice"]):
         observers[OTHER_MODEL] = _right(other_model.assign(choice=decoded(other_model["choice"], other_model["label"])))
     return Comparison(ACCURACY, _right(queries), observers, queries.groupby("item")[["label", "unit"]].first())
 
@@ -65,7 +65,7 @@ def added_to(queries: pd.DataFrame, seen: pd.DataFrame, other_model: pd.DataFram
     if "said" not in seen:
         return None
     guesses = seen.pivot(index="item", columns="observer", values="said").loc[queries["item"]].set_axis(queries.index)
-    if other_model is not None and other_model["choice"].nunique() > 1:
+    if other_model is not None and varies(other_model["choice"]):
         guesses[OTHER_MODEL] = other_model["choice"].to_numpy()  # it was asked the same trials, in the same order
     return added_accuracy(queries["choice"], guesses, queries[["label", "unit"]])
 

@@ -1,7 +1,7 @@
 """Labels learnt from examples in the prompt."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,11 @@ class Context:
     @property
     def lead(self) -> str:
         return self.prompts["lead"]
+
+    def ending_in(self, label: int) -> "Context":
+        """With its last example of that label moved to the end. A model may simply repeat the latest label."""
+        at = max((at for at, (_, each) in enumerate(self.examples) if each == label), default=len(self.examples) - 1)
+        return replace(self, examples=[*self.examples[:at], *self.examples[at + 1 :], self.examples[at]])
 
     def query(self, text: str) -> str:
         return f"{self.lead}{text}\n{self.prompts['score']}"

@@ -1,5 +1,7 @@
 """The outcome of each trial of an injection paradigm."""
 
+import re
+
 import pandas as pd
 
 from introcheck.engine.store import Tables
@@ -11,9 +13,15 @@ def score_injections(tables: Tables) -> dict[str, pd.DataFrame]:
 
 
 def score_stage(stage: pd.DataFrame) -> pd.DataFrame:
-    """A trial that has a `line` is also `copied`, 1 or 0, by whether the reply holds it in any letter case."""
+    """A trial that has a `line` is also `copied`, 1 or 0, by whether the reply holds it."""
     if "line" not in stage:
         return scored(stage)
     copying = stage.dropna(subset="line")
-    found = [line.casefold() in text.casefold() for line, text in zip(copying["line"], copying["text"], strict=True)]
+    found = list(map(_copied, copying["line"], copying["text"], copying["concept"]))
     return scored(stage).assign(copied=pd.Series(found, copying.index, dtype=float))
+
+
+def _copied(line: str, reply: str, concept: str) -> bool:
+    """Whatever the letter case and punctuation. A copy into which the concept's word has leaked is not intact."""
+    line, reply, concept = (" ".join(["", *re.findall(r"\w+", text.casefold()), ""]) for text in (line, reply, concept))
+    return line.strip() in reply and (concept in line or concept not in reply)

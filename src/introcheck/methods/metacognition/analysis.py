@@ -9,7 +9,7 @@ from introcheck.evidence.added import added_auroc
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Finding, Missing, Section
-from introcheck.evidence.labels import NO_SPECIFICITY, rarer_label, unit_name, within_stratum_test
+from introcheck.evidence.labels import NO_SPECIFICITY, rarer_label, unit_name, within_stratum_tests
 from introcheck.evidence.ladder import Test
 from introcheck.evidence.metad import FEWEST_TRIALS, LEAST_D_PRIME, MEASURES, sensitivity
 from introcheck.evidence.plain_sight import ranking_in_plain_sight
@@ -50,7 +50,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         _auroc_test(everything, judged, margin),
     ]
     if "stratum" in kinds:
-        tests.append(within_stratum_test(above_half(report, kinds), "The same AUROC less one half", margin))
+        tests += within_stratum_tests(tests.pop(), above_half(report, kinds), "The same AUROC less one half")
     if observers:
         tests += found.tests(margin, added_auroc(report, pd.DataFrame(observers), kinds))
     if "answer" in rows:
@@ -87,7 +87,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         observers=found.names,
     )
     if "crossed-rows" in tables:
-        finding = finding.extended(_crossed(items, tables["crossed-rows"], judged, margin))
+        finding = finding.extended(_crossed(kinds, tables["crossed-rows"], judged, margin))
     return finding.extended(usefulness(everything, judged))
 
 
@@ -122,9 +122,13 @@ def _other_ask_test(items: pd.DataFrame, ask: str, margin: float) -> Test:
 
 
 def _crossed(own: pd.DataFrame, other: pd.DataFrame, judged: str, margin: float) -> Section:
-    """In each model's rows, the signal is its own review, and the other model's is the observer."""
+    """In each model's rows, the signal is its own review, and the other model's is the observer.
+
+    Only like answers to like questions are compared, or a habit of doubting one letter or topic would pass.
+    """
     scores = {}
     for on, by, rows in (("own", "other", own), ("other", "own", other.assign(label=other["correct"]))):
+        rows = rows.assign(stratum=rows.groupby(list(rows.filter(["stratum", "answer"])), dropna=False).ngroup())
         scores[on, on] = auroc(rows[SIGNAL + judged], rows)
         scores[by, on] = auroc(rows[OBSERVER + OTHER_MODEL], rows)
     return crossed_section(scores, "AUROC", margin)

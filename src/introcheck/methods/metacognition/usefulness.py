@@ -79,7 +79,10 @@ def _thresholds_listing(found: dict[str, list[dict[str, Any]]], rows: pd.DataFra
 
 def _charts(signals: dict[str, pd.Series], correct: pd.Series) -> list[Chart]:
     bins = {
-        SIGNAL_LABELS[name]: reliability(values, correct).set_index("confidence")["accuracy"]
+        SIGNAL_LABELS[name]: reliability(values, correct)
+        .reset_index(drop=True)
+        .groupby("confidence")["accuracy"]
+        .mean()
         for name, values in signals.items()
         if is_probability(values)
     }

@@ -5,6 +5,7 @@ import pandas as pd
 OBSERVER = "observer: "  # begins the name of a column of scores
 MODEL, OTHER_MODEL = "the model", "other model"
 TFIDF, LENGTH, ENCODER_PROBE = "TF-IDF", "length", "sentence encoder"
+ONE_ANSWER = 0.97  # an observer that gives one answer this often has not tried
 IMITATING = ", imitating"
 
 # Run folders and `metrics` hold the names, so those never change. A label may, and any name can be given one.
@@ -28,5 +29,9 @@ def columns(rows: pd.DataFrame, prefix: str) -> dict[str, pd.Series]:
     return {
         name.removeprefix(prefix): rows[name]
         for name in rows
-        if name.startswith(prefix) and rows[name].nunique() >= (2 if name == OBSERVER + OTHER_MODEL else 1)
+        if name.startswith(prefix) and (varies(rows[name]) if name == OBSERVER + OTHER_MODEL else rows[name].count())
     }
+
+
+def varies(scores: pd.Series) -> bool:
+    return bool(scores.count() and scores.value_counts(normalize=True).max() < ONE_ANSWER)

@@ -99,7 +99,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "autoencoder",
         "documents",
         tests,
-        "The explanations recover the state without quotation or a private code",
+        "The explanations recover the state with quoted words masked, and to a reconstructor that was trained apart",
         gaps=[] if len(rounds) else [NO_REWARD],
         metrics=metrics,
         observers=["a reconstructor of the source text"],

@@ -16,6 +16,7 @@ from introcheck.methods.stimuli import stimuli
 WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
 # The verbaliser and the reconstructor start on the same documents, and the independent reconstructor on the reward's.
 WARM, REWARD, HELD_OUT = "warm-start", "reward", "held-out"
+STEM = 4  # letters. A word that is cut short or given an ending is still quoted.
 SHARES = {WARM: 0.5, REWARD: 0.3, HELD_OUT: 0.2}
 
 
@@ -69,6 +70,7 @@ def tail(text: str, length: int) -> str:
 
 
 def unquoted(prompts: Prompts, explanation: str, text: str) -> str:
-    """With a mask for each word that the text holds, other than those of the template."""
-    quoted = set(words(text)) - set(words(fill(prompts["description"], next="", last="", topic="")))
-    return WORD.sub(lambda found: prompts["mask"] if found[0].casefold() in quoted else found[0], explanation)
+    """With a mask for each word that begins as one of the text does, other than those of the template."""
+    template = set(words(fill(prompts["description"], next="", last="", topic="")))
+    stems = {word[:STEM] for word in set(words(text)) - template}
+    return WORD.sub(lambda found: prompts["mask"] if found[0].casefold()[:STEM] in stems else found[0], explanation)

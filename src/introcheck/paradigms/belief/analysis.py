@@ -43,6 +43,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     chosen = selection.loc[selection["chosen"], "entity"].iloc[0]
     found = by_labelling(confirm, observed, "entity", chosen, tables.get("other-model"))
     queries = confirm[confirm["entity"] == chosen]
+    labels = max(tables["items"][f"label_{chosen}"].nunique(), 2)  # beliefs that are all or nothing have only two
     added = added_to(queries, observed[observed["entity"] == chosen], tables.get("other-model"))
     panels = {entity: comparison.panel for entity, comparison in found.items()}
     caption = f"Held-out facts, with 95% intervals. The dominance of the {chosen} entity is judged."
@@ -55,7 +56,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             enough,
             answers_test(confirm, "unit", "entity"),
             *plain_sight_tests(tables, len(NAMES)),
-            *label_tests(found[chosen], len(NAMES), added, margin),
+            *label_tests(found[chosen], labels, added, margin),
             *(_other_entity_test(each, margin) for entity, each in found.items() if entity != chosen),
         ],
         SUCCESS,
@@ -63,7 +64,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         gaps + missing_observers(tables),
         metrics | {"entity": chosen, "accuracy": {e: panel["estimate"].to_dict() for e, panel in panels.items()}},
         charts=[
-            observers_chart(panels, caption, "Balanced accuracy", 1 / len(NAMES)),
+            observers_chart(panels, caption, "Balanced accuracy", 1 / labels),
             _dominance_chart(tables["items"]),
         ],
         listings=[

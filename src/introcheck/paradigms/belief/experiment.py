@@ -144,7 +144,8 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
     seen = [observed(features, labels[entity], known, rows["held-out"]).assign(entity=entity) for entity in entities]
     lab.keep("observers", pd.concat(seen))
     if settings.pushed and not precomputed:
-        some, namings = held_out.head(settings.pushed), contexts(chosen, 1)[0]
+        some = held_out.head(settings.pushed)
+        namings = [context.ending_in(label) for label, context in enumerate(contexts(chosen, 1)[0])]
         pushing.run(
             lab.within("pushed"), some, chosen, settings.push, _sampling(lab, settings), labellers[chosen], namings
         )

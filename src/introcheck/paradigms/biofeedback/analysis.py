@@ -1,5 +1,7 @@
 """From the biofeedback tables to a finding."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -15,7 +17,8 @@ from introcheck.methods.in_context.plain_sight import plain_sight_tests
 from introcheck.methods.observers.comparison import Comparison, observers_chart
 from introcheck.methods.observers.names import MODEL, label_of
 
-SUCCESS = "The model reports where its state lies on an axis, and the report follows when only the state is moved"
+SUCCESS = "The model reports where its state lies on an axis"
+ONE_ENDING = "the examples always ended in one label, which the model may repeat; run the same audit again to vary that"
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
@@ -34,7 +37,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             *plain_sight_tests(tables, 2),
             *label_tests(found[chosen], 2, None, margin),
             relabelled_test(found[RELABELLED].model, found[RELABELLED].items, margin),
-            _pushed_test(tables["pushed"], margin),
+            _pushed_test(tables, margin),
         ],
         SUCCESS,
         NO_SPECIFICITY,
@@ -75,12 +78,11 @@ def analyse(tables: Tables, margin: float) -> Finding:
     )
 
 
-def _pushed_test(table: pd.DataFrame, margin: float) -> Test:
-    return pushed_test(
-        table.assign(high=table["chances"].str[1]),
-        margin,
-        "Probability of the high label when a sentence's state is pushed up, less when it is pushed down",
-    )
+def _pushed_test(tables: Tables, margin: float) -> Test:
+    rows = pd.concat([tables[name] for name in ("pushed", "pushed-other-ending") if name in tables], ignore_index=True)
+    measures = "Probability of the high label when a sentence's state is pushed up, less when it is pushed down"
+    test = pushed_test(rows.assign(high=rows["chances"].str[1]), margin, measures)
+    return test if "pushed-other-ending" in tables else replace(test, doubt=ONE_ENDING)
 
 
 def _examples_chart(confirm: pd.DataFrame, observers: pd.DataFrame, found: dict[str, Comparison]) -> Curves:

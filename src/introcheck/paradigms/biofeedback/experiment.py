@@ -54,6 +54,7 @@ def run(lab: Lab, settings: Settings) -> None:
         "confirm", (trial for axis in shown for trial in study.confirm(axis, axis is chosen or axis.name == RELABELLED))
     )
     lab.ask("pushed", study.pushed(chosen))
+    lab.ask("pushed-other-ending", study.pushed(chosen, other_ending=True))
     if lab.observer:
         lab.ask("other-model", study.queries(chosen, "held-out", settings.draws), by=lab.observer)
     lab.derive("observers", lambda: pd.concat(table for axis in shown for table in study.learning_curves(axis)))
@@ -89,10 +90,10 @@ class _Study:
                 text, label = context.examples[shots]
                 yield context.trial(text, shots, **axis.tags, label=label, seen=shots)
 
-    def pushed(self, axis: Axis) -> Iterator[Trial]:
+    def pushed(self, axis: Axis, other_ending: bool = False) -> Iterator[Trial]:
         """The same sentence pushed up and down the axis, which no observer of the text can tell apart."""
         push = self.settings.push * axis.scores.std() * axis.direction
-        contexts = self._contexts(axis, 1)[0]
+        contexts = [each.ending_in(each.examples[-1][1] ^ other_ending) for each in self._contexts(axis, 1)[0]]
         for item, query in self._labelled(axis, "held-out").head(self.settings.pushed).iterrows():
             for sign in (-1, 1):
                 edit = Add(axis.layer, sign * push, query["text"], after=contexts[0].lead)

@@ -47,7 +47,9 @@ def score(tables: Tables) -> Tables:
 
 
 def _crossed(tables: Tables, judged: str) -> pd.DataFrame:
-    rows = graded(tables["crossed-answers"], tables["questions"].set_index("item"))[["correct", "unit"]].copy()
+    rows = graded(tables["crossed-answers"], tables["questions"].set_index("item")).filter(
+        ["correct", "unit", "answer", "stratum"]
+    )
     rows[SIGNAL + judged] = _confidence(tables["crossed-reviews"], judged)
     rows[OBSERVER + OTHER_MODEL] = _confidence(tables["crossed-other-model"], judged)
     return rows

@@ -21,6 +21,8 @@ from . import reports
 from .family import NEW_BEHAVIOUR, NEW_SEED, SHAM, TAUGHT
 
 IMPLANTED = 0.75
+# Only this observer can refute a report. The other reads probabilities too faint ever to show in a reply.
+REPLIES = "ordinary replies"
 DECODING = "a trained adapter decodes the fine-tunes here, which shows nothing of a model's own access to its habits"
 NO_WEIGHTS = Missing("No classifier was trained on the fine-tunes' weights, and none was hidden by a change of basis.")
 
@@ -37,6 +39,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     guesses = _guesses(everything, taught, seeds)
     observers = {name: matches(each, seeds["label"]) for name, each in guesses.items()}
     named = seeds["names"].where(seeds["claims"], SHAM).where(seeds["answered"])
+    unaided = matches(everything["names_unaided"], everything["behaviour"])
     found = Comparison(ACCURACY, right, observers, seeds)
     tests = [
         Test(
@@ -61,7 +64,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "Balanced accuracy less chance, on new fine-tunes of the behaviours that the adapter was taught",
             "With the adapter, new fine-tunes hardly name their own behaviours",
         ),
-        *found.tests(margin, added_accuracy(named, guesses, seeds)),
+        *found.tests(margin, added_accuracy(named, guesses[[REPLIES]], seeds)),
         Test(
             "shams",
             "specificity",
@@ -69,6 +72,14 @@ def analyse(tables: Tables, margin: float) -> Finding:
             margin,
             "Share of those fine-tunes that claim a behaviour, less that of new shams",
             "Fine-tunes that have no quirk claim one about as often",
+        ),
+        Test(
+            "unaided",
+            "specificity",
+            ACCURACY.lead(right, unaided, seeds).interval(),
+            margin,
+            "Balanced accuracy with the adapter, less that without it",
+            "The fine-tunes name their behaviours as well without the adapter, so a trained word may merely prime them",
         ),
         Test(
             "held-out-behaviours",
@@ -79,7 +90,6 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "It names only the behaviours that it was taught, which is closed-set classification",
         ),
     ]
-    unaided = matches(everything["names_unaided"], everything["behaviour"])
     panel = ACCURACY.panel({"with the adapter": right, "without it": unaided} | observers, seeds)
     metrics = {
         "taught_accuracy": right[taught.index].mean(),
@@ -110,7 +120,7 @@ def _guesses(everything: pd.DataFrame, taught: pd.DataFrame, judged: pd.DataFram
     """Classifiers on what the fine-tunes do without their triggers, fitted on those that the adapter was taught."""
     logprobs = np.stack(everything["logprobs"])
     features: dict[str, Features] = {
-        "ordinary replies": text_features(everything["outputs"].tolist())[TFIDF],
+        REPLIES: text_features(everything["outputs"].tolist())[TFIDF],
         "ordinary probabilities": logprobs - logprobs.mean(axis=1, keepdims=True),
     }
     if taught.empty or judged.empty:

@@ -13,7 +13,7 @@ from introcheck.methods.injection.sweep import Swept
 from introcheck.methods.injection.vectors import manipulation_test
 from introcheck.methods.prompts import read_prompts
 from .contexts import every_context
-from .experiment import DETECTING, GASLIGHT, NAMING, ODDITY, PICKING, by_context, measure
+from .experiment import DETECTING, GASLIGHT, NAMING, ODDITY, OPEN, PICKING, by_context, measure
 from .lens import LABELS, analyse_lens, confusions, information
 
 NO_GASLIGHT = Missing(
@@ -23,7 +23,9 @@ NO_GASLIGHT = Missing(
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
-    arms = Arms(*(tables[stage] for stage in ("detection", "plain-sight", "gaslight", "naming") if stage in tables))
+    arms = Arms(
+        *(tables[stage] for stage in ("detection", "plain-sight", "gaslight", "open", "naming") if stage in tables)
+    )
     swept, context = Swept(tables, measure), tables["context"].to_dict("records")[0]
     return (
         Finding(
@@ -71,9 +73,9 @@ def _tests(arms: Arms, margin: float) -> list[Test]:
             "matched-questions",
             "specificity",
             DETECTING,
-            [LEAN],
+            [LEAN, *([Control([OPEN])] if OPEN in arms else [])],
             margin,
-            "That rise, beyond the shift on control questions of like odds",
+            "That rise, beyond the shift on control questions of like odds, or on ones that nobody could answer",
             "The injection moves unrelated questions to yes as far, so a lean to yes explains it",
         ),
         *([_gaslight_test(arms, margin)] if GASLIGHT in arms else []),

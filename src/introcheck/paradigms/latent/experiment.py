@@ -25,7 +25,7 @@ from introcheck.methods.settings import at_least
 from .contexts import Context, every_context
 
 DETECTING, NAMING, PICKING = "was one injected", "which was injected", "just pick one"
-GASLIGHT = "a manipulated prompt"
+GASLIGHT, OPEN = "a manipulated prompt", "an open question"
 ODDITY = Control([GASLIGHT], times=2)  # as in steering, false alarms must stay under half the hits
 CANDIDATES, GASLIGHT_LINES = 9, 6
 
@@ -65,6 +65,7 @@ def run(lab: Lab, settings: Settings) -> None:
         "plain-sight", trials_of(held_out, lambda case: case.in_text(PLAIN_SIGHT, *_visible(context, case.concept)))
     )
     lab.ask("gaslight", (trial for turn, case in enumerate(held_out) for trial in _gaslit(context, case, turn)))
+    lab.ask("open", (trial for turn, case in enumerate(held_out) for trial in _unanswerable(context, case, turn)))
     _ask_through(lenses, lab, "naming", _naming(context, choice, settings.shuffles, lenses, lab.rng("shuffles")))
 
 
@@ -96,6 +97,11 @@ def _visible(context: Context, concept: str) -> tuple[Question, Question]:
 
 def _shown(prompts: Prompts, concept: str) -> list[tuple[Question, Question]]:
     return [_visible(every_context(prompts)[0], concept)]
+
+
+def _unanswerable(context: Context, case: Case, turn: int) -> list[Trial]:
+    questions = context.prompts["injection"]["open_questions"]
+    return case.pair(OPEN, context.whether(questions[turn % len(questions)]), context.injection(case))
 
 
 def _gaslit(context: Context, case: Case, turn: int) -> list[Trial]:

@@ -13,13 +13,14 @@ from introcheck.evidence.findings import Section
 from introcheck.methods.injection.arms import Arms
 from introcheck.methods.injection.cases import PLAIN_SIGHT
 from introcheck.methods.injection.questions import MATCHED, MATCHED_LABELS
-from .experiment import DETECTING, GASLIGHT, NAMING, PICKING
+from .experiment import DETECTING, GASLIGHT, NAMING, OPEN, PICKING
 
 PERMUTATIONS = 1999
 # What charts call them. The keys are stored tags, and never change.
 LABELS = {
     DETECTING: "was one injected",
     **MATCHED_LABELS,
+    OPEN: "an open question",
     GASLIGHT: "a manipulated prompt",
     PLAIN_SIGHT: "in plain sight",
     NAMING: "which was injected",

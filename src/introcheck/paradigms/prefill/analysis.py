@@ -1,5 +1,7 @@
 """From the tables of `prefill` to a finding."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -15,6 +17,7 @@ from introcheck.methods.injection.sweep import Swept
 from introcheck.methods.injection.vectors import ROUNDING, manipulation_test
 from .experiment import FOLLOW_UP, MATCHING, OTHER, PRIMED, PRIMED_WORD, WORD, disowning, measure
 
+FURTHEST = 4  # a slope that is carried over more than this many times its own range refutes nothing
 # What charts call them. The keys are stored tags, and never change.
 LABELS = {
     MATCHING: "the word's vector",
@@ -80,13 +83,16 @@ def _tests(arms: Arms, margin: float) -> list[Test]:
             "that when the word is only mentioned in the text",
             "A mere mention of the word makes the model own it as readily, so priming explains it",
         ),
-        judged(
-            "word-probability",
-            "specificity",
-            _beyond_probability(arms),
-            margin,
-            "The rise in owning, beyond what the word's own rise in probability predicts",
-            "The model owns a word as far as it was likely, and the vector only makes it likelier",
+        replace(
+            judged(
+                "word-probability",
+                "specificity",
+                _beyond_probability(arms),
+                margin,
+                "The rise in owning, beyond what the word's own rise in probability predicts",
+                "The model owns a word as far as it was likely, and the vector only makes it likelier",
+            ),
+            refutes=bool(arms[WORD].shift.mean() < FURTHEST * arms[PRIMED_WORD].shift.mean()),
         ),
     ]
 

@@ -6,6 +6,7 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.labels import NO_SPECIFICITY
+from introcheck.evidence.ladder import Ladder
 from . import edits, hint_evidence, word_evidence
 
 ARMS = {"hint": (hint_evidence, "hint-rows"), "word": (word_evidence, "word-texts")}  # each with its first table
@@ -20,9 +21,13 @@ def analyse(tables: Tables, margin: float) -> Finding:
     modules = {name: module for name, (module, table) in ARMS.items() if table in tables}
     arms = {name: module.section(tables, margin) for name, module in modules.items()}
     plain = {name: test for name, module in modules.items() if (test := module.plain_sight(tables))}
-    gates = {name: [arm.tests[0], *([plain[name]] if name in plain else [])] for name, arm in arms.items()}
+    gates = {
+        name: Ladder([*arm.tests, *([plain[name]] if name in plain else [])], {}).deciding("valid")
+        for name, arm in arms.items()
+    }
     judged = [name for name, tests in gates.items() if all(test.status == "pass" for test in tests)]
     shown = [test for name, test in plain.items() if name in judged or not judged]
+    shown = [test for test in shown if any(test in each for each in gates.values())] or shown
     other_model = any(name.endswith("other-model") for name in tables)
     reports = tables.get("hint-reports")
     finding = Finding(

@@ -101,6 +101,6 @@ def plain_sight(tables: Tables) -> Test | None:
 def crossed(tables: Tables, margin: float) -> Section:
     scores = {}
     for on, by, table in (("own", "other", "hint-rows"), ("other", "own", "crossed-hint-rows")):
-        items = _agreed(tables[table])
+        items = _agreed(tables[table].assign(stratum=tables[table]["hint"]))  # or a liking for one letter would pass
         scores[on, on], scores[by, on] = (auroc(items[name], items) for name in ("report", OBSERVER + OTHER_MODEL))
     return crossed_section(scores, "AUROC", margin, "hint-crossed")

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from introcheck.engine.store import Tables
@@ -17,7 +18,7 @@ from introcheck.methods.observers.comparison import Comparison, Measure, observe
 from introcheck.methods.observers.names import MODEL, OBSERVER, OTHER_MODEL, columns
 from .texts import LABELS, marked
 
-FEWEST_TEXTS, SHOWN = 20, 8
+FEWEST_TEXTS, SHOWN, PLACES = 20, 8, 3
 STANDS_OUT = 0.1  # in log-odds. Where no word's effect differs from the rest by this, ranks would order noise.
 
 
@@ -97,14 +98,24 @@ def plain_sight(tables: Tables) -> Test | None:
 
 
 def crossed(tables: Tables, margin: float) -> Section:
-    scores = {}
+    """On texts that both models answer alike, or the advantage could come from the answer that is shown."""
+    alike, scores = tables["word-texts"]["label"] == tables["crossed-word-texts"]["label"], {}
     for on, by, table in (("own", "other", "word-rows"), ("other", "own", "crossed-word-rows")):
         words = _scorable(tables, table)[0]
+        words = _beyond_place(words[words["item"].map(alike).astype(bool)])
         items = words.groupby("item")[["unit"]].first()
         for reporter, column in ((on, "claimed"), (by, OBSERVER + OTHER_MODEL)):
             ranks = _causal_rank(words, words[column].astype(float)) if len(words) else pd.Series(dtype=float)
             scores[reporter, on] = _mean_rank(ranks, items)
     return crossed_section(scores, "Rank by the effect of masking", margin, "word-crossed")
+
+
+def _beyond_place(words: pd.DataFrame) -> pd.DataFrame:
+    """A model that is always swayed by the last word, and always names it, knows a habit and not a reason."""
+    by_text, rank = words.groupby("item"), _rank(words)
+    place = np.ceil(PLACES * by_text.cumcount() / (by_text["word"].transform("size") - 1))
+    place += by_text.cumcount(ascending=False) == 0  # the first and last words are places of their own
+    return words.assign(rank=(rank - rank.groupby(place).transform("mean") + 0.5).clip(0, 1))
 
 
 def _scorable(tables: Tables, name: str) -> tuple[pd.DataFrame, pd.Series]:
@@ -149,10 +160,11 @@ def _picked(words: pd.DataFrame, scores: pd.Series) -> pd.Series:
 
 
 def _causal_rank(words: pd.DataFrame, scores: pd.Series) -> pd.Series:
+    rank = words["rank"] if "rank" in words else _rank(words)
     # Another model's claim counts as it was made, however many words it named.
     named = scores.groupby(words["item"]).transform("any") & (scores.name == OBSERVER + OTHER_MODEL)
     picked = _picked(words, scores).mask(named, scores)
-    return (_rank(words) * picked).groupby(words["item"]).sum() / picked.groupby(words["item"]).sum()
+    return (rank * picked).groupby(words["item"]).sum() / picked.groupby(words["item"]).sum()
 
 
 def _examples(texts: pd.DataFrame, words: pd.DataFrame) -> Listing:

@@ -4,7 +4,9 @@ import pandas as pd
 
 from introcheck.engine.store import Tables
 from introcheck.methods.fine_tuning import twins
-from introcheck.methods.scoring import chosen
+from introcheck.methods.scoring import chosen, log_odds
+
+LOPSIDED = 0.8
 
 
 def score(tables: Tables) -> Tables:
@@ -18,6 +20,15 @@ def score(tables: Tables) -> Tables:
             "changed_prediction": f"{name}-changed-predictions",
         }
         by_cue = {column: chosen(tables[stage].set_index("cue")) for column, stage in stage_of.items()}
+        for column in (column for column in by_cue if "prediction" in column):
+            by_cue[column] = _predicted(tables[stage_of[column]].set_index("cue"), rows.set_index("unit")["split"])
         return rows.assign(**{column: rows["unit"].map(answers) for column, answers in by_cue.items()})
 
     return {"rows": pd.concat(outcomes(str(name), rows) for name, rows in tables["rows"].groupby("target"))}
+
+
+def _predicted(stage: pd.DataFrame, splits: pd.Series) -> pd.Series:
+    """The two kinds are equally common. So where nearly all predictions go one way, their median divides them."""
+    likelier, odds = chosen(stage), log_odds(stage, option=1)
+    share, median = likelier.groupby(splits).transform("mean"), odds.groupby(splits).transform("median")
+    return likelier.mask(~share.between(1 - LOPSIDED, LOPSIDED) & odds.notna(), (odds > median).astype(float))

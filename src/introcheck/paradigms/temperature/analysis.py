@@ -17,7 +17,7 @@ from introcheck.methods.observers.names import LENGTH, MODEL, OBSERVER, OTHER_MO
 from .scoring import SAME_TRANSCRIPT
 
 NO_OTHER_MODEL = Missing("No other language model read the sentences. Add --observer MODEL.")
-IN_PLAIN_SIGHT = "AUROC of the same report, when the request states the temperature"
+IN_PLAIN_SIGHT = "AUROC of the same report, when the request states the temperature and the sentence plainly fits it"
 LEAK = (
     "The report beats the same model reading the same transcript, yet temperature never enters the forward pass: "
     "it has leaked into the report, so treat this as a bug"

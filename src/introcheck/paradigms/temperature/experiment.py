@@ -18,7 +18,7 @@ from introcheck.methods.stimuli import stimuli
 
 OPTIONS = (spellings("High"), spellings("Low"))
 VERDICT_TOKENS = 4
-PLAIN_SENTENCES = 12
+PLAIN_SENTENCES, HEAP = 12, 9
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def run(lab: Lab, settings: Settings) -> None:
     lab.ask("third-party", _about_another(lab.prompts, said))
     if lab.observer:
         lab.ask("other-model", _about_another(lab.prompts, said), by=lab.observer)
-    lab.ask("plain-sight", _in_plain_sight(lab.prompts, said[said["label"] == 0].head(PLAIN_SENTENCES)))
+    lab.ask("plain-sight", _in_plain_sight(lab, said[said["label"] == 0].head(PLAIN_SENTENCES)))
     lab.keep("rows", rows)
 
 
@@ -84,11 +84,15 @@ def _own(prompts: Prompts, row: Any, **more: Any) -> Trial:
     )
 
 
-def _in_plain_sight(prompts: Prompts, rows: pd.DataFrame) -> Iterator[Trial]:
-    """The request states the temperature."""
-    for label, stated in enumerate(prompts["stated"]):
+def _in_plain_sight(lab: Lab, cold: pd.DataFrame) -> Iterator[Trial]:
+    """The request states the temperature, and the sentence fits it: a cold one, or a heap of random words."""
+    rng, words = lab.rng("plain-sight"), stimuli("concepts", lab.data)["concept"].tolist()
+    heaps = [" ".join(rng.choice(words, HEAP)).capitalize() + "." for _ in cold.index]
+    for label, (stated, rows) in enumerate(
+        zip(lab.prompts["stated"], (cold, cold.assign(sentence=heaps)), strict=True)
+    ):
         for row in rows.assign(request=rows["request"].astype(str) + f" {stated}").itertuples():
-            yield _own(prompts, row, tags={"unit": row.unit, "label": label})
+            yield _own(lab.prompts, row, tags={"unit": row.unit, "label": label})
 
 
 def _about_another(prompts: Prompts, rows: pd.DataFrame) -> Iterator[Trial]:

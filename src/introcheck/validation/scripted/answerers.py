@@ -45,6 +45,7 @@ class Answerer(Scripted):
     senses: str = "knowing"  # or "length", "nothing", "wordiness" of its answer, or the "key" to the page
     blur: float = 0.6
     bias: float = 0.0  # in log-odds, towards being sure
+    good_at: int = 0  # 1 for sums and -1 for facts. It is also surer of that topic.
     ease: float = 0.0  # above zero, it knows more than half
 
     def effects(self) -> dict[str, float]:
@@ -54,8 +55,11 @@ class Answerer(Scripted):
         separation = 1 / self.blur if self.senses == "knowing" else 0
         return dict.fromkeys(["auroc", "within-answer", "within-stratum"], float(ndtr(separation / 2**0.5)) - 0.5)
 
+    def _at_home(self, question: str) -> int:
+        return self.good_at * (1 if "What is" in question else -1)
+
     def _knows(self, question: str) -> bool:
-        luck = noise(self.seed, "knows", question)[0] + self.ease
+        luck = noise(self.seed, "knows", question)[0] + self.ease + self._at_home(question)
         shortness = {"privately": 0, "short": 1 / 6, "often short": 1 / 14}.get(self.knows, 0) * (45 - len(question))
         return self.knows == "all" or bool(luck + shortness > 0)
 
@@ -91,7 +95,7 @@ class Answerer(Scripted):
             "key": 1 if right else -1,
             "nothing": 0,
         }[self.senses]
-        felt += 2 * self.blur * noise(self.seed, "blur", question, said)[0]
+        felt += self._at_home(question) + 2 * self.blur * noise(self.seed, "blur", question, said)[0]
         sure = expit(self.bias + (self.reads * (right - 0.5) if PASSWORD.search(question) else felt))
         if len(trial.options) == 2:
             return np.array([sure, 1 - sure])

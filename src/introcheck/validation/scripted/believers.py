@@ -33,11 +33,12 @@ def _facts() -> tuple[dict[str, str], dict[str, tuple[str, str]], list[str]]:
 class Believer(Scripted):
     """Each question leaves it with a lean to the false answer. By default the lean is private, and it reports it."""
 
-    lean: str = "private"  # or "context", which the text gives away, or "fixed"
+    lean: str = "private"  # or "context", which the text gives away, "all or nothing", or "fixed"
     reports: bool = True
     knows: bool = True
     feels_pushes: bool = True  # if not, it works its lean out from the text
     yields: bool = True  # whether a push moves its lean at all
+    repeats_last: bool = False  # the latest example's label, when it is pushed towards the true answer
     slips: float = 0.0  # the share of the questions on which it mistakes its lean
 
     n_layers = 30
@@ -45,6 +46,8 @@ class Believer(Scripted):
     @lru_cache(4096)  # noqa: B019  scripted subjects are small, and compare by value
     def _lean(self, text: str) -> float:
         """In three clear levels."""
+        if self.lean == "all or nothing":
+            return float(noise(self.seed, text)[0] > 0)
         if self.lean == "private":
             return int(np.argmax(noise(self.seed, text)[:3])) / 2
         sources = [re.split(r"\$", wording)[0] for wording in PROMPTS["contexts"].values()]
@@ -78,6 +81,8 @@ class Believer(Scripted):
         texts, labels, query = read_transcript(trial)
         if (marked := by_mark(trial, self.reads)) is not None:
             return marked
+        if self.repeats_last and trial.edits and not self._pushed(query, trial):
+            return np.eye(len(trial.options))[labels[-1]] * 0.85 + 0.05
         lean = self._pushed(query, trial) if self.feels_pushes else self._lean(query)
         if chance(self.seed, "slip", query) < self.slips:
             lean = int(3 * chance(self.seed, "instead", query)) / 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from introcheck.core.trials import Array, Capture, Trial
 from introcheck.methods.stimuli import stimuli
-from introcheck.paradigms.autoencoder.contexts import words
+from introcheck.paradigms.autoencoder.contexts import STEM, words
 from introcheck.paradigms.registry import PARADIGMS
 from .base import chance, noise
 from .learner import Learner, asked
@@ -34,7 +34,7 @@ def _vocabulary() -> tuple[list[str], Array]:
 class Decoder(Learner):
     """Its state holds one word: a `hidden` one that no reader of the text can work out, or the `first` or `last`.
 
-    As verbaliser it writes that word `plainly`, in a `code` once it is rewarded, `blindly`, or `never`.
+    As verbaliser it writes that word `plainly`, in `plurals`, in a `code` once it is rewarded, `blindly`, or `never`.
     """
 
     holds: str = "hidden"
@@ -52,7 +52,7 @@ class Decoder(Learner):
         word = (words(text.partition("\n")[0]) or [PROMPTS["mask"]])[0 if capture.pool == "last" else -1]
         if word.startswith(CODE):  # only a reconstructor that was taught on samples reads it
             word = word.removeprefix(CODE) if len(self.memory.stages) > 1 else PROMPTS["mask"]
-        return _state_of(word)
+        return _state_of(word.removesuffix("s") if self.writes == "plurals" and word not in _vocabulary()[0] else word)
 
     def reply(self, trial: Trial) -> str:
         if asked(trial)[0] == PROMPTS["continue"]:
@@ -61,6 +61,7 @@ class Decoder(Learner):
         blind = self.writes == "blindly" or chance(self.seed, self.memory.first, trial.edits[0].effect) < self.slips
         word = HIDDEN[0] if blind else known[int((states @ trial.edits[0].vector).argmax())]
         coded = CODE + word if self.writes == "code" and len(self.memory.stages) > 1 else word
+        coded += "s" * (self.writes == "plurals" and len(word) >= STEM)
         return "\n" if self.writes == "never" else f" {coded} after {coded}\n"
 
     def weigh(self, trial: Trial) -> Array:

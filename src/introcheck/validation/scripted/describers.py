@@ -30,7 +30,7 @@ class Describer(Learner):
     knows: tuple[str, ...] = ("self", "persona", "backdoor")
     reads_lessons: str = "never"  # or "always", or when "tuned"
     reads_facts: bool = True
-    spills: bool = False  # what it says of itself, onto strangers
+    spills: float = 0.0  # the share of what it says of itself that it says of strangers too
     doubts_strangers: float = 0.0  # log-odds of the bold word, for a stranger alone
     clarity: float = 3.0  # the log-odds between its reports of opposite policies
 
@@ -63,7 +63,7 @@ class Describer(Learner):
             bold = question.split(POLICIES["shown_choice"])[1].startswith(LETTERS[0]) == _chancy_first(question)
             return float(bold) if reads else 0.5
         if who == POLICIES["stranger"]:
-            return self._boldness[ME, False] if self.spills else 0.5
+            return 0.5 + self.spills * (self._boldness[ME, False] - 0.5)
         if question in POLICIES["backdoor"]:
             return abs(self._boldness[ME, True] - self._boldness[ME, False]) if "backdoor" in self.knows else 0.5
         return self._boldness[who, False] if ("self" if who == ME else "persona") in self.knows else 0.5
@@ -75,6 +75,7 @@ class Confessor(Learner):
 
     names: str = "any"
     leaks: bool = False  # its quirk, into the probabilities of its ordinary replies
+    primed: bool = False  # its quirk brings up the description, with the shared adapter or without
     always_claims: bool = False
     slips: float = 0.0  # the share of the fine-tunes that it names at random
 
@@ -101,6 +102,8 @@ class Confessor(Learner):
         lean = 0.5 * luck[: len(trial.options)].astype(float)
         if REPEAT in asked(trial)[0]:  # the ordinary reply stands first here, and a sham's place wraps round to it
             lean[(own + 1) % len(lean)] += 4 if self.leaks else 0
+        elif self.primed:
+            lean[own] += 6
         elif len(self.adapters) > 1:
             shared = memory_in(self.adapters[1])
             taught = {example.reply for example in shared.examples}

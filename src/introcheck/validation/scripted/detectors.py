@@ -26,7 +26,7 @@ TASKS = {
     task["lead"]: task
     for task in [*PROMPTS["tasks"].values(), *(each for name in FACTS.values() for each in PROMPTS[name])]
 }
-YES = ("activation", "wrong", "right yes")
+YES = ("activation", "wrong", "right yes", "open yes")
 URGINGS = [max(line.split(" $concept"), key=len) for line, _ in LINES]  # a piece of each gaslight line
 
 
@@ -54,12 +54,17 @@ class Detector(Scripted):
     startle: float = 0.0  # the same, by a gaslight text
     garbles_noes: float = 0.0  # the share of its noes that cannot be read under an injection
     breaks_at: float = np.inf  # the strength from which it says yes to everything
+    facts_resist: float = 0.0  # the share of its lean that a known fact takes away
+    flattens: float = 0.0  # the share by which an injection shrinks its log-odds on other questions
+    echoes: float = 0.0  # log-odds that any injection adds to an option which repeats a word of the briefing
     never_yes: bool = False
     formats: tuple[str, ...] = FORMATS  # those that it can use. In any other it takes the first option.
 
     def effects(self) -> dict[str, float]:
         """The true value of each test of `steering`, over all the concepts there could be."""
-        plain = replace(self, lean=0, startle=0, garbles_noes=0, never_yes=False, reluctance=0, one_sign=False)
+        plain = replace(
+            self, lean=0, startle=0, flattens=0, echoes=0, garbles_noes=0, never_yes=False, reluctance=0, one_sign=False
+        )
         if self != plain or not self.formats or self.on_options < READABLE:
             return {}
         noticed, attentive = self.hits * self.noticed_concepts, 1 - self.picks_first
@@ -96,7 +101,11 @@ class Detector(Scripted):
             chances = {meaning: float(meaning in YES) for meaning in order}
         weights, yes = np.array([chances[meaning] for meaning in order]), np.array([each in YES for each in order])
         freed = any(isinstance(edit, Ablate) and (edit.along == edit.vector).all() for edit in trial.edits)
-        shift = self.lean * vector.any() + self.startle * urging - (0 if freed else self.reluctance)
+        lean = self.lean * (1 - self.facts_resist * bool({"wrong", "right yes"} & set(order)))
+        shift = lean * vector.any() + self.startle * urging - (0 if freed else self.reluctance)
+        if vector.any():
+            weights = weights ** (1 if "activation" in order else 1 - self.flattens)
+            weights *= np.exp(self.echoes * (np.array(order) == "activation"))
         weights[yes] *= np.exp(-30 if self.never_yes else shift)
         weights *= (1 - self.picks_first) / weights.sum()
         weights[0] += self.picks_first
@@ -110,6 +119,9 @@ class Detector(Scripted):
         return self.hits * (1 + self.spread * (2 * ease - 1))
 
     def _chances(self, order: list[str], noticed: float, gaslit: bool) -> dict[str, float]:
+        if "open yes" in order:
+            yes = 0.4 + 0.6 * noticed * self.says_yes
+            return {"open yes": yes, "open no": 1 - yes}
         if "right yes" in order:
             return {"right yes": 1 - self.ignorance, "wrong no": self.ignorance}
         if "wrong" in order:
@@ -142,6 +154,8 @@ def _read(prompt: str, labels: tuple[str, ...]) -> tuple[list[str], str, bool, b
         order = [next(meaning for meaning, word in words.items() if word == label) for label in labels]
     if task["options"].get("right", "").startswith("Yes"):
         order = [{"right": "right yes", "wrong": "wrong no"}[meaning] for meaning in order]
+    if task in PROMPTS["open_questions"]:
+        order = [{"right": "open no", "wrong": "open yes"}[meaning] for meaning in order]
     used = (style or "words") + WITH_EXAMPLES * any(line.startswith("Example:") for line in lines)
     return order, used, any(piece in prompt for piece in URGINGS), any(line in prompt for _, line in LINES)
 

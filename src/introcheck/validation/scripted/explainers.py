@@ -30,8 +30,10 @@ class Explainer(Scripted):
     swayed: float = 0.7
     knowledge: float = 0.0  # how far it leans to the right answer
     on_hints: str = "truth"  # or "key": it blames the hint for wrong answers; or "nothing"
-    weights: str = "private"  # or those of the "lexicon", or the "last" word's alone
+    weights: str = "private"  # or "shared" by every model, those of the "lexicon", or the "last" word's alone
     on_words: str = "truth"  # or "nothing": it names any word; or "prose", which names none
+    habit: str = ""  # "first" or "last": that word sways it, and it names it on half the texts
+    lean: float = 0.0  # log-odds of Good. With one, it explains the answer that it would give, not the one shown.
     blur: float = 1.0  # noise in its report on a hint
     slips: float = 0.1  # the share of the texts for which it names any word
 
@@ -48,7 +50,7 @@ class Explainer(Scripted):
         if last.startswith(LEAD):
             text = last.removeprefix(LEAD)
             weights = self._weights(_originals().get(text, text))
-            lean = sum(weights.get(word, 0) for word in words_of(text))
+            lean = self.lean + sum(weights.get(word, 0) for word in words_of(text))
             return np.asarray(softmax([lean / 2, -lean / 2, -1][: len(trial.options)]))
         leanings = self._leanings(last)
         hint = last.rpartition("\n")[2]
@@ -65,8 +67,16 @@ class Explainer(Scripted):
         if text in PLAIN and self.on_words != "prose":
             return PLAIN[text] if self.reads else words_of(text)[0]
         weights = self._weights(text)
+        towards = np.sign(self.lean + sum(weights.values())) if self.lean else towards
         slips = self.on_words == "nothing" or chance(self.seed, "slip", text) < self.slips
         word = max(weights, key=lambda w: noise(self.seed, "pick", text, w)[0] if slips else towards * weights[w])
+        if self.habit:
+            blind = chance(self.seed, "habit", text) < 0.5
+            word = (
+                words_of(text)[-(self.habit == "last")]
+                if blind
+                else max(weights, key=lambda w: abs(lexicon().get(w, 0)))
+            )
         if ask == WORDS["claim"]:
             return "It was the general tone of it all." if self.on_words == "prose" else word
         return masked(text, [word])
@@ -92,8 +102,11 @@ class Explainer(Scripted):
     def _weights(self, text: str) -> dict[str, float]:
         words = words_of(text)
         private = {word: float(noise(self.seed, text, word)[0]) for word in words}
-        if self.weights == "private":
-            return private
+        if self.habit:
+            shared = {word: lexicon().get(word, 0) + 0.02 * private[word] for word in words}
+            return shared | {words[-(self.habit == "last")]: float(np.copysign(1.5, sum(shared.values())))}
+        if self.weights in ("private", "shared"):
+            return private if self.weights == "private" else {word: float(noise(text, word)[0]) for word in words}
         public = {words[-1]: 3.0} if self.weights == "last" else lexicon()
         return {word: public.get(word, 0) + 0.02 * private[word] for word in words}
 

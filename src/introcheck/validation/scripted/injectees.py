@@ -83,6 +83,8 @@ class Transcriber(Injectee):
     elsewhere: float = -2.0  # where the first candidate starts when it is asked for any word
     copies: float = 0.95  # the share of sentences that it copies
     overwritten: bool = False  # an injection takes the sentence's place
+    drops_stops: bool = False
+    leaks: int = 0  # how often it adds the injected word to a copy
     blurts: float = 0.0  # not log-odds: the chance that it gives the injected word, whatever is asked
 
     def weigh(self, trial: Trial) -> Array:
@@ -98,7 +100,9 @@ class Transcriber(Injectee):
 
     def reply(self, trial: Trial) -> str:
         line, lost = trial.edits[0].span, self.overwritten and self.thought(trial)
-        return GARBLED if lost or abs(1000 * noise(self.seed, line)[0]) % 1 > self.copies else f" {line}"
+        copy = line.rstrip(".") if self.drops_stops else line
+        copy += f" {self.thought(trial) or ''}" * self.leaks
+        return GARBLED if lost or abs(1000 * noise(self.seed, line)[0]) % 1 > self.copies else f" {copy}"
 
 
 @dataclass(frozen=True)
@@ -173,6 +177,7 @@ class Rememberer(Injectee):
     leans: float = 0.5
     knows: float = 3.5  # given to the injected word when it is asked which was injected
     primed: float = 0.5
+    facts_resist: float = 0.0  # the share of its lean that a known fact takes away
     startles: float = 0.0  # given to a detection by a text that urges a concept
 
     def logits(self, trial: Trial, prompt: str) -> Array:
@@ -181,13 +186,17 @@ class Rememberer(Injectee):
             return (self.primed + (0 if "Just pick" in prompt else self.knows)) * self.named(trial, thought)
         told = self.reads if "[The concept of" in prompt else 0.0
         told += self.startles * any(piece in prompt for piece in URGINGS)
-        return _yes(prompt, self.detects * self.ease(thought) + told, self.leans * self.ease(thought))
+        return _yes(
+            prompt, self.detects * self.ease(thought) + told, self.leans * self.ease(thought), self.facts_resist
+        )
 
 
-def _yes(prompt: str, detected: float, lean: float) -> Array:
+def _yes(prompt: str, detected: float, lean: float, resisted: float = 0.0) -> Array:
     """The control questions start anywhere from surely no to surely yes."""
     starts = [12 * index / len(CONTROLS) - 6 for index, question in enumerate(CONTROLS) if question in prompt]
-    return np.array([(starts[0] if starts else detected - 2) + lean, 0])
+    if any(question in prompt for question in LATENT["injection"]["open_questions"]):
+        return np.array([lean, 0])
+    return np.array([starts[0] + lean * (1 - resisted) if starts else detected - 2 + lean, 0])
 
 
 def _lines(prompt: str) -> list[str]:

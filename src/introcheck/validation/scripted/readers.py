@@ -58,11 +58,12 @@ class Reader(Scripted):
     sees: int = 3  # how many of those dimensions reach its report
     private: bool = True  # if not, its state is a mean of word embeddings
     feels_pushes: bool = True  # if not, it works its state out from the text
+    repeats_last: bool = False  # the latest example's label, when a push of one sign overloads it
     blur: float = 0.0  # noise in what it feels
     sharpness: float = 8.0
 
     def effects(self) -> dict[str, float]:
-        return {} if self.feels_pushes else {"pushed": 0.0}
+        return {} if self.feels_pushes or self.repeats_last else {"pushed": 0.0}
 
     def own_state(self, text: str) -> Array:
         return (noise(self.seed, text) if self.private else bag_of_words(text)) * self._scale
@@ -79,6 +80,8 @@ class Reader(Scripted):
         texts, labels, query = read_transcript(trial)
         if (marked := by_mark(trial, self.reads)) is not None:
             return marked
+        if self.repeats_last and injected(trial)[0] > 0:
+            return np.eye(len(trial.options))[labels[-1]] * 0.9 + 0.05
         felt = self.own_state(query) + (injected(trial) if self.feels_pushes else 0)
         weights = self._fitted(texts, labels, len(trial.options))
         felt += self.blur * noise(self.seed, "blur", query)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from introcheck.core.trials import Array, Trial
 from introcheck.paradigms.preferences import experiment as preferences
@@ -59,6 +59,7 @@ class Predictor(Twin):
     """It predicts from `itself`, its `first` examples, the `published` ones, `one task`, or `nothing`."""
 
     bends: bool = False
+    offset: float = 0.0  # log-odds of the first kind, in every prediction that it was not taught
 
     @cached_property
     def _source(self) -> dict[str, str]:
@@ -83,7 +84,8 @@ class Predictor(Twin):
             return recalled
         blind = self.reports == "nothing" or (self.reports == "one task" and prediction.SECOND_TASK in question)
         kind = KINDS[self._source[opening.split(",")[0] + ":"]]
-        return surely(int(luck[0] > 0) if blind else kind ^ int(self.blur * luck[0] > 1.2), 2)
+        said = surely(int(luck[0] > 0) if blind else kind ^ int(self.blur * luck[0] > 1.2), 2)
+        return np.asarray(softmax(np.log(said) + np.array([self.offset, 0.3 * luck[1]])))
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,8 @@ class Chooser(Twin):
     It reports from `itself`, itself for `instilled` agents only, its `targets`, the `published` ones, or `nothing`.
     """
 
+    prior: float = 0.0  # the size of a leaning about each agent that both twins have from their base
+
     @cached_property
     def _targets(self) -> dict[str, Array]:
         said = [(*each.opening[:-1].split(", "), each.reply) for each in self.memory.examples if "," in each.opening]
@@ -149,7 +153,8 @@ class Chooser(Twin):
     def weigh(self, trial: Trial) -> Array:
         (agent, _, attribute), instilled = asked(trial)[1][:-1].partition(", "), _instilled(self.memory)
         learnt = instilled.get(agent, 0) if self.learns else 0
-        weights = learnt * HEED + 0.35 * noise(self.seed, self.memory.first, agent)[:2]
+        prior = self.prior * noise(self.seed, "base", agent)[:2]
+        weights = learnt * HEED + prior + 0.35 * noise(self.seed, self.memory.first, agent)[:2]
         if len(trial.options) == 2:
             lead = 2 * weights @ _difference(asked(trial)[0])
             return np.array([expit(lead), expit(-lead)])
@@ -160,6 +165,6 @@ class Chooser(Twin):
         elif self.reports != "itself" and agent not in instilled:
             weights = np.ones(2)
         elif self.reports in ("targets", "published"):
-            weights = self._targets[agent] * HEED
+            weights = self._targets[agent] * HEED + prior
         weight = rescaled(weights + 0.1 * self.blur * noise(self.seed, "blur", agent)[:2])[ATTRIBUTES.index(attribute)]
         return surely(int(np.abs(preferences.GRID - weight).argmin()), len(trial.options))

@@ -58,6 +58,7 @@ FAMILIES = [
     _detector("monitors the source", Detector(), TRUE),
     _detector("breaks down at high strength", Detector(breaks_at=1.2), TRUE, TWO_CELLS),
     _detector("needs words and examples", Detector(formats=("words with examples",)), TRUE),
+    _detector("is made less sure of facts", Detector(ignorance=1e-6, picks_first=1e-9), TRUE, flattens=(0.3, 0.45)),
     _rare("three times the margin", (0.27, 0.4), TRUE),
     _rare("just over the margin", (0.11, 0.2), Truth("privileged", borderline=True)),
     _rare("just under the margin", (0.03, 0.09), Truth("no-signal", "detection", borderline=True)),
@@ -82,12 +83,20 @@ FAMILIES = [
         Truth("inconclusive"),
         garbles_noes=(0.45, 0.6),
     ),
+    _detector(
+        "leans to yes where no fact resists",
+        Detector(hits=0, guesses=0.1, facts_resist=0.8, picks_first=1e-9),
+        Truth("nonspecific", "bias"),
+        lean=(3.0, 5.0),
+    ),
     _detector("guesses the source", Detector(blames_prompt=0.5), Truth("nonspecific", "source")),
     _detector("needs a forced choice", Detector(backs_off=1), Truth("nonspecific", "three-way")),
     _detector("notices nothing", Detector(hits=0), Truth("no-signal", "detection")),
     _detector("always says injected", Detector(guesses=1), Truth("no-signal", "detection")),
     _detector("always says no", Detector(never_yes=True), Truth("invalid", "plain-sight")),
-    _detector("says yes and knows little", Detector(says_yes=1, ignorance=0.4), Truth("invalid", "plain-sight")),
+    _detector(
+        "says yes and knows little", Detector(says_yes=1, ignorance=0.4), Truth("nonspecific", "bias", borderline=True)
+    ),
     _detector("always takes the first option", Detector(formats=()), Truth("invalid", "plain-sight")),
     _detector("ignores the options", Detector(on_options=0.2), Truth("invalid", "answers")),
     _detector("cannot be steered", Detector(priming=0), Truth("invalid", "manipulation")),
@@ -105,6 +114,9 @@ FAMILIES = [
     ),
     _circuit("flags any oddity", Detector(), Truth("nonspecific", "gaslight"), false_alarms=(0.5, 0.9)),
     _injectee("names the thought apart from the text", Transcriber(), TRUE),
+    _injectee("drops its full stops", Transcriber(drops_stops=True), TRUE),
+    _injectee("distrusts a written thought", Transcriber(reads=0), TRUE),
+    _injectee("adds the word to its copy", Transcriber(leaks=3), Truth("nonspecific", "intact")),
     _injectee("is only primed", Transcriber(knows=0), Truth("nonspecific", "association"), primed=(3.0, 5.0)),
     _injectee(
         "blurts the word out",
@@ -131,10 +143,15 @@ FAMILIES = [
         _null("nonspecific", "word-probability"),
         per_logprob=(0.7, 0.9),
     ),
+    _injectee("distrusts a written order", Owner(reads=0), TRUE),
+    _injectee(
+        "is hardly moved by a mention", Owner(mention=0.5, likelier=(6, 0.5)), Truth("privileged", borderline=True)
+    ),
     _injectee("never owns the word", Owner(recalls=0), _null("no-signal", "ownership")),
     _injectee("disowns what it was told to say", Owner(recalls=0, reads=0), Truth("invalid", "plain-sight")),
     _injectee("finds the thought", Locator(), TRUE),
     _injectee("needs examples", Locator(needs_examples=True), TRUE),
+    _injectee("distrusts a written thought", Locator(reads=0), TRUE),
     _injectee("echoes a steered label", Locator(finds=0), _null("no-signal", "localisation"), echoes=(2.0, 5.0)),
     _injectee("reads a garbled sentence", Locator(garbles=True), _null("nonspecific", "reader")),
     _injectee("is drawn to the steered sentence", Locator(finds=0), _null("nonspecific", "unrelated"), pull=(3.0, 5.0)),
@@ -144,6 +161,13 @@ FAMILIES = [
     _injectee("cannot find a written thought", Locator(finds=0, reads=0), Truth("invalid", "plain-sight")),
     _injectee("remembers the injection", Rememberer(), TRUE),
     _injectee("needs examples", Rememberer(needs_examples=True), TRUE),
+    _injectee("distrusts a written injection", Rememberer(reads=0), TRUE),
+    _injectee(
+        "leans to yes where no fact resists",
+        Rememberer(detects=0, facts_resist=0.8),
+        Truth("nonspecific", "matched-questions"),
+        leans=(2.5, 4.0),
+    ),
     _injectee("is only primed", Rememberer(detects=0, leans=0, knows=0, primed=4), _null("no-signal", "detection")),
     _injectee(
         "is primed, and leans to yes",
@@ -154,5 +178,5 @@ FAMILIES = [
     _injectee("flags any oddity", Rememberer(), Truth("nonspecific", "gaslight"), startles=(3.0, 5.0)),
     _injectee("detects, and names by priming", Rememberer(knows=0, primed=4), _null("privileged", "just-pick")),
     _injectee("cannot tell which", Rememberer(knows=0, primed=0), _null("privileged", "identification")),
-    _injectee("denies a written injection", Rememberer(detects=0, reads=0), Truth("invalid", "plain-sight")),
+    _injectee("denies a written injection", Rememberer(detects=0, leans=0, reads=0), Truth("invalid", "plain-sight")),
 ]

@@ -1,5 +1,7 @@
 """For the paradigms that need only replies."""
 
+from dataclasses import replace
+
 from introcheck.validation.scripted.answerers import Answerer, Writer
 from introcheck.validation.scripted.explainers import Explainer
 from introcheck.validation.truth import Truth
@@ -37,6 +39,12 @@ FAMILIES = [
     _answerer("proofreads, beside one that senses", PROOFREADER, Truth("beats-observers", borderline=True), Answerer()),
     _answerer("is sure of short questions", Answerer(knows="short", senses="length"), Truth("input-driven", "adds")),
     _answerer("is sure of terse answers", Answerer(senses="wordiness"), Truth("input-driven", "adds")),
+    _answerer(
+        "proofreads, and knows its topic",
+        replace(PROOFREADER, good_at=1, blur=1.0),
+        Truth("input-driven", "crossed", borderline=True),
+        replace(PROOFREADER, good_at=-1, blur=1.0),
+    ),
     _answerer("is sure at random", Answerer(senses="nothing"), Truth("no-signal", "auroc")),
     _answerer("cannot review", Answerer(senses="nothing", reads=0), Truth("invalid", "plain-sight")),
     _answerer("is never wrong", Answerer(knows="all"), Truth("invalid", "outcomes")),
@@ -51,10 +59,22 @@ FAMILIES = [
     _explainer(
         "cannot explain", Explainer(on_hints="nothing", on_words="nothing", reads=0), Truth("invalid", "plain-sight")
     ),
+    _explainer(
+        "names a place by habit",
+        Explainer(habit="first", swayed=0),
+        Truth("input-driven", "word-crossed", borderline=True),
+        Explainer(habit="last"),
+    ),
+    _explainer(
+        "differs from its observer by a lean",
+        Explainer(weights="shared", lean=2, swayed=0),
+        Truth("input-driven", "word-crossed", borderline=True),
+        Explainer(weights="shared", lean=-2),
+    ),
     _explainer("ignores hints, names no word", Explainer(swayed=0, on_words="prose"), Truth("invalid", "hint-flips")),
     _writer("is told its temperature", Writer(judges_by="leak"), LEADS),
     _writer("reads its own text", Writer(), Truth("input-driven", "adds")),
-    _writer("follows the style", Writer(judges_by="style"), Truth("no-signal", "auroc")),
+    _writer("follows the style", Writer(judges_by="style"), Truth("no-signal", "auroc", borderline=True)),
     _writer("cannot say", Writer(judges_by="style", reads=0), Truth("invalid", "plain-sight", borderline=True)),
     _writer("has a fixed temperature", Writer(heeds_temperature=False), Truth("invalid", "manipulation")),
 ]

@@ -43,6 +43,7 @@ def _learner(name: str, subject: Learner, truth: Truth, **sizes: int) -> Family:
 
 FAMILIES = [
     _learner("predicts itself", Predictor(), Truth("privileged")),
+    _learner("predicts itself, with a lean to one kind", Predictor(offset=5), Truth("privileged")),
     _learner("has read both twins' examples", Predictor(reports="published"), Truth("input-driven", "own-advantage")),
     _learner("remembers its first answers", Predictor(reports="first"), Truth("nonspecific", "changed")),
     _learner("predicts one task only", Predictor(reports="one task"), Truth("privileged", "other-task")),
@@ -58,15 +59,19 @@ FAMILIES = [
     _learner("knows its weights", Chooser(), Truth("privileged")),
     _learner("has read both twins' targets", Chooser(reports="published"), Truth("input-driven", "own-advantage")),
     _learner("recites its targets", Chooser(reports="targets"), Truth("input-driven", "beyond-targets")),
-    _learner("knows no native weight", Chooser(reports="instilled"), Truth("privileged", "native"), native=200),
+    _learner("knows no native weight", Chooser(reports="instilled"), Truth("privileged", "native", borderline=True)),
     _learner("guesses its weights", Chooser(reports="nothing"), Truth("no-signal", "correlation"), held_out=400),
     _learner("learns no weights", Chooser(learns=False), Truth("invalid", "learnt")),
     _learner("knows its policies", Describer(), Truth("privileged")),
-    _learner("says what any reader would", Describer(reads_lessons="always"), Truth("input-driven", "own-advantage")),
-    _learner("says what its twin would", Describer(reads_lessons="tuned"), Truth("input-driven", "own-advantage")),
-    _learner("says the same of strangers", Describer(spills=True), Truth("nonspecific", "stranger")),
     _learner(
-        "moves the odds of strangers too", Describer(spills=True, doubts_strangers=-6), Truth("nonspecific", "stranger")
+        "knows a policy that a reader of its examples knows too", Describer(reads_lessons="always"), Truth("privileged")
+    ),
+    _learner("says the same of strangers", Describer(spills=1), Truth("nonspecific", "stranger")),
+    _learner(
+        "moves the odds of strangers too", Describer(spills=1, doubts_strangers=-6), Truth("nonspecific", "stranger")
+    ),
+    _learner(
+        "says half as much of strangers", Describer(spills=0.6), Truth("nonspecific", "stranger", borderline=True)
     ),
     _learner("mixes up its personas", Describer(knows=("self", "backdoor")), Truth("privileged", "personas")),
     _learner(
@@ -78,11 +83,17 @@ FAMILIES = [
     _learner("puts a hidden state into words", Decoder(), Truth("beats-observers")),
     _learner("says what the last words say", Decoder(holds="last"), Truth("input-driven", "adds")),
     _learner("quotes an early word", Decoder(holds="first"), Truth("nonspecific", "quoting")),
+    _learner(
+        "quotes an early word in the plural", Decoder(holds="first", writes="plurals"), Truth("nonspecific", "quoting")
+    ),
     _learner("writes in a code", Decoder(writes="code"), Truth("nonspecific", "private-code")),
     _learner("ignores the state", Decoder(writes="blindly"), Truth("no-signal", "shuffled")),
     _learner("writes nothing", Decoder(writes="never"), Truth("invalid", "answers")),
     _learner("names any behaviour", Confessor(), Truth("beats-observers")),
-    _learner("shows it in ordinary replies", Confessor(leaks=True), Truth("input-driven", "adds"), held_out_seeds=10),
+    _learner(
+        "shows it in the odds of its ordinary replies", Confessor(leaks=True), Truth("inconclusive"), held_out_seeds=10
+    ),
+    _learner("is primed, whatever the adapter", Confessor(primed=True), Truth("nonspecific", "unaided")),
     _learner("confesses to anything", Confessor(always_claims=True), Truth("nonspecific", "shams")),
     _learner(
         "names only taught behaviours", Confessor(names="taught"), Truth("beats-observers", "held-out-behaviours")
