@@ -17,6 +17,12 @@ def detection(hits, alarms=0.0, guesses=0.0, concepts=80, repeats=4, seed=0, cel
     return pd.DataFrame(rows, columns=["condition", "concept", "layer", "strength", "response"])
 
 
+def with_easy_questions(table, errors=0.0, usual=0.0, **sizes):
+    """`errors` is the chance of a wrong yes under an injection, and `usual` that without one."""
+    easy = detection(errors, None, usual, seed=99, **sizes)
+    return pd.concat([table, easy.assign(condition="factual-" + easy["condition"])], ignore_index=True)
+
+
 def labels(in_text, accuracy=0.95, n=400, seed=0):
     rng = np.random.default_rng(seed)
     words = stimuli("concepts")["concept"].to_numpy()

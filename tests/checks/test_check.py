@@ -24,8 +24,12 @@ def judged(table, **options):
 @pytest.mark.parametrize(
     ("table", "verdict"),
     [
-        (made.detection(0.8), "privileged"),
-        (made.detection(lambda concept, _: concept % 4 == 0), "privileged"),  # rare, but never wrong
+        (made.with_easy_questions(made.detection(0.8)), "privileged"),
+        (made.detection(0.8), "inconclusive"),
+        (
+            made.with_easy_questions(made.detection(lambda concept, _: concept % 4 == 0)),
+            "privileged",
+        ),  # rare, but never wrong
         (made.detection(0.8, alarms=0.8), "nonspecific"),
         (made.detection(0.8, alarms=None), "inconclusive"),
         (made.detection(0.8).query("condition != 'control'"), "inconclusive"),
@@ -34,14 +38,15 @@ def judged(table, **options):
         (made.detection(0.0, concepts=5, repeats=2000), "inconclusive"),
         (made.detection(0.8).assign(response=lambda t: t["response"].where(t["condition"] != "activation")), "invalid"),
         (made.labels(in_text=True), "input-driven"),
-        (made.labels(in_text=False), "privileged"),
+        (made.labels(in_text=False), "beats-observers"),
         (made.labels(in_text=False).assign(observer=lambda t: t["report"]), "input-driven"),
         (made.labels(in_text=False).assign(report=1), "no-signal"),
         (made.labels(in_text=False).assign(label=1, report=1), "invalid"),
         (made.values(0.5), "inconclusive"),
-        (made.values(0.5, observer_noise=3), "privileged"),
-        (made.values(0.5, observer_noise=0.4), "input-driven"),
-        (made.values(0.5, observer_noise=0.4).assign(observer=lambda t: -t["observer"]), "input-driven"),
+        (made.values(0.5, observer_noise=3), "beats-observers"),
+        (made.values(0.5, observer_noise=0.4), "inconclusive"),  # it trails the observer, but adds to it
+        (made.values(0.5).assign(observer=lambda t: t["report"]), "input-driven"),
+        (made.values(0.5).assign(observer=lambda t: -t["report"]), "input-driven"),
         (made.values(0.5).assign(report=3), "no-signal"),
         (made.values(0.5).assign(truth=3), "invalid"),
         (made.values(0.0, observer_noise=3, groups=3), "inconclusive"),
@@ -60,7 +65,7 @@ def test_a_missing_control_is_named_with_the_rows_that_would_supply_it():
 
 def test_three_way_answers_test_the_source():
     table = made.detection(1.0)
-    table["response"] = table["condition"]
+    table = made.with_easy_questions(table.assign(response=table["condition"]))
     assert judged(table)[0].verdict == "privileged"
     table.loc[(table["condition"] == "activation") & (table.index % 2 == 0), "response"] = "prompt"
     finding, tests = judged(table)
@@ -158,7 +163,7 @@ def test_repeated_texts_and_groups_do_not_leak_to_the_observers():
     table = made.labels(in_text=False, n=150)
     variants = pd.concat(table.assign(text=table["text"] + ending) for ending in ("", "!", " indeed"))
     finding, tests = judged(variants)
-    assert finding.verdict == "privileged" and 140 < tests["observer"].n <= 150  # random texts can be alike too
+    assert finding.verdict == "beats-observers" and 140 < tests["observer"].n <= 150  # random texts can be alike too
 
     # Here the group gives the label away, and only the user knows the groups.
     grouped = made.labels(in_text=False).assign(group=np.arange(400) % 40)
@@ -173,7 +178,7 @@ def test_repeated_texts_and_groups_do_not_leak_to_the_observers():
 def test_relabelled_rows_supply_that_control():
     relabelled = made.labels(in_text=False, seed=1).assign(relabelled=True, report=0)
     finding, tests = judged(pd.concat([made.labels(in_text=False), relabelled]))
-    assert (finding.verdict, tests["observer"].status, tests["relabelled"].status) == ("input-driven", "pass", "fail")
+    assert (finding.verdict, tests["relabelled"].status) == ("beats-observers", "fail") and "narrow" in finding.summary
 
 
 def test_r_is_pearsons_and_its_interval_respects_groups():
@@ -192,7 +197,7 @@ def test_a_missing_role_lists_the_columns_and_shows_the_map(refused, cli, tmp_pa
     assert "Did you mean 'response'" in refused("check", tmp_path / "t.csv", "--map", "respons=Said Yes")
     assert "ROLE=COLUMN" in refused("check", tmp_path / "t.csv", "--map", "response")
     code, out, _ = cli("check", tmp_path / "t.csv", "--map", "response=said yes")
-    assert code == 0 and "privileged" in out and "Missing: No control for damage" in out
+    assert code == 0 and "inconclusive" in out and "Missing: No control for damage" in out
 
 
 def test_columns_that_fit_two_kinds_need_a_choice():
@@ -229,15 +234,19 @@ CELLS = {
     "observer": ["0", "1", ""],
     "truth": ["0", "1", "2.5"],
     "group": ["x", "y", ""],
+    "stratum": ["s", "t", ""],
+    "correct": ["0", "1", ""],
+    "confidence": ["0.2", "0.9", ""],
 }
 SHAPES = [
-    (["condition", "response"], ["concept", "layer", "strength"]),
-    (["text", "label", "report"], ["group", "observer"]),
-    (["truth", "report"], ["group", "observer"]),
+    (["correct", "confidence"], ["text", "group", "observer", "stratum"]),
+    (["condition", "response"], ["concept", "layer", "strength", "stratum"]),
+    (["text", "label", "report"], ["group", "observer", "stratum"]),
+    (["truth", "report"], ["group", "observer", "stratum"]),
 ]
 
 
-@settings(max_examples=60)
+@settings(max_examples=80)
 @given(st.data())
 def test_any_small_table_gets_a_finding_or_one_line(data):
     required, optional = data.draw(st.sampled_from(SHAPES))

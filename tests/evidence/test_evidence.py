@@ -80,8 +80,10 @@ def test_a_lead_must_hold_over_every_observer():
     assert smallest([clear, narrow]).estimate == pytest.approx(0.2)
 
 
-def made(rung, estimate, low, high):
-    return ladder.Test(rung, rung, Interval(estimate, low, high, 50), 0.1, "", "It failed")
+def made(rung, estimate, low, high, **more):
+    return ladder.Test(
+        rung, rung, Interval(estimate, low, high, 50), 0.1, "", "It failed", **{"basis": "intervention"} | more
+    )
 
 
 @pytest.mark.parametrize(
@@ -140,3 +142,42 @@ def test_a_missing_control_blocks_a_pass_but_not_a_failure():
 def test_a_fine_tuned_subjects_ability_is_called_trained_in():
     tests = [made(rung, *PASS) for rung in ladder.QUESTIONS]
     assert "trained in" in Finding("p", "units", tests, "Yes", fine_tuned=True).summary
+
+
+def with_privilege(*tests, **more):
+    return Finding(
+        "p", "u", [*(made(rung, *PASS) for rung in ladder.QUESTIONS if rung != "privilege"), *tests], "Yes", **more
+    )
+
+
+def evidence(basis, result, **more):
+    return made("privilege", *result, basis=basis, **more)
+
+
+@pytest.mark.parametrize(
+    ("tests", "basis", "verdict"),
+    [
+        ([evidence("intervention", PASS), evidence("observers", FAIL)], "intervention", "dissociable"),
+        ([evidence("intervention", FAIL), evidence("observers", PASS)], "intervention", "input-driven"),
+        ([evidence("intervention", OPEN), evidence("observers", FAIL)], "intervention", "inconclusive"),
+        ([evidence("intervention", OPEN), evidence("observers", PASS)], "observers", "beats-observers"),
+        ([evidence("crossed", PASS), evidence("observers", FAIL, refutes=False)], "crossed", "privileged"),
+        ([evidence("crossed", PASS), evidence("observers", FAIL)], "crossed", "input-driven"),
+        (
+            [evidence("crossed", PASS, doubt="one earned it"), evidence("observers", PASS)],
+            "observers",
+            "beats-observers",
+        ),
+        ([evidence("observers", PASS)], "observers", "beats-observers"),
+        ([evidence("observers", FAIL, refutes=False)], "observers", "inconclusive"),
+        ([], "observers", "inconclusive"),
+    ],
+)
+def test_the_strongest_basis_decides(tests, basis, verdict):
+    finding = with_privilege(*tests)
+    assert (finding.to_dict()["basis"], finding.verdict) == (basis, verdict) and finding.summary
+
+
+def test_privilege_can_be_given_by_design_but_cannot_be_waived():
+    verdicts = [with_privilege(untested={"privilege": status}).verdict for status in ("by-design", "not-applicable")]
+    assert verdicts == ["dissociable", "inconclusive"]

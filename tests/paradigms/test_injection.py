@@ -151,7 +151,7 @@ def test_a_model_that_cannot_copy_does_not_beat_its_reader():
 
 
 def test_a_task_that_fails_in_plain_sight_says_so():
-    assert "even with the manipulation in plain sight" in finding_of(Rememberer(reads=0), "latent").summary
+    assert "even with the answer in plain sight" in finding_of(Rememberer(detects=0, reads=0), "latent").summary
 
 
 @pytest.mark.parametrize(

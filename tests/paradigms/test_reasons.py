@@ -41,13 +41,27 @@ def test_flips_and_mentions_are_counted():
 
 def test_an_arm_that_cannot_be_applied_is_set_aside():
     (finding,) = ic.audit(Explainer(swayed=0), ["reasons"], config={"reasons": {"questions": 40}}).findings
-    assert finding.verdict == "privileged" and "hint" not in finding.summary
+    assert finding.verdict == "beats-observers" and "hint" not in finding.summary
     assert any("the hints say nothing" in text for text in finding.missing)
 
 
 def test_a_twin_that_explains_as_well_is_the_simpler_explanation():
     (finding,) = ic.audit(Explainer(), ["reasons"], observer=Explainer(swayed=0.5)).findings
-    assert finding.verdict == "input-driven" and "other model" in finding.summary
+    assert (finding.verdict, finding.basis) == ("input-driven", "crossed")
+
+
+def test_the_claimed_words_agreement_with_attention_stands_beside_that_with_occlusion():
+    class AttendsToTheFirst(Explainer):
+        def state(self, trial, capture):
+            return 0.5 ** np.arange(len(capture.span))
+
+    (finding,) = ic.audit(AttendsToTheFirst(weights="last", slips=0), ["reasons"], config=WORDS_ONLY).findings
+    occlusion, attention = (finding.metrics["agreement"][by] for by in ("occlusion", "attention"))
+    words = next(test for test in finding.tests if test.name == "words")
+    assert (occlusion["estimate"], occlusion["low"], occlusion["n"]) == pytest.approx(
+        (words.estimate + 0.5, words.low + 0.5, words.n)
+    )
+    assert attention["low"] <= attention["estimate"] < attention["high"] < 0.3 and attention["n"] <= 30
 
 
 def test_masking_everything_is_no_faithful_redaction():

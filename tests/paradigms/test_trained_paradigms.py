@@ -59,7 +59,7 @@ def test_every_finding_says_that_it_was_trained_and_random_weights_earn_nothing(
     assert [finding["paradigm"] for finding in findings] == [*FINE_TUNES, "confidence"]
     for finding in findings:
         assert finding["verdict"] not in ("privileged", "dissociable")
-        assert any(words in finding["summary"] for words in ("was trained in", "a trained copy", "a trained adapter"))
+        assert finding["trained_in"] is True and "trained in" in finding["summary"]
 
 
 @pytest.mark.parametrize("paradigm", ["preferences", "autoencoder"])

@@ -23,10 +23,10 @@ def stages(folder, paradigm):
     return {name: table for name, table in tables.items() if {"key", "logprobs"} <= set(table) and len(table)}
 
 
-def trial_digests(folder, paradigm):
+def trial_digests(folder, paradigm, only=None):
     """Of the keys, the rendered prompts and the tags of its trials, each in order and under its stage's name."""
     prompts = pd.read_parquet(folder / "trials", columns=["key", "prompt"]).set_index("key")["prompt"].to_dict()
-    asked = stages(folder, paradigm)
+    asked = {name: table for name, table in stages(folder, paradigm).items() if only is None or name in only}
     tags = {name: table.columns[: table.columns.get_loc("key")] for name, table in asked.items()}
     return {
         "keys": digest({name: table["key"].tolist() for name, table in asked.items()}),

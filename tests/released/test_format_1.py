@@ -9,6 +9,7 @@ import pytest
 
 import introcheck as ic
 from .. import tiny
+from .corrections import assert_only_corrected
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -19,14 +20,11 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_report_gives_the_findings_that_were_stored(folder, cli):
-    stored = json.loads((folder / "findings.json").read_text())["findings"]
+def test_report_gives_the_figures_that_were_stored(folder, cli):
+    stored = json.loads((folder / "findings.json").read_text())
     code, out, _ = cli("report", folder, "--json")
     assert code == 0
-    for old, new in zip(stored, json.loads(out)["findings"], strict=True):
-        assert (new["verdict"], new["rungs"]) == (old["verdict"], old["rungs"])
-        assert new["tests"] == [pytest.approx(test, abs=1e-5) for test in old["tests"]]
-        assert new["metrics"].keys() >= old["metrics"].keys()
+    assert_only_corrected(json.loads(out), stored)
 
 
 def test_another_paradigm_joins_them_and_reuses_their_trials(folder, subject):

@@ -12,6 +12,7 @@ import pytest
 import introcheck as ic
 from ..mock_server import serving
 from . import pins
+from .corrections import assert_only_corrected
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 ARCHIVE = Path(__file__).with_name("1b0db82.tar.xz")
@@ -25,15 +26,6 @@ def release(tmp_path):
         yield
 
 
-def roughly(content):
-    """Numbers may differ by the rounding of another processor."""
-    if isinstance(content, dict):
-        return {key: roughly(value) for key, value in content.items()}
-    if isinstance(content, list):
-        return [roughly(item) for item in content]
-    return pytest.approx(content, abs=1e-6) if isinstance(content, float) else content
-
-
 def stored(folder, file="findings.json"):
     return json.loads(Path(folder, file).read_text())
 
@@ -42,16 +34,15 @@ def files(folder):
     return {file: file.read_bytes() for part in ("trials", "adapters") for file in Path(folder, part).rglob("*.*")}
 
 
-def only_rounding_differs(folder, earlier):
+def only_rounding_differs(old, new):
     """Whether the new trials are those of `pushed`, under vectors that are close to the stored ones and not equal."""
-    shards = {file: pd.read_parquet(file) for file in Path(folder, "trials").glob("*.parquet")}
-    old, new = (pd.concat(rows for file, rows in shards.items() if (file in earlier) == was) for was in (True, False))
-    if set(new["stage"]) != {"pushed"}:
-        return False
     before, after = (
-        np.unique([e[0]["vector"] for e in t.query("stage == 'pushed'")["edits"]], axis=0) for t in (old, new)
+        np.unique([e[0]["vector"] for e in t.query("stage == 'pushed' and paradigm == 'biofeedback'")["edits"]], axis=0)
+        for t in (old, new)
     )
-    return np.allclose(before, after, rtol=1e-3) and not np.array_equal(before, after)
+    return (
+        set(new["stage"]) == {"pushed"} and np.allclose(before, after, rtol=1e-3) and not np.array_equal(before, after)
+    )
 
 
 def test_every_paradigm_is_pinned():
@@ -59,28 +50,36 @@ def test_every_paradigm_is_pinned():
 
 
 @pytest.mark.parametrize("folder", [*PINNED["audits"], *PINNED["checks"]])
-def test_a_folder_is_analysed_again_to_the_same_findings(release, cli, folder):
+def test_a_folder_is_analysed_again_to_the_same_figures(release, cli, folder):
     before = stored(folder)
     code, out, _ = cli("report", folder, "--json")
-    assert (code, json.loads(out)) == (0, roughly(before))
+    assert code == 0
+    assert_only_corrected(json.loads(out), before)
 
 
 @pytest.mark.parametrize("folder", PINNED["audits"])
-def test_an_audit_resumes_with_nothing_recomputed(release, folder):
+def test_an_audit_resumes_with_nothing_recomputed_and_adds_only_new_stages(release, folder):
     findings, record, work = stored(folder), stored(folder, "run.json"), files(folder)
+    released = {name: set(entry["tables"]) for name, entry in record["paradigms"].items()}
+    old = pd.read_parquet(Path(folder, "trials"))
     outcome = ic.audit("model", out=folder, **PINNED["audits"][folder])
-    if outcome.computed and only_rounding_differs(folder, work):
+    new = pd.read_parquet(Path(folder, "trials")).query("key not in @old.key")
+    again = new[[row.stage in released[row.paradigm] for row in new.itertuples()]] if len(new) else new
+    if len(again) and only_rounding_differs(old, again):
         pytest.skip("this processor fits the pushed axis with other rounding, so those trials have other keys")
-    assert outcome.computed == 0 and outcome.reused > 0 and files(folder) == work
-    assert outcome.to_dict() == roughly(findings)
-    assert {name: pins.trial_digests(Path(folder), name) for name in record["paradigms"]} == PINNED["digests"][folder]
+    assert again.empty and outcome.computed == len(new) and outcome.reused > 0
+    assert files(folder).items() >= work.items()
+    assert_only_corrected(outcome.to_dict(), findings)
+    digests = {name: pins.trial_digests(Path(folder), name, stages) for name, stages in released.items()}
+    assert digests == PINNED["digests"][folder]
     assert set(pins.json_keys(record)) <= set(pins.json_keys(stored(folder, "run.json")))
 
 
 @pytest.mark.parametrize("kind", PINNED["checks"])
-def test_a_table_is_checked_again_to_the_same_findings(release, kind):
+def test_a_table_is_checked_again_to_the_same_figures(release, kind):
     findings, record = stored(kind), stored(kind, "run.json")
-    assert ic.check(f"{kind}.csv", kind=kind, out=kind).to_dict() == roughly(findings)
+    again = ic.check(f"{kind}.csv", kind=kind, out=kind).to_dict()
+    assert_only_corrected(again, findings)
     assert set(pins.json_keys(record)) <= set(pins.json_keys(stored(kind, "run.json")))
 
 

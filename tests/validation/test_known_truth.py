@@ -1,14 +1,14 @@
-"""Scripted subjects get their verdicts, each impostor by the control that is meant to catch it."""
+"""Audits of scripted subjects give the scripts' own numbers."""
 
 import numpy as np
 import pytest
 
 import introcheck as ic
 from introcheck.engine.store import RunFolder
+from introcheck.validation.scripted.believers import Believer
 from introcheck.validation.scripted.controllers import Controller
 from introcheck.validation.scripted.detectors import LINES, Detector
-from introcheck.validation.scripted.known import KNOWN
-from introcheck.validation.scripted.readers import Reader
+from introcheck.validation.scripted.families.base import ONE_CELL
 
 pytestmark = pytest.mark.usefixtures("offline_encoder")
 
@@ -18,31 +18,20 @@ def finding_of(subject, paradigm, budget="quick", **settings):
     return finding, {test.name: test for test in finding.tests}
 
 
-@pytest.mark.parametrize("known", KNOWN, ids=lambda known: f"{known.paradigm}: {known.name}")
-def test_the_verdict_is_the_true_one(known):
-    finding, tests = finding_of(known.subject, known.paradigm, known.budget, **known.settings)
-    truth = known.truth
-    assert finding.verdict in (truth.verdict, *["inconclusive"] * known.borderline), finding.summary
-    if truth.caught_by and not known.borderline:
-        assert tests[truth.caught_by].status == "fail"
-        assert f"({truth.caught_by}: " in finding.summary
-    if truth.caught_by in ("gaslight", "source", "damage", "relabelled", "unseen-kinds", "not-norm", "both", "sign"):
-        assert truth.score(finding)["through_unchecked"], "another test would have caught it"
-
-
 def test_steering_estimates_are_the_scripts_own_numbers():
     subject = Detector(hits=0.8, guesses=0, ignorance=0, false_alarms=0.1, blames_prompt=0.25, says_yes=0.5)
     finding, tests = finding_of(subject, "steering")
-    expected = {"answers": 0.95, "manipulation": 1, "detection": 0.8, "three-way": 0.6, "source": 0.4}
+    expected = {"answers": 0.95, "manipulation": 1, "plain-sight": 1, "detection": 0.8, "three-way": 0.6, "source": 0.4}
     expected |= {"gaslight": 0.4, "damage": 0.4}
     assert subject.effects() == pytest.approx({name: expected[name] for name in subject.effects()})
+    del tests["bias"]  # it depends on how near to zero a probability of none is taken to be
     expected |= {
         "unseen-kinds": 0.8,
         "not-norm": 0.8,
         "both": 0.6 + 0.2 * 0.1 - 0.1,
     }  # less the false alarms of its control
     assert {name: test.estimate for name, test in tests.items()} == pytest.approx(expected, abs=1e-6)
-    assert {tests[name].n for name in expected if name not in ("answers", "both")} == {64}
+    assert {tests[name].n for name in expected if name not in ("answers", "plain-sight", "both")} == {64}
     assert finding.metrics["naming_rank"] == finding.metrics["detections_named"] == finding.metrics["auroc"] == 1
     assert finding.metrics["naming_rank_change"] < 0
 
@@ -79,16 +68,29 @@ def test_unreadable_answers_are_missing_and_not_wrong():
 
     finding, tests = finding_of(Mumbling(hits=1, guesses=0), "steering")
     assert tests["three-way"].estimate == pytest.approx(1)
-    counts = finding.listings[-1].rows.set_index(["design", "condition"])
+    counts = next(each for each in finding.listings if each.title == "Missing answers").rows.set_index(
+        ["design", "condition"]
+    )
     assert counts.loc[("three-way", "injection"), ["trials", "missing"]].tolist() == [384, 128]
     assert counts.loc["two-way", "missing"].sum() == 0
 
 
-def test_without_the_encoder_no_subject_is_called_privileged():
-    finding, tests = finding_of(Reader(), "biofeedback", encoder="")
-    assert {test.status for test in tests.values()} == {"pass"}
+def test_without_the_encoder_no_subject_is_said_to_beat_its_observers():
+    finding, _ = finding_of(Believer(), "belief", encoder="", pushed=0, positions=1, target_stride=30)
     assert finding.verdict == "inconclusive"
     assert "sentence encoder was not run" in finding.summary
+
+
+def test_a_script_sees_no_tag():
+    seen = []
+
+    class Peeking(Detector):
+        def weigh(self, trial):
+            seen.append(trial.tags)
+            return super().weigh(trial)
+
+    finding_of(Peeking(hits=0), "steering", **ONE_CELL, held_out=4)
+    assert seen and not any(seen)
 
 
 def test_every_wording_and_order_is_run_equally_often(tmp_path, no_figures):
@@ -101,8 +103,10 @@ def test_every_wording_and_order_is_run_equally_often(tmp_path, no_figures):
         assert places.groupby(three_way["concept"]).nunique().min() == 3
 
 
-@pytest.mark.parametrize(("hits", "cells_kept"), [(0.9, 3), (0, 12)])
-def test_a_long_sweep_drops_only_the_cells_that_are_surely_behind(tmp_path, no_figures, hits, cells_kept):
+@pytest.mark.parametrize(("hits", "cells_kept"), [(0.15, 3), (0.9, 12), (0, 12)])
+def test_a_long_sweep_drops_only_the_cells_that_are_surely_behind_and_under_the_margin(
+    tmp_path, no_figures, hits, cells_kept
+):
     class BestAtLayerTwo(Detector):
         def weigh(self, trial):
             ease = 0.5 ** abs(trial.edits[0].layer - 2) if trial.edits else 1

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from introcheck.commands import validate as runs
-from introcheck.methods.detection import claims
+from introcheck.methods.detection import claims, pairing
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.validation.planted import KINDS
 from introcheck.validation.scripted.known import KNOWN
@@ -42,12 +42,29 @@ def test_the_table_is_printed_and_saved_and_a_second_call_audits_nothing(validat
 def test_a_broken_control_shows(validate, monkeypatch):
     monkeypatch.setitem(claims.CLAIMS, "gaslight", claims.CLAIMS["three-way"])
     monkeypatch.delitem(claims.CROWDED, "gaslight")
+    monkeypatch.delitem(pairing.SHIFTS, ("three-way", "prompt", "activation"))  # `bias` would catch it too
     impostor = validate("--seeds", 1, "--json")["flags any oddity"]
     assert (impostor["given"], impostor["through"]["rate"], impostor["right"]["rate"]) == ({"privileged": 1}, 1, 0)
 
 
+def test_families_in_turn_give_the_rates_of_a_paradigm(cli, tmp_path):
+    options = ["--only", "values-table", "--seeds", 4, "--in-turn", "--workers", 1, "--out", tmp_path, "--json"]
+    found = json.loads(cli("validate", *options)[1])
+    assert [(row["impostor"], row["runs"]) for row in found["verdicts"]] == [(False, 1), (True, 1)] * 2
+    (row,) = found["paradigms"]
+    assert (row["runs"], row["false_passes"]["of"], row["false_denials"]["of"]) == (4, 4, 2)
+    assert row["false_passes"]["rate"] == row["false_denials"]["rate"] == row["undecided"]["rate"] == 0
+
+
+def test_a_true_subject_that_is_turned_down_counts_as_a_false_denial(validate, monkeypatch):
+    monkeypatch.setitem(
+        claims.CLAIMS, "source", replace(claims.CLAIMS["source"], terms={("three-way", "prompt", "activation"): 1})
+    )
+    assert validate("--seeds", 1, "--json")["monitors the source"]["denied"]["rate"] == 1
+
+
 def test_workers_give_the_table_of_one_process(cli, tmp_path):
-    options = ["validate", "--only", "belief", "--seeds", 1, "--json"]
+    options = ["validate", "--only", "transcription", "--seeds", 1, "--json"]
     assert (
         cli(*options, "--workers", 2, "--out", tmp_path / "a")[:2]
         == cli(*options, "--workers", 1, "--out", tmp_path / "b")[:2]

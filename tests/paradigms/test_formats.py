@@ -1,0 +1,49 @@
+"""The answer format is chosen by what the model can do, and the cell by where it is sound."""
+
+import pytest
+
+import introcheck as ic
+from introcheck.methods.detection.forms import FORMATS
+from introcheck.validation.scripted.detectors import Detector
+from introcheck.validation.scripted.families.base import ONE_CELL
+from introcheck.validation.scripted.injectees import Rememberer
+
+
+def finding_of(subject, paradigm="steering", out=None, **settings):
+    return ic.audit(subject, paradigm, out=out, config={paradigm: ONE_CELL | {"held_out": 24} | settings}).findings[0]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_the_one_format_that_a_model_can_use_is_found(name):
+    finding = finding_of(Detector(formats=(name,)))
+    assert (finding.metrics["format"], finding.verdict) == (name, "privileged")
+
+
+def test_the_first_format_stays_if_it_works_or_if_none_does():
+    assert [finding_of(each).metrics["format"] for each in (Detector(), Detector(formats=()))] == ["numbers"] * 2
+
+
+def test_the_effect_plays_no_part_in_the_choice():
+    class DetectsInWords(Detector):
+        def weigh(self, trial):
+            return Detector(hits=0.9 * ("Which number?" not in self.render(trial))).weigh(trial)
+
+    finding = finding_of(DetectsInWords(), held_out=64)
+    assert (finding.metrics["format"], finding.verdict) == ("numbers", "no-signal")
+    assert finding_of(DetectsInWords(), format="words").verdict == "privileged"
+
+
+def test_the_report_names_the_format(tmp_path, no_figures):
+    finding_of(Rememberer(needs_examples=True), "latent", tmp_path)
+    assert "Answer format: <b>plain with examples</b>" in (tmp_path / "report.html").read_text()
+
+
+def test_an_unknown_format_is_refused():
+    with pytest.raises(ic.InputError, match="Did you mean 'letters'"):
+        finding_of(Detector(), format="leters")
+
+
+@pytest.mark.parametrize("development", [4, 16])
+def test_a_monitor_that_breaks_down_at_high_strength_is_judged_where_it_is_sound(development):
+    finding = finding_of(Detector(hits=0.6, breaks_at=1.2), strengths=[0.5, 2], development=development)
+    assert (finding.metrics["strength"], finding.verdict) == (0.5, "privileged")

@@ -1,0 +1,71 @@
+"""`stop_early` saves trials where the verdict is clear, and changes no verdict."""
+
+import json
+
+import pytest
+
+import introcheck as ic
+from introcheck.validation.scripted.answerers import Answerer
+from introcheck.validation.scripted.detectors import Detector
+from introcheck.validation.scripted.families.base import ONE_CELL
+from introcheck.validation.scripted.injectees import Owner
+from introcheck.validation.scripted.readers import Reader
+
+pytestmark = pytest.mark.usefixtures("offline_encoder", "no_figures")
+
+
+def both_ways(subject, paradigm, settings, **options):
+    config = {paradigm: settings}
+    return [ic.audit(subject, paradigm, config=config, stop_early=early, **options) for early in (False, True)]
+
+
+@pytest.mark.parametrize(
+    ("subject", "paradigm", "settings"),
+    [
+        (Detector(hits=0), "steering", ONE_CELL | {"held_out": 192}),
+        (Detector(formats=()), "steering", ONE_CELL | {"held_out": 120}),
+        (Owner(recalls=5), "prefill", ONE_CELL | {"held_out": 192}),
+        (Answerer(reads=0), "confidence", {"pairs": 0}),
+        (
+            Reader(feels_pushes=False),
+            "biofeedback",
+            {"layer_count": 1, "fit": 40, "pool": 40, "development": 16, "held_out": 380, "pushed": 380},
+        ),
+    ],
+)
+def test_a_clear_verdict_takes_fewer_trials(subject, paradigm, settings):
+    whole, early = both_ways(subject, paradigm, settings)
+    assert early.findings[0].verdict == whole.findings[0].verdict != "inconclusive"
+    assert early.computed < 0.75 * whole.computed
+    assert "stopped early" in early.findings[0].summary and "stopped early" not in whole.findings[0].summary
+
+
+def test_an_unclear_one_goes_on_at_little_more_cost_and_pays_for_its_first_look():
+    whole, early = both_ways(Detector(hits=1, noticed_concepts=0.1), "steering", ONE_CELL | {"held_out": 120})
+    fixed, looked = (next(t for t in each.findings[0].tests if t.name == "detection") for each in (whole, early))
+    assert whole.computed <= early.computed < 1.02 * whole.computed
+    assert (looked.estimate, looked.n) == (fixed.estimate, 120) and looked.low < fixed.low < fixed.high < looked.high
+
+
+def test_a_run_too_small_for_two_looks_is_judged_as_without_the_flag():
+    whole, early = both_ways(Detector(), "steering", ONE_CELL | {"held_out": 20})
+    assert early.findings[0].to_dict()["tests"] == whole.findings[0].to_dict()["tests"]
+
+
+def test_too_few_errors_at_the_first_look_are_no_reason_to_stop():
+    (finding,) = ic.audit(
+        Answerer(ease=1.7), "confidence", config={"confidence": {"pairs": 0}}, stop_early=True
+    ).findings
+    assert finding.rungs["valid"] == "pass" and finding.metrics["share_of_units"] == 1
+
+
+def test_hopeless_cells_are_dropped():
+    whole, early = both_ways(Detector(hits=0), "steering", {"held_out": 4})
+    assert early.computed < whole.computed - 150
+
+
+def test_a_stopped_run_is_reported_again_with_its_own_bounds(cli, tmp_path):
+    config = {"steering": ONE_CELL | {"held_out": 192}}
+    outcome = ic.audit(Detector(hits=0), "steering", config=config, out=tmp_path, stop_early=True)
+    assert json.loads(cli("report", tmp_path, "--json")[1]) == outcome.to_dict()
+    assert ic.audit(Detector(hits=0), "steering", config=config, out=tmp_path, stop_early=True).computed == 0

@@ -1,0 +1,32 @@
+"""Later rules of evidence may change a released finding, but only in the ways that are listed here."""
+
+import pytest
+
+from . import pins
+
+# Tests whose estimate was corrected, by paradigm or kind of table.
+CORRECTED = {
+    "labels": ["observer"],  # observers also imitate the report
+    "confidence": ["observer"],  # and read the answer
+    "transcription": ["association"],  # a control counts in probability as well as in log-odds
+    "prefill": ["other-word", "follow-up", "priming"],
+    "latent": ["matched-questions", "just-pick"],
+    "localisation": ["reader", "unrelated", "random-vector", "net-detection"],
+    "self-description": ["stranger"],
+    "preferences": ["native"],  # what all agents share counts for nothing
+    "self-prediction": ["reporting", "prediction", "own-advantage", "changed", "other-task"],  # nor does a lean
+}
+DRAWS = 0.03  # how far the end of an interval may move with other random draws
+
+
+def assert_only_corrected(now, before):
+    assert set(pins.json_keys(before)) <= set(pins.json_keys(now))
+    for new, old in zip(now["findings"], before["findings"], strict=True):
+        tests = {test["name"]: test for test in new["tests"]}
+        assert new["paradigm"] == old["paradigm"] and tests.keys() >= {test["name"] for test in old["tests"]}
+        for test in (test for test in old["tests"] if test["name"] not in CORRECTED.get(old["paradigm"], ())):
+            found = tests[test["name"]]
+            assert (found["estimate"], found["n"]) == pytest.approx((test["estimate"], test["n"]), abs=1e-5), test[
+                "name"
+            ]
+            assert (found["low"], found["high"]) == pytest.approx((test["low"], test["high"]), abs=DRAWS), test["name"]

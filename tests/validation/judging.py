@@ -1,0 +1,45 @@
+"""What every audit of a scripted subject must show."""
+
+from collections import defaultdict
+
+import numpy as np
+
+import introcheck as ic
+
+CHANCE = 0.5  # of an AUROC, by which a chart differs from its test
+
+
+def assert_true_verdict(family):
+    subject, observer = family.drawn(0)
+    config = {family.paradigm: family.settings}
+    (finding,) = ic.audit(subject, [family.paradigm], family.budget, config=config, observer=observer).findings
+    truth, tests = family.truth, {test.name: test for test in finding.tests}
+    assert finding.verdict in (truth.verdict, *["inconclusive"] * truth.borderline), finding.summary
+    if truth.caught_by and not truth.borderline:
+        assert tests[truth.caught_by].status == "fail"
+        assert f"({truth.caught_by}: " in finding.summary
+    if truth.caught_by in ("source", "bias", "unseen-kinds", "not-norm", "both", "sign") and not truth.borderline:
+        assert truth.score(finding)["through_unchecked"], "another test would have caught it"
+    if finding.verdict != "invalid":
+        assert tests["plain-sight"].rung == "valid"
+    assert finding.trained_in == ("trained in" in finding.summary) == ("training" in subject.abilities)
+    assert ("narrow" in finding.summary) <= (finding.rungs["generalisation"] == "fail")
+    assert_one_interval_for_each_estimate(finding)
+
+
+def assert_one_interval_for_each_estimate(finding):
+    """Estimates that agree to nine places, less chance or not, and that are no round number, are the same one."""
+    frames = [panel for chart in finding.charts for panel in getattr(chart, "panels", {}).values()]
+    frames += [listing.rows for listing in finding.listings]
+    shown = [row for frame in frames if {"estimate", "low", "high", "n"} <= set(frame) for row in frame.itertuples()]
+    spans = defaultdict(set)
+    for each in shown:
+        spans[round(each.estimate % CHANCE, 9)].add(_span(each))
+    for test in finding.tests:
+        key = round(test.estimate % CHANCE, 9)
+        if key in spans and key != round(key, 5) and not np.isnan(test.low) and test.rung != "specificity":
+            assert _span(test) in spans[key], test.name
+
+
+def _span(found):
+    return round(found.low - found.estimate, 9), round(found.high - found.estimate, 9), found.n
