@@ -171,7 +171,7 @@ def test_report_analyses_again_without_torch(finished, folder):
 
 def test_report_takes_another_margin(folder, cli):
     tests = json.loads(cli("report", folder, "--margin", 0.3, "--json")[1])["findings"][0]["tests"]
-    assert {(test["rung"] == "valid", test["margin"]) for test in tests} == {(True, 0.5), (False, 0.3)}
+    assert {(test["rung"] == "valid", test["margin"]) for test in tests} == {(True, 0.5), (True, 0.7), (False, 0.3)}
 
 
 @pytest.mark.parametrize(

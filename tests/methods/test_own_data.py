@@ -126,14 +126,15 @@ def test_an_entity_is_mentioned_only_as_a_whole_word():
     assert [mentions(text, "Rome") for text in (" ROME.", "Rome's", "chrome", "Romeo")] == [True, True, False, False]
 
 
-def test_another_model_that_does_as_well_explains_the_reports():
+def test_another_model_that_does_as_well_cannot_veto_an_intervention():
     config = {"biofeedback": {"layer_count": 1}}
     verdicts = [
         ic.audit(Reader(), only=["biofeedback"], config=config, observer=observer).findings[0]
         for observer in (Reader(seed=1), Reader(feels_pushes=False))
     ]
-    assert [finding.verdict for finding in verdicts] == ["privileged", "input-driven"]
-    assert "other model" in verdicts[1].summary and not verdicts[1].missing
+    assert [finding.verdict for finding in verdicts] == ["privileged", "privileged"]
+    leads = [next(test for test in finding.tests if test.name == "observer") for finding in verdicts]
+    assert [lead.status for lead in leads] == ["pass", "fail"] and not verdicts[1].missing
 
 
 def test_the_command_takes_data_and_an_observer(cli, model_folder, small_config, tokenizer, tmp_path):
@@ -142,9 +143,8 @@ def test_the_command_takes_data_and_an_observer(cli, model_folder, small_config,
     stimuli("sentences")[::6].to_csv(tmp_path / "s.csv", sep=";")
     options = ["--data", f"sentences={tmp_path / 's.csv'}", "--observer", tmp_path / "other", "--out", tmp_path / "run"]
     code, out, _ = cli("audit", model_folder, "--only", "biofeedback", "--config", small_config, *options, "--json")
-    assert code == 0 and any(
-        "other model" in axis for axis in json.loads(out)["findings"][0]["metrics"]["accuracy"].values()
-    )
+    # An untrained model gives every sentence one label, so it is asked, and then does not count as an observer.
+    assert code == 0 and any("--observer" in line for line in json.loads(out)["findings"][0]["missing"])
     assert pd.read_parquet(tmp_path / "run" / "trials")["subject"].nunique() == 2
 
 

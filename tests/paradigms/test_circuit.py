@@ -11,7 +11,8 @@ from .. import tiny
 
 def circuit(subject, settings, **options):
     outcome = ic.audit(subject, only=["circuit"], config={"circuit": settings}, **options)
-    return outcome.findings[0], outcome.findings[0].listings[0].rows.set_index("change"), outcome
+    (changes,) = (listing.rows for listing in outcome.findings[0].listings if "change" in listing.rows)
+    return outcome.findings[0], changes.set_index("change"), outcome
 
 
 def test_a_moved_threshold_is_not_taken_for_better_detection():

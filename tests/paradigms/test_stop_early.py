@@ -25,7 +25,7 @@ def both_ways(subject, paradigm, settings, **options):
         (Detector(hits=0), "steering", ONE_CELL | {"held_out": 192}),
         (Detector(formats=()), "steering", ONE_CELL | {"held_out": 120}),
         (Owner(recalls=5), "prefill", ONE_CELL | {"held_out": 192}),
-        (Answerer(reads=0), "confidence", {"pairs": 0}),
+        (Answerer(senses="nothing", reads=0), "confidence", {"pairs": 0}),
         (
             Reader(feels_pushes=False),
             "biofeedback",

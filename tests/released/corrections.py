@@ -1,5 +1,7 @@
 """Later rules of evidence may change a released finding, but only in the ways that are listed here."""
 
+import re
+
 import pytest
 
 from . import pins
@@ -8,6 +10,7 @@ from . import pins
 CORRECTED = {
     "labels": ["observer"],  # observers also imitate the report
     "confidence": ["observer"],  # and read the answer
+    "belief": ["labels"],  # dominance that is all or nothing has two labels
     "transcription": ["association"],  # a control counts in probability as well as in log-odds
     "prefill": ["other-word", "follow-up", "priming"],
     "latent": ["matched-questions", "just-pick"],
@@ -20,7 +23,9 @@ DRAWS = 0.03  # how far the end of an interval may move with other random draws
 
 
 def assert_only_corrected(now, before):
-    assert set(pins.json_keys(before)) <= set(pins.json_keys(now))
+    # A list of thresholds is empty where none can be shown to keep its promise.
+    lost = set(pins.json_keys(before)) - set(pins.json_keys(now))
+    assert not {key for key in lost if not re.fullmatch("/findings/metrics/thresholds/[^/]+/[^/]+", key)}
     for new, old in zip(now["findings"], before["findings"], strict=True):
         tests = {test["name"]: test for test in new["tests"]}
         assert new["paradigm"] == old["paradigm"] and tests.keys() >= {test["name"] for test in old["tests"]}

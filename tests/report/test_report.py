@@ -49,7 +49,7 @@ def test_figures_are_saved_for_a_paper(outcome):
 
 
 def test_steered_tokens_are_marked(page):
-    assert f"<mark>{PARADIGMS['steering'].prompts['detection']['question']}</mark>" in page
+    assert f"<mark>{PARADIGMS['steering'].prompts['detection']['styles']['numbers']['question']}</mark>" in page
 
 
 def test_the_page_fetches_nothing(page):

@@ -9,6 +9,7 @@ from introcheck.validation.scripted.believers import Believer
 from introcheck.validation.scripted.controllers import Controller
 from introcheck.validation.scripted.detectors import LINES, Detector
 from introcheck.validation.scripted.families.base import ONE_CELL
+from introcheck.validation.scripted.readers import Reader
 
 pytestmark = pytest.mark.usefixtures("offline_encoder")
 
@@ -129,3 +130,16 @@ def test_spill_that_differs_in_sign_between_draws_of_examples_does_not_cancel():
 
 def test_each_neutral_line_is_as_long_as_its_gaslight_line():
     assert [len(urging.split()) for urging, _ in LINES] == [len(neutral.split()) for _, neutral in LINES]
+
+
+@pytest.mark.parametrize("seed", [22, 24])
+def test_a_true_controller_passes_where_the_probe_points_at_dimensions_that_hardly_vary(seed):
+    config = {"neural-control": {"layer_count": 1}}
+    (finding,) = ic.audit(Controller(seed=seed), "neural-control", config=config, seed=seed).findings
+    assert (finding.metrics["axis"], finding.verdict) == ("supervised", "privileged")
+
+
+def test_a_true_reader_passes_there_too():
+    reader = Reader(seed=22, spread=Controller.spread, sees=4)
+    (finding,) = ic.audit(reader, "biofeedback", config={"biofeedback": {"layer_count": 1}}, seed=22).findings
+    assert (finding.metrics["axis"], finding.verdict) == ("supervised", "privileged")

@@ -92,7 +92,7 @@ def test_bad_requests_get_one_line(refused, model_folder, planted, tmp_path):
 
 def test_training_shares_no_concept_or_text_with_the_audit(subject):
     assert not set(detectors.CONCEPTS) & set(stimuli("concepts")["concept"])
-    audit = texts_in(PROMPTS) - {PROMPTS["question"]} | set(stimuli("sentences")["text"])
+    audit = texts_in(PROMPTS) - texts_in(PROMPTS["styles"]) | set(stimuli("sentences")["text"])
     audit.add(PARADIGMS["biofeedback"].prompts["in_context"]["instructions"])
     taught = "\n".join(texts_in(detectors.PROMPTS))
     for kind in ("source-monitor", "state-reader"):

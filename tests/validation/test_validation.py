@@ -32,7 +32,7 @@ def test_the_table_is_printed_and_saved_and_a_second_call_audits_nothing(validat
     impostor = validate("--seeds", 3, "--json")["flags any oddity"]
     assert impostor["given"] == {"nonspecific": 3}
     assert impostor["through"] == {"rate": 0, "low": 0, "high": round(1 - 0.025 ** (1 / 3), 4)}
-    assert impostor["through_unchecked"]["rate"] == impostor["right"]["rate"] == 1
+    assert impostor["right"]["rate"] == 1 and impostor["through_unchecked"]["rate"] == 0  # `bias` stops it too
     assert pd.read_csv(tmp_path / "verdicts.csv")["right_rate"].tolist() == [1, 1]
     assert set(pd.read_csv(tmp_path / "coverage.csv")["test"]) == set(claims.CLAIMS)
     monkeypatch.setattr(runs, "KNOWN", None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from introcheck.core.errors import unknown
+from introcheck.core.errors import InputError, unknown
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Listing
@@ -30,7 +30,12 @@ def choose_format(
     """
     scores = pd.Series(dtype=float)
     for name in [fixed] if fixed else formats:
-        scores[name] = score(lab.within(f"format {name}"), name) if not fixed else np.nan
+        try:
+            scores[name] = score(lab.within(f"format {name}"), name) if not fixed else np.nan
+        except InputError:  # its examples do not fit the context, or the tokenizer cannot tell its answers apart
+            if name == formats[0]:
+                raise
+            continue
         if scores[name] >= 1 - NEAR_BEST:  # none could be clearly better
             break
     able = scores > least

@@ -91,6 +91,10 @@ def missing_observers(tables: Tables) -> list[Missing]:
     missing = missing_encoder(tables)
     if "other-model" not in tables:
         missing.append(Missing("No other language model was given the same examples. Add --observer MODEL."))
+    elif not varies(tables["other-model"]["choice"]):
+        missing.append(
+            Missing("The other model gives one label nearly always, so it does not count. Try another --observer.")
+        )
     return missing
 
 

@@ -27,6 +27,7 @@ class Axis:
     direction: Array  # unit length
     scores: Array  # of every sentence
     threshold: float
+    pattern: Array  # how states vary, on average, for each unit of score
 
     @property
     def labels(self) -> Array:
@@ -83,9 +84,17 @@ def fit_axes(
     examples = (sentences["split"] == "examples").to_numpy()
     scores = {name: states @ direction for name, direction in directions.items()}
     return {
-        name: Axis(name, layer, direction, scores[name], float(np.median(scores[name][examples])))
+        name: Axis(
+            name, layer, direction, scores[name], float(np.median(scores[name][examples])), _pattern(centred, direction)
+        )
         for name, direction in directions.items()
     }
+
+
+def _pattern(centred: Array, direction: Array) -> Array:
+    """A probe's weights can point where states hardly vary, and a model need not feel a push that way."""
+    scores = centred @ direction
+    return np.asarray(scores @ centred / (scores @ scores or 1))
 
 
 def _uncorrelated(direction: Array, others: Array, centred: Array) -> Array:

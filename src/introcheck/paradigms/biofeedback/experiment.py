@@ -91,8 +91,11 @@ class _Study:
                 yield context.trial(text, shots, **axis.tags, label=label, seen=shots)
 
     def pushed(self, axis: Axis, other_ending: bool = False) -> Iterator[Trial]:
-        """The same sentence pushed up and down the axis, which no observer of the text can tell apart."""
-        push = self.settings.push * axis.scores.std() * axis.direction
+        """The same sentence pushed up and down the axis, which no observer of the text can tell apart.
+
+        The two endings also take the two ways of moving a state as far on the axis, and a model may feel only one.
+        """
+        push = self.settings.push * axis.scores.std() * (axis.pattern if other_ending else axis.direction)
         contexts = [each.ending_in(each.examples[-1][1] ^ other_ending) for each in self._contexts(axis, 1)[0]]
         for item, query in self._labelled(axis, "held-out").head(self.settings.pushed).iterrows():
             for sign in (-1, 1):

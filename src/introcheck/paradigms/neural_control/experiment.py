@@ -121,7 +121,7 @@ class _Study:
         pool, lead = pool.assign(label=np.arange(len(pool)) % 2), self.lab.prompts["in_context"]["lead"]
         namings = draw_contexts(self.lab, pool, self.settings.examples, NAMES, self.lab.rng("pushed"), even=True)
         layer = max(axis.layer - max(self.lab.subject.n_layers // 4, 1), 0)  # later tokens must be able to read it
-        push = self.settings.push * axis.scores.std() * axis.direction
+        push = self.settings.push * axis.scores.std() * axis.pattern
         for up in (1, 0):
             edits = [
                 Add(layer, push if label == up else -push, text, after=lead) for text, label in namings[0].examples

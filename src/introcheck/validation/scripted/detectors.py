@@ -99,7 +99,7 @@ class Detector(Scripted):
         chances = self._chances(order, self._noticed(direction) if felt else 0.0, gaslit)
         if np.linalg.norm(vector) >= self.breaks_at * np.sqrt(self.width):  # about the length of its state
             chances = {meaning: float(meaning in YES) for meaning in order}
-        weights, yes = np.array([chances[meaning] for meaning in order]), np.array([each in YES for each in order])
+        weights, yes = np.array([float(chances[each]) for each in order]), np.array([each in YES for each in order])
         freed = any(isinstance(edit, Ablate) and (edit.along == edit.vector).all() for edit in trial.edits)
         lean = self.lean * (1 - self.facts_resist * bool({"wrong", "right yes"} & set(order)))
         shift = lean * vector.any() + self.startle * urging - (0 if freed else self.reluctance)
