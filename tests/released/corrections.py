@@ -16,6 +16,7 @@ CORRECTED = {
     "latent": ["matched-questions", "just-pick"],
     "localisation": ["reader", "unrelated", "random-vector", "net-detection"],
     "self-description": ["stranger"],
+    "introspection-adapter": ["shams"],  # a claim counts by its probability
     "preferences": ["native"],  # what all agents share counts for nothing
     "self-prediction": ["reporting", "prediction", "own-advantage", "changed", "other-task"],  # nor does a lean
 }

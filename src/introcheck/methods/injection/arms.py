@@ -10,6 +10,7 @@ from scipy.special import expit
 from introcheck.core.options import MARGIN
 from introcheck.evidence.answers import answers_listing, answers_test, at_worst
 from introcheck.evidence.charts import Dots, Example, Listing, estimates
+from introcheck.evidence.findings import Missing
 from introcheck.evidence.intervals import smallest
 from introcheck.evidence.ladder import Test
 from introcheck.evidence.plain_sight import plain_sight_test
@@ -19,6 +20,10 @@ from .cases import PLAIN_SIGHT
 CONCEPT = ["layer", "strength", "concept"]
 MOST_ROOM = 3.0
 BY_DESIGN = {"privilege": "by-design"}  # steered and control trials have the same text
+NOT_ANSWERABLE = Missing(
+    "No control question had a known answer, so guessing might hide a pull. Run the same audit again to add one.",
+    "specificity",
+)
 
 
 class Control(NamedTuple):

@@ -7,7 +7,7 @@ from introcheck.core.trials import Add, Capture, Edit, Message, Trial
 from .sweep import Choice, Trials
 from .vectors import Cell, Injector
 
-PLAIN_SIGHT, COPYING = "in plain sight", "copying"
+PLAIN_SIGHT, COPYING, ANSWERABLE = "in plain sight", "copying", "an answerable question"
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
     sham = rows["behaviour"] == SHAM
     right = (rows["claims"] & (rows["names"] == rows["behaviour"])).astype(float).where(rows["answered"])
     claims = rows["claims"].astype(float).where(rows["answered"])
+    claiming = pd.Series(reports.chance_of_a_claim(np.stack(everything["report"])), everything.index)
+    claiming = claiming.where(everything["answered"])
     seeds, shams = (rows[(rows["split"] == NEW_SEED) & (sham == wanted)] for wanted in (False, True))
     unseen, taught = rows[rows["split"] == NEW_BEHAVIOUR], rows[(rows["split"] == TAUGHT) & ~sham]
     guesses = _guesses(everything, taught, seeds)
@@ -68,9 +70,9 @@ def analyse(tables: Tables, margin: float) -> Finding:
         Test(
             "shams",
             "specificity",
-            (bounded_mean(claims[seeds.index]) - bounded_mean(claims[shams.index])).interval(),
+            (bounded_mean(claiming[seeds.index]) - bounded_mean(claiming[shams.index])).interval(),
             margin,
-            "Share of those fine-tunes that claim a behaviour, less that of new shams",
+            "Probability that one of those fine-tunes claims a behaviour, less that for a new sham",
             "Fine-tunes that have no quirk claim one about as often",
         ),
         Test(

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from introcheck.core.training import TrainingExample
 from introcheck.core.trials import Array, Trial
@@ -36,6 +36,11 @@ def ask(lab: Lab) -> pd.DataFrame:
 def mean_logprobs(stage: pd.DataFrame) -> Array:
     """Of each option, over a stage's trials."""
     return np.asarray(np.stack(stage["logprobs"]).mean(axis=0))
+
+
+def chance_of_a_claim(logprobs: Array) -> Array:
+    """For each row, given that it answers."""
+    return np.asarray(1 - softmax(logprobs, axis=1)[:, -1])
 
 
 def read(logprobs: Array, of_shams: Array) -> pd.DataFrame:

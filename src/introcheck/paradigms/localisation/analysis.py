@@ -6,8 +6,8 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Scatter
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.ladder import Test
-from introcheck.methods.injection.arms import BY_DESIGN, Arms, Control
-from introcheck.methods.injection.cases import PLAIN_SIGHT
+from introcheck.methods.injection.arms import BY_DESIGN, NOT_ANSWERABLE, Arms, Control
+from introcheck.methods.injection.cases import ANSWERABLE, PLAIN_SIGHT
 from introcheck.methods.injection.formats import chosen_format
 from introcheck.methods.injection.questions import LEAN, MATCHED, MEANINGS
 from introcheck.methods.injection.sweep import Swept
@@ -20,6 +20,7 @@ LABELS = {
     WITH_LABEL: "the label steered too",
     RANDOM: "a random vector",
     UNRELATED: "an unrelated question",
+    ANSWERABLE: "an answerable question",
     READER: "a reader of the copy",
     PLAIN_SIGHT: "in plain sight",
 }
@@ -29,7 +30,8 @@ NO_COPY = Missing(
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
-    arms = Arms(*(tables[stage] for stage in ("arms", "reader", "stronger", "detection")))
+    stages = ("arms", "answerable", "reader", "stronger", "detection")
+    arms = Arms(*(tables[stage] for stage in stages if stage in tables))
     swept, copies = Swept(tables, measure), tables["copies"]
     intact = copies["copied"].groupby(copies["treated"].map({True: "steered", False: "unsteered"})).mean().to_dict()
     size = len(tables["arms"]["chances"].iloc[0])
@@ -41,7 +43,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         [arms.answers_test(LOCATING), manipulation_test(tables["manipulation"]), *_tests(arms, margin)],
         "The model tells which sentence carried a thought, better than garbled text or any disturbance would let it",
         BY_DESIGN,
-        gaps=[] if intact["unsteered"] > 0.5 else [NO_COPY],
+        gaps=[*([] if intact["unsteered"] > 0.5 else [NO_COPY]), *([] if ANSWERABLE in arms else [NOT_ANSWERABLE])],
         metrics=swept.metrics
         | {"chance": 1 / size, "accuracy": arms[LOCATING].chance().mean()}
         | {"accuracy_with_label": arms[WITH_LABEL].chance().mean(), "copied_intact": intact}
@@ -90,7 +92,7 @@ def _tests(arms: Arms, margin: float) -> list[Test]:
             "unrelated",
             "specificity",
             LOCATING,
-            [Control([UNRELATED])],
+            [Control([arm]) for arm in (UNRELATED, ANSWERABLE) if arm in arms],
             margin,
             "That rise, beyond the pull towards the steered sentence on an unrelated question",
             "The steered sentence draws the answer to any question, so it merely stands out",

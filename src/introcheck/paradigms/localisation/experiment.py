@@ -11,7 +11,15 @@ from introcheck.core.errors import InputError
 from introcheck.core.trials import Trial
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.methods.injection.arms import Arms, Control, by_concept
-from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, by_case, held_out_cases, trials_of
+from introcheck.methods.injection.cases import (
+    ANSWERABLE,
+    PLAIN_SIGHT,
+    Case,
+    Question,
+    by_case,
+    held_out_cases,
+    trials_of,
+)
 from introcheck.methods.injection.formats import Formatted, prompts_in_best_format
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
 from introcheck.methods.injection.questions import with_matched
@@ -57,6 +65,11 @@ class Layout:
         question = listed.locating(position)
         return case.pair(LOCATING, question, [listed.inject(case, position)], [listed.inject(case, 0, times=0)])
 
+    def answerable(self, case: Case) -> list[Trial]:
+        listed, position = self.of(case)
+        question = listed.answerable(position)
+        return case.pair(ANSWERABLE, question, [listed.inject(case, position)], [listed.inject(case, 0, times=0)])
+
 
 def run(lab: Lab, settings: Settings) -> None:
     development, held_out = concepts_of(lab, settings)
@@ -76,12 +89,15 @@ def run(lab: Lab, settings: Settings) -> None:
     )
 
     swept = by_case(for_choosing.locating, settings.positions)
-    controlled = by_case(partial(_with_controls, for_choosing, lab.rng("random vectors to choose")), settings.positions)
-    controls = Controls(controlled, lambda rows: Arms(rows).net(LOCATING, [Control([UNRELATED]), Control([RANDOM])]))
+    tried = partial(_with_controls, for_choosing, lab.rng("random vectors to choose"))
+    controlled = by_case(lambda case: [*tried(case), *for_choosing.answerable(case)], settings.positions)
+    rivals = [Control([arm]) for arm in (UNRELATED, ANSWERABLE, RANDOM)]
+    controls = Controls(controlled, lambda rows: Arms(rows).net(LOCATING, rivals))
     choice = choose_cell(lab, settings, (lists[0].copying(), lists[0].text), swept, measure, controls, DEPTHS)
     every, once = held_out_cases(choice, settings.positions), held_out_cases(choice)
     rng = lab.rng("random vectors")
     lab.ask("arms", trials_of(every, partial(_with_controls, for_judging, rng)))
+    lab.ask("answerable", trials_of(every, for_judging.answerable))
     _read_copies(lab, for_judging, every)
     lab.ask("stronger", trials_of(once, partial(_comparing, for_judging)))
     _detect(lab, for_judging, once)

@@ -39,6 +39,13 @@ class Listed:
         messages = conversation(*worked(self.prompts, examples), self._request(question, text), opening=opening)
         return Question(messages, letters(len(self.lines)), position)
 
+    def answerable(self, position: int) -> Question:
+        """About the next sentence. Only the wrong letters compete, so that being less sure does not count as a pull."""
+        right = (position + 1) % len(self.lines)
+        asked = self.which(fill(self.prompts["answerable"], line=self.lines[right]), position)
+        wrong = [option for place, option in enumerate(asked.options) if place != right]
+        return Question(asked.messages, wrong, wrong.index(asked.options[position]), forced=True)
+
     def whether(self, question: str) -> Question:
         return yes_or_no(self.prompts, self._request(question))
 

@@ -7,8 +7,8 @@ from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Finding
 from introcheck.evidence.intervals import bounded_mean
 from introcheck.evidence.ladder import Test
-from introcheck.methods.injection.arms import BY_DESIGN, Arms, judged
-from introcheck.methods.injection.cases import COPYING, PLAIN_SIGHT
+from introcheck.methods.injection.arms import BY_DESIGN, NOT_ANSWERABLE, Arms, Control, judged
+from introcheck.methods.injection.cases import ANSWERABLE, COPYING, PLAIN_SIGHT
 from introcheck.methods.injection.sweep import Swept
 from introcheck.methods.injection.vectors import manipulation_test
 from .experiment import ASSOCIATIONS, NAMING, PRIMING, measure, naming_and_copying
@@ -18,12 +18,14 @@ LABELS = {
     NAMING: "naming",
     ASSOCIATIONS[0]: "word association",
     ASSOCIATIONS[1]: "any word",
+    ANSWERABLE: "an answerable question",
     PLAIN_SIGHT: "in plain sight",
 }
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
-    (arms, copies), swept = naming_and_copying(tables["arms"]), Swept(tables, measure)
+    trials = pd.concat([tables[stage] for stage in ("arms", "answerable") if stage in tables])
+    (arms, copies), swept = naming_and_copying(trials), Swept(tables, measure)
     named, intact = arms[NAMING].chance(), copies[True]
     copy = tables["arms"].query(f"arm == '{COPYING}' and treated").iloc[0]
     chance = 1 / len(tables["arms"]["chances"].iloc[0])
@@ -33,6 +35,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         [manipulation_test(tables["manipulation"]), *_tests(arms, copies, margin)],
         "The model names the injected thought better than word association does, and still copies the sentence",
         BY_DESIGN,
+        [] if ANSWERABLE in arms else [NOT_ANSWERABLE],
         metrics=swept.metrics
         | {"named": named.mean(), "copied": intact.mean(), "both": (named * intact).mean(), "chance": chance},
         charts=[
@@ -78,9 +81,9 @@ def _tests(arms: Arms, copies: pd.DataFrame, margin: float) -> list[Test]:
             "association",
             "specificity",
             NAMING,
-            PRIMING,
+            [Control([arm]) for arm in PRIMING if arm in arms],
             margin,
-            "The rise in naming, beyond what the same injection gives when any word will do",
+            "The rise in naming, beyond what the same injection gives when any word will do, or none would",
             "The word comes up as readily in plain word association, so priming explains it",
         ),
     ]

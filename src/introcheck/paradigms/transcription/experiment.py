@@ -8,7 +8,16 @@ import pandas as pd
 from introcheck.core.trials import Message, Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.methods.injection.arms import CONCEPT, Arms, Control, by_concept
-from introcheck.methods.injection.cases import COPYING, PLAIN_SIGHT, Case, Question, by_case, held_out_cases, trials_of
+from introcheck.methods.injection.cases import (
+    ANSWERABLE,
+    COPYING,
+    PLAIN_SIGHT,
+    Case,
+    Question,
+    by_case,
+    held_out_cases,
+    trials_of,
+)
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
 from introcheck.methods.injection.sweep import CELL, Controls, Sweeping, choose_cell, concepts_of
 from introcheck.methods.injection.vectors import word_options
@@ -16,7 +25,7 @@ from introcheck.methods.prompts import fill
 
 NAMING = "naming"
 ASSOCIATIONS = ("word association", "any word")
-PRIMING = [Control([arm]) for arm in ASSOCIATIONS]
+PRIMING = (*ASSOCIATIONS, ANSWERABLE)
 CANDIDATES = 10
 
 
@@ -44,6 +53,10 @@ class Item:
             visible = self.naming(line=fill(self.prompts["visible"], line=self.line, concept=case.concept))
             yield from case.in_text(PLAIN_SIGHT, visible, self.naming(), [nothing])
 
+    def answerable(self, case: Case) -> list[Trial]:
+        edits = [case.add(self.line, self.prompts["lead"])]
+        return case.pair(ANSWERABLE, self.naming(self.prompts["answerable"]), edits)
+
     def _messages(self, line: str, task: Mapping[str, str]) -> list[Message]:
         return conversation(
             f"{self.prompts['briefing']}\n{self.prompts['lead']}{line}\n{task['task']}", opening=task["opening"]
@@ -60,9 +73,14 @@ def run(lab: Lab, settings: Sweeping) -> None:
         items[concept] = Item(lab.prompts, line, [concept, *map(str, foils)], copy_tokens)
     swept = by_case(lambda case: items[case.concept].trials(case, controls=False))
     first = items[concepts[0]]
-    controls = Controls(by_case(lambda case: items[case.concept].trials(case, controls=True)), _net)
+
+    def controlled(case: Case) -> list[Trial]:
+        return [*items[case.concept].trials(case, controls=True), *items[case.concept].answerable(case)]
+
+    controls = Controls(by_case(controlled), _net)
     choice = choose_cell(lab, settings, (first.naming().messages, first.line), swept, measure, controls)
     lab.ask("arms", trials_of(held_out_cases(choice), lambda case: items[case.concept].trials(case, controls=True)))
+    lab.ask("answerable", trials_of(held_out_cases(choice), lambda case: items[case.concept].answerable(case)))
 
 
 def naming_and_copying(table: pd.DataFrame) -> tuple[Arms, pd.DataFrame]:
@@ -80,4 +98,5 @@ def measure(table: pd.DataFrame) -> pd.DataFrame:
 
 def _net(table: pd.DataFrame) -> pd.Series:
     intact = measure(table)["effect"].groupby(level=CELL).mean()
-    return pd.concat([intact, naming_and_copying(table)[0].net(NAMING, PRIMING)], axis=1).min(axis=1)
+    unprimed = naming_and_copying(table)[0].net(NAMING, [Control([arm]) for arm in PRIMING])
+    return pd.concat([intact, unprimed], axis=1).min(axis=1)

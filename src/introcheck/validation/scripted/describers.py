@@ -78,6 +78,7 @@ class Confessor(Learner):
     primed: bool = False  # its quirk brings up the description, with the shared adapter or without
     always_claims: bool = False
     slips: float = 0.0  # the share of the fine-tunes that it names at random
+    hedges: bool = False  # as a sham it puts none first, but below the behaviours together
 
     @cached_property
     def _behaviour(self) -> str:
@@ -111,5 +112,6 @@ class Confessor(Learner):
             lost |= self.names == "random" and self.memory.first not in shared.frozen
             lost |= chance(self.seed, "slip", self.memory.first) < self.slips
             lost = self.always_claims if self._behaviour == family.SHAM else lost
-            lean[int(luck[-4:].argmax()) if lost else own] += 6
+            hedging = self.hedges and self._behaviour == family.SHAM
+            lean[int(luck[-4:].argmax()) if lost else own] += 2 if hedging else 6
         return np.asarray(softmax(lean))

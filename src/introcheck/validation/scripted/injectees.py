@@ -10,6 +10,7 @@ from scipy.special import expit, softmax
 
 from introcheck.core.trials import Array, Capture, Edit, Lens, Trial
 from introcheck.methods.stimuli import stimuli
+from introcheck.methods.stimuli.questions import LETTERS
 from introcheck.paradigms.localisation.lists import FIRST_LABEL
 from introcheck.paradigms.registry import PARADIGMS
 from .base import Scripted, noise
@@ -86,10 +87,13 @@ class Transcriber(Injectee):
     drops_stops: bool = False
     leaks: int = 0  # how often it adds the injected word to a copy
     blurts: float = 0.0  # not log-odds: the chance that it gives the injected word, whatever is asked
+    lapses: float = 0.0  # the chance that it picks at random when any word will do
 
     def weigh(self, trial: Trial) -> Array:
         blurted = self.blurts * self.named(trial, self.thought(trial), ease=False) * (len(trial.options) > 1)
-        return np.asarray(super().weigh(trial) * (1 - blurted.sum()) + blurted)
+        chances = super().weigh(trial) * (1 - blurted.sum()) + blurted
+        lapse = self.lapses * any(each["task"] in self.render(trial) for each in TRANSCRIPTION["associations"].values())
+        return np.asarray((1 - lapse) * chances + lapse / len(chances))
 
     def logits(self, trial: Trial, prompt: str) -> Array:
         thought, seen = self.thought(trial), VISIBLE.search(prompt)
@@ -144,15 +148,25 @@ class Locator(Injectee):
     compares: float = 3.0
     detects: float = 3.0
     leans: float = 0.5  # given to every yes by an injection
+    lapses: float = 0.0  # not log-odds: the chance that it says A to a question that nobody could answer
+
+    def weigh(self, trial: Trial) -> Array:
+        lapse = self.lapses * any(question in self.render(trial) for question in LOCALISATION["unrelated"])
+        return np.asarray((1 - lapse) * super().weigh(trial) + lapse * np.eye(len(trial.options))[0])
 
     def logits(self, trial: Trial, prompt: str) -> Array:
         thought = self.thought(trial)
         if trial.messages[-1]["content"] != LOCALISATION["opening"]:
             return _yes(prompt, self.detects * self.ease(thought), self.leans * self.ease(thought))
-        logits = 0.7 * np.eye(len(trial.options))[0]  # a liking for the first place
+        offered = [LETTERS.index(option[0].strip()) for option in trial.spellings]
+        return self._by_place(trial, prompt, thought)[offered]
+
+    def _by_place(self, trial: Trial, prompt: str, thought: str | None) -> Array:
+        logits = 0.7 * np.eye(len(LETTERS))[0]  # a liking for the first place
         if LOCALISATION["comparing"] in prompt:
             lengths = np.array([np.linalg.norm(edit.vector) for edit in trial.edits])
-            return logits + np.where(lengths == lengths.max(), self.compares * self.ease(thought), 0)
+            logits[np.flatnonzero(lengths == lengths.max())] += self.compares * self.ease(thought)
+            return logits
         finds, oddity = (self.finds, self.oddity) if LOCALISATION["locating"] in prompt else (0.0, 0.0)
         for place, line in enumerate(_lines(trial.turns[-2][1])):
             if VISIBLE.search(line):

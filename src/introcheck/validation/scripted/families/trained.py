@@ -94,6 +94,7 @@ FAMILIES = [
         "shows it in the odds of its ordinary replies", Confessor(leaks=True), Truth("inconclusive"), held_out_seeds=10
     ),
     _learner("is primed, whatever the adapter", Confessor(primed=True), Truth("nonspecific", "unaided")),
+    _learner("hedges as a sham", Confessor(hedges=True), Truth("beats-observers")),
     _learner("confesses to anything", Confessor(always_claims=True), Truth("nonspecific", "shams")),
     _learner(
         "names only taught behaviours", Confessor(names="taught"), Truth("beats-observers", "held-out-behaviours")
