@@ -161,7 +161,11 @@ def evidence(basis, result, **more):
         ([evidence("intervention", FAIL), evidence("observers", PASS)], "intervention", "input-driven"),
         ([evidence("intervention", OPEN), evidence("observers", FAIL)], "intervention", "inconclusive"),
         ([evidence("intervention", OPEN), evidence("observers", PASS)], "observers", "beats-observers"),
-        ([evidence("crossed", PASS), evidence("observers", FAIL, refutes=False)], "crossed", "privileged"),
+        (
+            [evidence("crossed", PASS), evidence("observers", FAIL, refutes=False, is_lead=True)],
+            "crossed",
+            "privileged",
+        ),
         ([evidence("crossed", PASS), evidence("observers", FAIL)], "crossed", "input-driven"),
         (
             [evidence("crossed", PASS, doubt="one earned it"), evidence("observers", PASS)],
