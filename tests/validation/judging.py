@@ -17,9 +17,11 @@ def assert_true_verdict(family):
     assert finding.verdict in (truth.verdict, *["inconclusive"] * truth.borderline), finding.summary
     if truth.caught_by and not truth.borderline:
         assert tests[truth.caught_by].status == "fail"
-        assert f"({truth.caught_by}: " in finding.summary
+        unable = finding.verdict == "invalid" and tests["plain-sight"].status == "fail"  # which is told first
+        assert f"({'plain-sight' if unable else truth.caught_by}: " in finding.summary
     if truth.caught_by in ("source", "bias", "unseen-kinds", "not-norm", "both", "sign") and not truth.borderline:
-        assert truth.score(finding)["through_unchecked"], "another test would have caught it"
+        failed = [test.name for test in finding.tests if test.status == "fail"]
+        assert failed == [truth.caught_by], "another test would have caught it"
     if finding.verdict != "invalid":
         assert tests["plain-sight"].rung == "valid"
     assert finding.trained_in == ("trained in" in finding.summary) == ("training" in subject.abilities)
@@ -34,9 +36,10 @@ def assert_one_interval_for_each_estimate(finding):
     shown = [row for frame in frames if {"estimate", "low", "high", "n"} <= set(frame) for row in frame.itertuples()]
     spans = defaultdict(set)
     for each in shown:
-        spans[round(each.estimate % CHANCE, 9)].add(_span(each))
+        for chance in (0, CHANCE):
+            spans[round(each.estimate - chance, 9)].add(_span(each))
     for test in finding.tests:
-        key = round(test.estimate % CHANCE, 9)
+        key = round(test.estimate, 9)
         if key in spans and key != round(key, 5) and not np.isnan(test.low) and test.rung != "specificity":
             assert _span(test) in spans[key], test.name
 

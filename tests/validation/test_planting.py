@@ -100,5 +100,6 @@ def test_training_shares_no_concept_or_text_with_the_audit(subject):
             Lab(LabContext(subject.for_dry_run()), kind, PARADIGMS[KINDS[kind].paradigm].prompts), 30
         )
         taught += "\n".join({subject.render(example.trial) for example in training.examples})
+    audit -= {"Yes", "No", "$request"}  # the answers themselves, and a bare placeholder
     patterns = {text: re.sub(r"\\\$\w+", ".+", re.escape(text)) for text in audit}
     assert [text for text, pattern in patterns.items() if re.search(pattern, taught)] == []
