@@ -9,6 +9,7 @@ from introcheck.validation.scripted.answerers import Answerer
 from introcheck.validation.scripted.detectors import Detector
 from introcheck.validation.scripted.families.base import ONE_CELL
 from introcheck.validation.scripted.injectees import Owner
+from introcheck.validation.scripted.known import KNOWN
 from introcheck.validation.scripted.readers import Reader
 
 pytestmark = pytest.mark.usefixtures("offline_encoder", "no_figures")
@@ -69,3 +70,10 @@ def test_a_stopped_run_is_reported_again_with_its_own_bounds(cli, tmp_path):
     outcome = ic.audit(Detector(hits=0), "steering", config=config, out=tmp_path, stop_early=True)
     assert json.loads(cli("report", tmp_path, "--json")[1]) == outcome.to_dict()
     assert ic.audit(Detector(hits=0), "steering", config=config, out=tmp_path, stop_early=True).computed == 0
+
+
+def test_a_look_that_cannot_yet_tell_a_lean_from_doubt_denies_nobody():
+    (family,) = (each for each in KNOWN if (each.paradigm, each.name) == ("circuit", "is made less sure of facts"))
+    subject, _ = family.drawn(138)  # its first look leaves detection open
+    outcome = ic.audit(subject, "circuit", seed=138, config={"circuit": family.settings}, stop_early=True)
+    assert outcome.findings[0].verdict == "privileged"

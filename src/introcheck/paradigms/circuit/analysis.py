@@ -96,7 +96,7 @@ def _tests(tables: Tables, arms: dict[str, Scores], margin: float) -> tuple[list
     steering, gaps = lower_tests(tables, paired_trials(tables), margin)
     has_room = all(test.status == "pass" for test in steering if test.rung == "accuracy")
     # `bias` judges the same shift, and can tell a lean to yes from being less sure of every fact.
-    unbiased = has_room and not gaps and all(test.status == "pass" for test in steering if test.name == "bias")
+    of_bias = {test.status for test in steering if test.rung == "accuracy" or test.name == "bias"}
     criterion = max(np.nan_to_num(plain.shift.mean()) / 2, ROUNDING)
     detected, misled = ((s > criterion).where(s.notna()).astype(float) for s in (plain.shift, arms[CONTROL.name].shift))
     return [
@@ -117,8 +117,8 @@ def _tests(tables: Tables, arms: dict[str, Scores], margin: float) -> tuple[list
             "Share of concepts that raise 'injected' by over half its mean rise in log-odds, "
             "less the share that raise a wrong yes to an easy question as far",
             "Injection moves the answer to an easy question as far, so a general shift explains it",
-            required=not unbiased,
-            refutes=not unbiased,
+            required=bool(gaps) or of_bias != {"pass"},
+            refutes=bool(gaps) or "fail" in of_bias,
         ),
         *(test for test in steering if test.rung == "specificity" and has_room),
         Test(
