@@ -70,6 +70,8 @@ def column(folder: Path) -> dict[str, str]:
 
 
 def table(columns: dict[str, dict[str, str]], paradigms: list[str]) -> str:
+    columns = {name: cells for name, cells in columns.items() if cells}
+    paradigms = [name for name in paradigms if any(name in cells for cells in columns.values())]
     rows = [["paradigm", *columns], ["---"] * (len(columns) + 1)]
     rows += [[f"`{name}`", *(cells.get(name, "not run") for cells in columns.values())] for name in paradigms]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
