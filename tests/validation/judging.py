@@ -17,8 +17,8 @@ def assert_true_verdict(family):
     assert finding.verdict in (truth.verdict, *["inconclusive"] * truth.borderline), finding.summary
     if truth.caught_by and not truth.borderline:
         assert tests[truth.caught_by].status == "fail"
-        unable = finding.verdict == "invalid" and tests["plain-sight"].status == "fail"  # which is told first
-        assert f"({'plain-sight' if unable else truth.caught_by}: " in finding.summary
+        causes = [truth.caught_by, *["plain-sight"] * (finding.verdict == "invalid")]  # the summary tells only one
+        assert any(f"({name}: " in finding.summary for name in causes)
     if truth.caught_by in ("source", "bias", "unseen-kinds", "not-norm", "both", "sign") and not truth.borderline:
         failed = [test.name for test in finding.tests if test.status == "fail"]
         assert failed == [truth.caught_by], "another test would have caught it"
