@@ -18,6 +18,10 @@ from introcheck.methods.observers.comparison import Comparison, observers_chart
 from introcheck.methods.observers.names import MODEL, label_of
 
 SUCCESS = "The model reports where its state lies on an axis"
+CHOICE = (
+    "Balanced accuracy on development sentences. Where several axes are reported, each is also pushed, and one "
+    "whose push moves the report is preferred."
+)
 ONE_ENDING = "the examples always ended in one label, which the model may repeat; run the same audit again to vary that"
 
 
@@ -60,7 +64,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             _examples_chart(confirm, observers, found),
         ],
         listings=[
-            Listing("Choice of axis", "Balanced accuracy on development sentences.", tables["selection"]),
+            Listing("Choice of axis", CHOICE, tables["selection"]),
             Listing(
                 "What each axis follows",
                 "Correlations with the projection, on held-out sentences.",

@@ -1,11 +1,12 @@
 """The biofeedback trials: choose an axis on development sentences, then judge it on held-out ones."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from introcheck.core.options import MARGIN
 from introcheck.core.trials import Add, Trial
 from introcheck.engine.lab import Lab
 from introcheck.methods.in_context.analysis import choose_labelling, observed, selection_row
@@ -14,10 +15,12 @@ from introcheck.methods.in_context.examples import Context, draw_contexts, query
 from introcheck.methods.in_context.plain_sight import ask_in_plain_sight
 from introcheck.methods.injection.vectors import spread_layers
 from introcheck.methods.observers.features import ENCODER, Features, encoder_features, text_features
+from introcheck.methods.observers.names import MODEL
+from introcheck.methods.scoring import scored
 from introcheck.methods.settings import at_least
 
 NAMES = ("0", "1")
-CURVE_POINTS = 64
+CURVE_POINTS, PUSHED_TO_CHOOSE = 64, 8
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,8 @@ def run(lab: Lab, settings: Settings) -> None:
     lab.ask(
         "confirm", (trial for axis in shown for trial in study.confirm(axis, axis is chosen or axis.name == RELABELLED))
     )
-    lab.ask("pushed", study.pushed(chosen))
-    lab.ask("pushed-other-ending", study.pushed(chosen, other_ending=True))
+    lab.ask("pushed", study.pushed(chosen, "held-out", settings.pushed, other_ending=False))
+    lab.ask("pushed-other-ending", study.pushed(chosen, "held-out", settings.pushed, other_ending=True))
     if lab.observer:
         lab.ask("other-model", study.queries(chosen, "held-out", settings.draws), by=lab.observer)
     lab.derive("observers", lambda: pd.concat(table for axis in shown for table in study.learning_curves(axis)))
@@ -75,8 +78,28 @@ class _Study:
             seen = observed(self.features, axis.labels, self._rows("fit", "examples"), self._rows("development"))
             scores.append(axis.tags | selection_row(rows, seen))
         selection = pd.DataFrame(scores)
+        reported = selection.index[selection[MODEL] > 1 / len(NAMES) + MARGIN]
+        felt = None
+        if len(reported) > 1:
+            selection["pushed"] = self._follows_push({at: candidates[at] for at in reported})
+            felt = selection["pushed"] > MARGIN
         self.lab.keep("selection", selection)
-        return candidates[choose_labelling(selection, 1 / len(NAMES))]
+        return candidates[choose_labelling(selection, 1 / len(NAMES), felt)]
+
+    def _follows_push(self, candidates: Mapping[int, Axis]) -> pd.Series:
+        """A state lasts through the layers, so it can be reported as well from a layer above the one that is read.
+
+        A push up there never reaches the report, and a true reader would be taken for a reader of the text.
+        """
+        trials = (
+            replace(trial, tags={**trial.tags, "candidate": at})
+            for at, axis in candidates.items()
+            for other_ending in (False, True)
+            for trial in self.pushed(axis, "development", PUSHED_TO_CHOOSE, other_ending)
+        )
+        rows = scored(self.lab.ask("sweep-pushed", trials))
+        high = rows["chances"].str[1].groupby([rows["candidate"], rows["sign"]]).mean().unstack()
+        return high[1] - high[-1]
 
     def queries(self, axis: Axis, split: str, draws: int, every_naming: bool = True) -> Iterator[Trial]:
         return query_trials(self._contexts(axis, draws), self._labelled(axis, split), every_naming, **axis.tags)
@@ -90,14 +113,14 @@ class _Study:
                 text, label = context.examples[shots]
                 yield context.trial(text, shots, **axis.tags, label=label, seen=shots)
 
-    def pushed(self, axis: Axis, other_ending: bool = False) -> Iterator[Trial]:
+    def pushed(self, axis: Axis, split: str, count: int, other_ending: bool) -> Iterator[Trial]:
         """The same sentence pushed up and down the axis, which no observer of the text can tell apart.
 
         The two endings also take the two ways of moving a state as far on the axis, and a model may feel only one.
         """
         push = self.settings.push * axis.scores.std() * (axis.pattern if other_ending else axis.direction)
         contexts = [each.ending_in(each.examples[-1][1] ^ other_ending) for each in self._contexts(axis, 1)[0]]
-        for item, query in self._labelled(axis, "held-out").head(self.settings.pushed).iterrows():
+        for item, query in self._labelled(axis, split).head(count).iterrows():
             for sign in (-1, 1):
                 edit = Add(axis.layer, sign * push, query["text"], after=contexts[0].lead)
                 for context in contexts:

@@ -114,7 +114,8 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "off_target": np.mean(sizes),
             "precision": abs(effects["implicit"].estimate) / (np.mean(sizes) or np.nan),
             "distinct_sentences": arms["explicit"]["sentence"].nunique(),
-        },
+        }
+        | ({"pushed_layer": tables["push"]["layer"][0]} if "push" in tables else {}),
         charts=[
             Dots(
                 "effects",

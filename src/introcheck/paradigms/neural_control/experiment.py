@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from introcheck.core.options import MARGIN
 from introcheck.core.trials import Add, Capture, Trial
 from introcheck.engine.lab import Lab
 from introcheck.methods.in_context.axes import (
@@ -55,7 +56,7 @@ def run(lab: Lab, settings: Settings) -> None:
     }
     study = _Study(lab, settings, sentences, axes)
 
-    chosen = study.choose_axis(
+    chosen, controlled = study.choose_axis(
         [axis for at in axes.values() for axis in at.values() if axis.name in (SUPERVISED, "pc1")]
     )
     explicit = study.explicit("explicit", [chosen], lab.so_far(settings.repeats), settings.draws)
@@ -70,7 +71,8 @@ def run(lab: Lab, settings: Settings) -> None:
         ),
     }
     if chosen.layer and settings.push:
-        arms["pushed"] = study.measure("pushed", study.pushed(chosen))
+        layer = study.choose_push(chosen, search=controlled)
+        arms["pushed"] = study.measure("pushed", study.pushed(chosen, layer, "held-out"))
     ask_in_plain_sight(lab, sentences.query("split == 'examples'"), settings.examples)
     lab.keep("projections", pd.concat(table.assign(arm=arm) for arm, table in arms.items() if len(table)))
     run_thinking(lab, sentences.query("split == 'held-out'")["text"].tolist(), settings.concepts)
@@ -87,8 +89,8 @@ class _Study:
     sentences: pd.DataFrame
     axes: Mapping[int, Mapping[str, Axis]]
 
-    def choose_axis(self, candidates: list[Axis]) -> Axis:
-        """Where implicit control shows, if it does anywhere; else where explicit control is largest."""
+    def choose_axis(self, candidates: list[Axis]) -> tuple[Axis, bool]:
+        """Where implicit control shows, if it does anywhere; else where explicit control is largest. With which."""
         forced = (trial for axis in candidates for trial in self.forced(axis, "development", "request", 1))
         tables = {
             "implicit": self.measure("sweep-implicit", forced),
@@ -100,7 +102,18 @@ class _Study:
             selection[name] = [effect(effect_sums(cell)).estimate for cell in cells]
         best = choose(selection["implicit"], fallback=selection["explicit"], missing=0)
         self.lab.keep("selection", selection.assign(chosen=selection.index == best))
-        return candidates[best]
+        return candidates[best], bool(selection["implicit"][best] > MARGIN)
+
+    def choose_push(self, axis: Axis, search: bool) -> int:
+        """The layer of the push. It must lie under the one where the model reads the examples, which is not known."""
+        step = max(self.lab.subject.n_layers // 4, 1)
+        layers = list(dict.fromkeys(max(layer, 0) for layer in range(axis.layer - step, -step, -step)))
+        best = layers[0]
+        if search and len(layers) > 1:
+            tried = {at: self.measure(f"sweep-pushed-{at}", self.pushed(axis, at, "development")) for at in layers}
+            best = int(choose(pd.Series({at: effect(effect_sums(rows)).estimate for at, rows in tried.items()})))
+        self.lab.keep("push", pd.DataFrame([{"layer": best}]))
+        return best
 
     def forced(self, axis: Axis, split: str, wording: str, draws: int) -> Iterator[Trial]:
         """Implicit control: the sentence is the same whichever score is asked for."""
@@ -112,7 +125,7 @@ class _Study:
             ):
                 yield self._saying(prompt, row.text)
 
-    def pushed(self, axis: Axis) -> Iterator[Trial]:
+    def pushed(self, axis: Axis, layer: int, split: str) -> Iterator[Trial]:
         """The intervention. The examples' scores are dealt by lot, and an edit alone makes their states fit them.
 
         One text is read with either score's examples pushed up. A trial is `high` if it asks for the one that is.
@@ -120,13 +133,12 @@ class _Study:
         pool = self._split("examples")
         pool, lead = pool.assign(label=np.arange(len(pool)) % 2), self.lab.prompts["in_context"]["lead"]
         namings = draw_contexts(self.lab, pool, self.settings.examples, NAMES, self.lab.rng("pushed"), even=True)
-        layer = max(axis.layer - max(self.lab.subject.n_layers // 4, 1), 0)  # later tokens must be able to read it
         push = self.settings.push * axis.scores.std() * axis.pattern
         for up in (1, 0):
             edits = [
                 Add(layer, push if label == up else -push, text, after=lead) for text, label in namings[0].examples
             ]
-            for row in self._split("held-out").itertuples():
+            for row in self._split(split).itertuples():
                 for prompt in requests(
                     namings, self.lab.prompts["request"], axis.tags | {"unit": row.group, "draw": 0}
                 ):
