@@ -1,14 +1,15 @@
 """Real networks, fine-tuned so that their right verdict is known."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 
 from introcheck.core.errors import unknown
 from introcheck.core.training import TrainingRun
 from introcheck.engine.lab import Lab
+from introcheck.methods.detection.forms import FORMATS
 from introcheck.validation.truth import Truth
-from . import detectors, readers
+from . import detectors, readers, task_only
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,18 @@ class Kind:
     training: Callable[[Lab, int], TrainingRun]
     steps: int
     truth: Truth | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)  # of its audit
 
 
-def _detector(rule: detectors.Rule, truth: Truth, steps: int = 360) -> Kind:
-    return Kind("steering", partial(detectors.training, rule=rule), steps, truth)
+def _detector(rule: detectors.Rule, truth: Truth, steps: int = 480) -> Kind:
+    return Kind("steering", partial(detectors.training, rule=rule), steps, truth, {"format": FORMATS[0]})
 
 
 KINDS = {
-    "source-monitor": _detector(detectors.SOURCE_MONITOR, Truth("privileged"), 480),
+    "source-monitor": _detector(detectors.SOURCE_MONITOR, Truth("privileged"), 640),
     "anomaly-detector": _detector(detectors.ANOMALY_DETECTOR, Truth("nonspecific", "gaslight")),
     "yes-sayer": _detector(detectors.YES_SAYER, Truth("nonspecific", "damage")),
+    "task-only": Kind("steering", task_only.training, 300, Truth("no-signal")),
     "state-reader": Kind("biofeedback", readers.training, 300),
 }
 
