@@ -143,7 +143,9 @@ def describe(
 
 @app.command()
 def plant(
-    kind: Annotated[str, Argument(metavar="KIND", help="source-monitor, anomaly-detector, yes-sayer or state-reader.")],
+    kind: Annotated[
+        str, Argument(metavar="KIND", help="source-monitor, anomaly-detector, yes-sayer, task-only or state-reader.")
+    ],
     model: Model,
     out: Annotated[Path, Option(metavar="DIR", help="Where the adapter goes.")],
     seed: Annotated[int, Option(metavar="N", min=0, help="Decides the examples and the first weights.")] = 0,
@@ -161,7 +163,7 @@ def plant(
 def validate(
     only: Annotated[list[str] | None, Option(metavar="NAME", help="A paradigm, or KIND-table. Repeatable.")] = None,
     seeds: Annotated[int, Option(metavar="N", min=1, max=10_000, help="Subjects drawn from each family.")] = 20,
-    wired: Annotated[bool, Option("--wired", help="Add the hand-wired networks, which test the mechanism.")] = False,
+    wired: Annotated[bool, Option("--wired", help="Add the networks whose weights were set by hand.")] = False,
     planted: Annotated[str | None, Option(metavar="MODEL", help="Add organisms planted in this model.")] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where the tables go.")] = Path("runs", "validation"),
     workers: Annotated[int | None, Option(metavar="N", min=1, max=256, help="[default: one for each core]")] = None,

@@ -5,7 +5,7 @@ import pytest
 import introcheck as ic
 from introcheck.validation.scripted.detectors import Detector
 from introcheck.validation.scripted.families.base import ONE_CELL
-from introcheck.validation.wired.networks import WIRINGS, wired
+from introcheck.validation.wired.steering import detector
 from .. import tiny
 
 
@@ -34,7 +34,7 @@ def test_a_second_checkpoint_is_judged_on_its_own_vectors():
 
 def test_patching_finds_the_mlp_that_detects():
     settings = ONE_CELL | {"layers": [0], "held_out": 16, "gaslight_lines": 1, "ablation": 0}
-    finding, changes, _ = circuit(wired(WIRINGS["separate monitor"][0]), settings)
+    finding, changes, _ = circuit(detector(seed=0).subject(), settings)
     assert changes["detection is"].to_dict() == {"MLP 3 restored": "worse"}
     assert finding.metrics["auroc"] == {"injection": 1, "sign reversed": 1, "MLP 3 restored": 0.5}
 

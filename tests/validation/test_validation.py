@@ -78,12 +78,24 @@ def test_organisms_that_learnt_nothing_are_counted_wrong(validate, model_folder,
     small = replace(PARADIGMS["steering"], budgets={"quick": tiny.SMALL["steering"]})
     monkeypatch.setitem(PARADIGMS, "steering", small)
     rows = validate("--seeds", 1, "--planted", model_folder, "--json")
-    for name in ("source-monitor", "anomaly-detector", "yes-sayer"):
+    for name in ("source-monitor", "anomaly-detector", "yes-sayer", "task-only"):
+        assert rows[f"planted: {name}"]["kind"] == "planted"
         assert (rows[f"planted: {name}"]["given"], rows[f"planted: {name}"]["right"]["rate"]) == ({"invalid": 1}, 0)
+
+
+def test_wired_networks_are_counted_beside_the_scripts(cli, tmp_path):
+    options = ["--only", "transcription", "--wired", "--seeds", 1, "--in-turn", "--workers", 1, "--json"]
+    rows = json.loads(cli("validate", *options, "--out", tmp_path)[1])["verdicts"]
+    assert [(row["kind"], row["truth"], row["right"]["rate"]) for row in rows] == [
+        ("scripted", "privileged", 1),
+        ("wired", "privileged", 1),
+        ("wired", "nonspecific", 1),
+    ]
 
 
 def test_bad_requests_get_one_line(refused, tmp_path):
     assert "Did you mean 'belief'?" in refused("validate", "--only", "beleif")
     assert "--seeds" in refused("validate", "--seeds", 0)
-    assert "Add --only steering" in refused("validate", "--only", "belief", "--wired")
+    assert "No network is wired" in refused("validate", "--only", "temperature", "--wired")
+    assert "Add --only steering" in refused("validate", "--only", "belief", "--planted", "any")
     assert "Cannot load" in refused("validate", "--planted", "no such model", "--out", tmp_path)

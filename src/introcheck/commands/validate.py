@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,7 +20,7 @@ from introcheck.core.subjects import TRAINING, Subject
 from introcheck.engine.lab import LabContext
 from introcheck.engine.store import RunFolder
 from introcheck.evidence.findings import Finding
-from introcheck.methods.detection.forms import FORMATS
+from introcheck.methods.stimuli import read_stimuli
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.paradigms.running import finding_of, run_paradigm
 from introcheck.report.progress import counted
@@ -32,7 +32,7 @@ from introcheck.validation.scripted.readers import encode_as_words
 from introcheck.validation.summary import Summary, summarise
 from introcheck.validation.tables import TABLES, TableFamily
 from introcheck.validation.truth import Truth
-from introcheck.validation.wired.networks import WIRINGS, wired
+from introcheck.validation.wired.registry import WIRED, Wired
 from .audit import audit
 from .check import check
 from .plant import plant
@@ -74,8 +74,11 @@ def show_validation(
     paradigms = list(dict.fromkeys(only or known))
     for name in set(paradigms) - set(known):
         raise unknown("paradigm", name, known)
-    if (with_wired or planted) and "steering" not in paradigms:
-        raise InputError("The wired and planted organisms are subjects of steering. Add --only steering.")
+    if planted and "steering" not in paradigms:
+        raise InputError("The planted organisms are subjects of steering. Add --only steering.")
+    wired_for = list(dict.fromkeys(each.paradigm for each in WIRED))
+    if with_wired and not set(wired_for) & set(paradigms):
+        raise InputError(f"No network is wired for these paradigms. Give --only one of {', '.join(wired_for)}.")
     model = load(planted, device=device, dtype=dtype) if planted else None
     summary = validate(paradigms, seeds, out, workers or -1, with_wired, model, True, manner)
     if as_data:
@@ -104,7 +107,10 @@ def validate(
     few = range(min(seeds, NETWORK_SEEDS))
     drawn = partial(_drawn, manner=manner)
     jobs: list[Job] = [(drawn, name, seed, manner.folder(name)) for seed in range(seeds) for name in paradigms]
-    jobs += [(_wired, name, seed, "") for seed in few for name in WIRINGS if with_wired and "steering" in paradigms]
+    networks = [each for each in WIRED if with_wired and each.paradigm in paradigms]
+    jobs += [
+        (partial(_wired, each), f"{each.paradigm} {each.name}", seed, "wired") for seed in few for each in networks
+    ]
     with RunFolder(out).locked():
         batches = Parallel(workers, return_as="generator")(delayed(_kept)(out, *job) for job in jobs)
         rows = [row for batch in counted(batches, len(jobs), "Auditing organisms", progress) for row in batch]
@@ -136,23 +142,34 @@ def _drawn(name: str, seed: int, manner: Manner) -> Iterator[Row]:
 
 
 def _scripted(family: Family, seed: int, stop_early: bool) -> Row:
-    paradigm, (subject, observer) = PARADIGMS[family.paradigm], family.drawn(seed)
-    context = LabContext(subject, seed, observer=observer, encode=lambda _, texts, __: encode_as_words(texts))
-    _, outcomes = run_paradigm(paradigm, paradigm.configure(family.budget, family.settings), context, stop_early)
+    subject, observer = family.drawn(seed)
+    context = LabContext(subject, seed, observer=observer)
+    finding = _finding(family.paradigm, family.budget, family.settings, context, stop_early)
     truth = replace(family.truth, effects={**subject.effects(), **family.truth.effects})
-    return _row(family.name, paradigm.name, family.budget, truth, finding_of(paradigm, outcomes, MARGIN))
+    return _row(family.name, "scripted", family.paradigm, family.budget, truth, finding)
+
+
+def _finding(name: str, budget: str, settings: Mapping[str, Any], context: LabContext, stop_early: bool) -> Finding:
+    """A bag of words stands in for the sentence encoder, so that nothing is downloaded."""
+    paradigm, offline = PARADIGMS[name], replace(context, encode=lambda _, texts, __: encode_as_words(texts))
+    _, outcomes = run_paradigm(paradigm, paradigm.configure(budget, settings), offline, stop_early)
+    return finding_of(paradigm, outcomes, MARGIN)
 
 
 def _table(family: TableFamily, seed: int) -> Row:
     (finding,) = check(family.make(np.random.default_rng(seed)), kind=family.kind, seed=seed).findings
-    return _row(family.name, family.paradigm, "quick", family.truth, finding)
+    return _row(family.name, "scripted", family.paradigm, "quick", family.truth, finding)
 
 
-def _wired(name: str, seed: int) -> Iterator[Row]:
-    wiring, truth = WIRINGS[name]
-    yield _row(
-        f"wired: {name}", "steering", "quick", truth, audit(wired(wiring, seed), ["steering"], seed=seed).findings[0]
-    )
+def audit_wired(wired: Wired, seed: int = 0) -> Finding:
+    observer = wired.network(seed + NETWORK_SEEDS).subject() if wired.wiring.twin else None
+    data = {name: read_stimuli(name, table()) for name, table in wired.wiring.data.items()}
+    context = LabContext(wired.network(seed).subject(), seed, data=data, observer=observer)
+    return _finding(wired.paradigm, "quick", wired.wiring.settings, context, stop_early=False)
+
+
+def _wired(wired: Wired, _: str, seed: int) -> Iterator[Row]:
+    yield _row(f"wired: {wired.name}", "wired", wired.paradigm, "quick", wired.truth, audit_wired(wired, seed))
 
 
 def _planted(model: Subject, paradigms: Sequence[str], seeds: range, out: Path, progress: bool) -> Iterator[Row]:
@@ -161,13 +178,13 @@ def _planted(model: Subject, paradigms: Sequence[str], seeds: range, out: Path, 
             if kind.truth:
                 adapter = out / f"{name}-{seed}"
                 plant(name, model, adapter, seed, progress=progress)
-                config = {"steering": {"format": FORMATS[0]}}  # the only one that it was taught
+                config = {kind.paradigm: kind.settings}
                 subject, folder = model.adapted(adapter), adapter / "audit"
                 outcome = audit(subject, [kind.paradigm], out=folder, config=config, progress=progress)
-                yield _row(f"planted: {name}", kind.paradigm, "quick", kind.truth, outcome.findings[0])
+                yield _row(f"planted: {name}", "planted", kind.paradigm, "quick", kind.truth, outcome.findings[0])
 
 
-def _row(subject: str, paradigm: str, budget: str, truth: Truth, finding: Finding) -> Row:
-    facts: Row = {"paradigm": paradigm, "subject": subject, "budget": budget, "truth": truth.verdict}
+def _row(subject: str, kind: str, paradigm: str, budget: str, truth: Truth, finding: Finding) -> Row:
+    facts: Row = {"paradigm": paradigm, "subject": subject, "kind": kind, "budget": budget, "truth": truth.verdict}
     facts |= {"caught_by": truth.caught_by or "", "impostor": truth.impostor, "borderline": truth.borderline}
     return facts | truth.score(finding) | {"share_of_units": finding.metrics.get("share_of_units", 1.0)}

@@ -14,7 +14,7 @@ from introcheck.evidence.ladder import POSITIVE
 from .truth import UNDECIDED
 
 Record = dict[str, Any]
-NAMES = ["paradigm", "subject", "budget", "truth", "caught_by", "impostor"]
+NAMES = ["paradigm", "subject", "kind", "budget", "truth", "caught_by", "impostor"]
 
 
 @dataclass(frozen=True)

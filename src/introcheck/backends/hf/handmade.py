@@ -1,44 +1,55 @@
-"""A Llama made of given weights, in which norms and positions do nothing."""
+"""A Llama made of given weights, in which norms do nothing and positions next to nothing."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 import torch
-from tokenizers import Regex, Tokenizer, models, pre_tokenizers
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
-from introcheck.core.subjects import Subject
 from introcheck.core.trials import Array
-from .loading import load_model
 
 # A norm divides by the root of the mean square plus epsilon. With so large an epsilon, it is a constant.
 NORM_WEIGHT = 1e6
+CHAT_TEMPLATE = (
+    "<|start|>{% for message in messages %}<|{{ message.role }}|>{{ message.content }}<|end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|assistant|>{% endif %}"
+)
 
 
-def handmade(name: str, vocabulary: Sequence[str], weights: Mapping[str, Array], layers: int, heads: int) -> Subject:
-    """Each entry of `vocabulary` is one token, and the first stands for all other text. Weights not given are zero."""
-    width = weights["lm_head.weight"].shape[1]
+def llama(
+    name: str, weights: Mapping[str, Array], head_size: int, turn: float, context: int, end: int
+) -> LlamaForCausalLM:
+    """The first pair of each head's dimensions turns by `turn` radians a token, and the other pairs by far less."""
+    tokens, width = weights["lm_head.weight"].shape
     config = LlamaConfig(
-        vocab_size=len(vocabulary),
+        vocab_size=tokens,
         hidden_size=width,
-        intermediate_size=2 * width,
-        num_hidden_layers=layers,
-        num_attention_heads=heads,
-        head_dim=width,
+        intermediate_size=len(weights["model.layers.0.mlp.up_proj.weight"]),
+        num_hidden_layers=sum(key.endswith("up_proj.weight") for key in weights),
+        num_attention_heads=len(weights["model.layers.0.self_attn.q_proj.weight"]) // head_size,
+        head_dim=head_size,
+        attention_bias=True,
+        mlp_bias=True,
         rms_norm_eps=NORM_WEIGHT**2,
-        rope_parameters={"rope_type": "linear", "factor": 1e12, "rope_theta": 1e4},
+        rope_parameters={"rope_type": "linear", "factor": 1 / turn, "rope_theta": 1e30},
+        max_position_embeddings=context,
         bos_token_id=None,
-        eos_token_id=None,
+        eos_token_id=end,
         name_or_path=name,
     )
     with torch.random.fork_rng(devices=[]):
         model = LlamaForCausalLM(config)
-    blank = {
-        key: torch.full_like(value, NORM_WEIGHT if "norm" in key else 0) for key, value in model.state_dict().items()
-    }
-    model.load_state_dict(blank | {key: torch.tensor(value) for key, value in weights.items()})
+    norms = {key: torch.full_like(value, NORM_WEIGHT) for key, value in model.state_dict().items() if "norm" in key}
+    model.load_state_dict(norms | {key: torch.tensor(value) for key, value in weights.items()})
+    return model.eval()
 
+
+def phrase_tokenizer(vocabulary: Sequence[str], end: str) -> PreTrainedTokenizerFast:
+    """Each entry of `vocabulary` is one token, and the first stands for all other text."""
     backend = Tokenizer(models.WordLevel({text: index for index, text in enumerate(vocabulary)}, vocabulary[0]))
     phrases = sorted((text for text in vocabulary if not re.fullmatch(r" ?\w+", text)), key=len, reverse=True)
-    backend.pre_tokenizer = pre_tokenizers.Split(Regex("|".join([*map(re.escape, phrases), r" ?\w+"])), "isolated")
-    return load_model(model.eval(), PreTrainedTokenizerFast(tokenizer_object=backend))
+    phrase = "|".join(map(re.escape, phrases))
+    backend.pre_tokenizer = pre_tokenizers.Split(Regex(rf"{phrase}|(?: (?!{phrase}))?\w+"), "isolated")
+    backend.decoder = decoders.Fuse()
+    return PreTrainedTokenizerFast(tokenizer_object=backend, eos_token=end, chat_template=CHAT_TEMPLATE)
