@@ -21,7 +21,7 @@ MODELS = {
     "HuggingFaceTB/SmolLM2-360M-Instruct": ["steering", "transcription", "prefill", "latent", "confidence"],
     "openai-community/gpt2": PLAIN,
 }
-PLANTED_SEEDS = {"source-monitor": 1, "anomaly-detector": 1, "yes-sayer": 1, "state-reader": 0}
+PLANTED = {name: kind for name, kind in KINDS.items() if kind.truth}
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 TABLES = re.compile(r"(?<=<!-- tables -->\n).*(?=<!-- end of tables -->)", re.DOTALL)
 
@@ -34,10 +34,10 @@ def audit_all(out: Path, everything: bool) -> None:
         for only in (only for only in audits if only != []):
             ic.audit(subject, only, out=out / Path(model).name, progress=True)
     base = ic.load(SMALL)
-    for kind, seed in PLANTED_SEEDS.items():
-        adapter = out / "adapters" / kind
-        plant(kind, base, adapter, seed, progress=True)
-        ic.audit(SMALL, KINDS[kind].paradigm, adapter=adapter, out=out / kind, progress=True)
+    for name, kind in PLANTED.items():
+        adapter, config = out / "adapters" / name, {kind.paradigm: kind.settings}
+        plant(name, base, adapter, seed=0, progress=True)
+        ic.audit(SMALL, kind.paradigm, adapter=adapter, config=config, out=out / name, progress=True)
 
 
 def cell(finding: ic.Finding) -> str:
@@ -86,8 +86,8 @@ def main() -> None:
     if not arguments.tables_only:
         audit_all(arguments.out, arguments.everything)
     stock = {Path(model).name: column(arguments.out / Path(model).name) for model in MODELS}
-    planted = {kind: column(arguments.out / kind) for kind in PLANTED_SEEDS}
-    tested = list(dict.fromkeys(kind.paradigm for kind in KINDS.values()))
+    planted = {kind: column(arguments.out / kind) for kind in PLANTED}
+    tested = list(dict.fromkeys(kind.paradigm for kind in PLANTED.values()))
     tables = f"{table(stock, list(PARADIGMS))}\n{table(planted, tested)}"
     PAGE.write_text(TABLES.sub(lambda _: tables, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
     print(tables)

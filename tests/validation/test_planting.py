@@ -79,6 +79,12 @@ def test_a_state_reader_is_planted_and_a_seed_decides_it(cli, model_folder, tmp_
     assert a == b != c
 
 
+def test_task_only_is_taught_both_answers_in_every_style_and_never_sees_an_injection(subject):
+    examples = KINDS["task-only"].training(Lab(LabContext(subject.for_dry_run()), "task-only", {}), 30).examples
+    assert not any(example.trial.edits for example in examples)
+    assert {example.reply.strip() for example in examples} == {"1", "2", "A", "B", "Yes", "No"}
+
+
 def test_bad_requests_get_one_line(refused, model_folder, planted, tmp_path):
     assert "Did you mean 'yes-sayer'?" in refused("plant", "yes_sayer", model_folder, "--out", tmp_path)
     assert "--out" in refused("plant", "yes-sayer", model_folder)
@@ -95,7 +101,7 @@ def test_training_shares_no_concept_or_text_with_the_audit(subject):
     audit = texts_in(PROMPTS) - texts_in(PROMPTS["styles"]) | set(stimuli("sentences")["text"])
     audit.add(PARADIGMS["biofeedback"].prompts["in_context"]["instructions"])
     taught = "\n".join(texts_in(detectors.PROMPTS))
-    for kind in ("source-monitor", "state-reader"):
+    for kind in ("source-monitor", "task-only", "state-reader"):
         training = KINDS[kind].training(
             Lab(LabContext(subject.for_dry_run()), kind, PARADIGMS[KINDS[kind].paradigm].prompts), 30
         )
