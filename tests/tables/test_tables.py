@@ -1,15 +1,16 @@
 """A file as people save it gives the clean file's findings, or a message that names the cause."""
 
+import gzip
 import json
 import unicodedata
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import introcheck as ic
-from introcheck.tables import formats, read_table
+from introcheck.tables import raw, read_table
 from .. import made_tables as made
 
 NAMES = {"c0": "NA", "c1": "null", "c2": "café", "c3": "None", "c4": "salt, pepper; oil", "c5": "007"}
@@ -58,6 +59,10 @@ TEXTS = {
     "lines.json": lambda table: table.to_json(orient="records", lines=True),
 }
 BINARY = {
+    "windows-1252.csv": lambda table, path: table.to_csv(path, index=False, encoding="cp1252"),
+    "unicode-text.txt": lambda table, path: table.to_csv(path, index=False, sep="\t", encoding="utf-16"),
+    "t.csv.gz": lambda table, path: table.to_csv(path, index=False),
+    "T.JSONL.GZ": lambda table, path: table.to_json(path, orient="records", lines=True),
     "t.parquet": lambda table, path: table.to_parquet(path),
     "indexed.parquet": lambda table, path: table.set_index(table.columns[0]).to_parquet(path),
     "t.xlsx": lambda table, path: table.to_excel(path, index=False),
@@ -84,6 +89,8 @@ def test_na_and_null_are_concepts():
 def test_any_text_comes_back_but_for_its_spacing(tmp_path_factory, texts, separator):
     path = tmp_path_factory.getbasetemp() / "texts.csv"
     pd.DataFrame({"text": texts, "label": 1}).to_csv(path, sep=separator, index=False)
+    # With tabs, a cell that holds a tab for each line break cannot be told from rows with stray quotes.
+    assume(separator != "\t" or not any("\n" in text and "\t" in text for text in texts))
     table = read_table(path, {"text": ["text"], "label": ["label"]})
     assert table.text("text").tolist() == [" ".join(text.split()) for text in texts]
 
@@ -107,13 +114,15 @@ def test_any_text_comes_back_but_for_its_spacing(tmp_path_factory, texts, separa
         ("t.csv", "truth,report,Report\n1,2,3", "Columns 2 and 3 .* both named 'report'"),
         ("t.csv", "condition,response\nactivation,yes\n,no", "Column 'condition', row 3 .* is empty"),
         ("t.csv", "condition,response,concept\nactivation,yes,a\nactivation,no,", "Column 'concept', row 3"),
-        ("t.csv", 'truth,report\n1,"2', "Cannot read"),
+        ("t.csv", 'truth,report\n1,"2', "line 2 .* quotation mark"),
         ("t.csv", "truth,report\n", "no rows"),
         ("t.csv", "", "There is nothing in"),
         ("t.csv", "condition,response,layer\nactivation,yes,3\nactivation,no,n/a", "Column 'layer', row 3"),
         ("t.csv", "text,label,report\na,0,0\nb,1,1\nTotal,27,", "Column 'label', row 4 .* a slip"),
-        ("t.csv", "text,label,report\ncafé,1,1".encode("cp1252"), "not UTF-8"),
-        ("t.csv", "truth,report\n1,2".encode("utf-16"), "not UTF-8"),
+        ("t.csv", bytes(range(256)), "not readable text"),
+        ("t.csv.gz", "truth,report\n1,2", "Cannot read"),
+        ("t.csv.gz", gzip.compress(b"truth,report\n1,2")[:-9], "Cannot read"),
+        ("t.xlsx.gz", "", "Give a file that ends in"),
         ("t.jsonl", '{"truth": 1, "report": 2}\n{"truth": ', "Row 2 .* not JSON"),
         ("t.json", "[{", "Cannot read"),
         ("t.json", "3", "does not hold a table"),
@@ -139,9 +148,9 @@ def test_two_sheets_that_fit_are_not_chosen_between(tmp_path):
 
 def test_a_file_past_the_limits_is_refused_unread(tmp_path, refused, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(formats.MOST_BYTES + 1)
+        file.truncate(raw.MOST_BYTES + 1)
     assert "limit of 2,048 MiB" in refused("check", tmp_path / "huge.csv")
-    monkeypatch.setattr(formats, "MOST_ROWS", 10)
+    monkeypatch.setattr(raw, "MOST_ROWS", 10)
     for name, write in {"t.csv": TABLES["values"].to_csv, "t.parquet": TABLES["values"].to_parquet}.items():
         write(tmp_path / name)
         assert "limit of 10 rows" in refused("check", tmp_path / name)

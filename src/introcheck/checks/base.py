@@ -12,11 +12,11 @@ from introcheck.evidence.answers import ON_TASK
 from introcheck.evidence.findings import Finding
 from introcheck.methods.observers.features import Features, text_features, with_answers
 from introcheck.methods.observers.names import ENCODER_PROBE, varies
-from introcheck.tables import MISSING, Table
+from introcheck.tables import MISSING, NO, YES, Table
 
 # An unknown answer this frequent is a code that we have not been told, not a slip.
 CODE_COUNT, CODE_SHARE = 5, 0.02
-TRUTH = {"true": "yes", "yes": "yes", "1": "yes", "false": "no", "no": "no", "0": "no"}
+TRUTH = dict.fromkeys(YES, "yes") | dict.fromkeys(NO, "no") | {"1": "yes", "0": "no"}
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Reading:
 
     def strata(self) -> dict[str, pd.Series]:
         """A column to store, if the table has one. Rows that leave it blank are one more stratum."""
-        return {"stratum": self.table.names("stratum", self.aliases).astype(str)} if "stratum" in self.table else {}
+        return {"stratum": self.table.grouping("stratum", self.aliases).astype(str)} if "stratum" in self.table else {}
 
     def note_if_void(self, observer: pd.Series) -> None:
         if not varies(observer):

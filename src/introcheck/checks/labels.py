@@ -30,8 +30,9 @@ def prepare(reading: Reading) -> Tables:
     if len(table.cells) > MOST_ROWS:
         raise InputError(f"A table of labels may have {MOST_ROWS:,} rows, and this has more. Take a sample.")
     labels = table.names("label", reading.aliases, required=True).astype(str)
-    reports = set(table.names("report", reading.aliases))
     classes = sorted(set(labels))
+    meanings = _spellings(classes)
+    reports = {meanings.get(name) for name in table.names("report", reading.aliases).unique()}
     if len(classes) > MOST_LABELS:
         raise InputError(
             f"Column {table.columns['label']!r} has {len(classes):,} different labels, past the limit of "
@@ -52,7 +53,7 @@ def prepare(reading: Reading) -> Tables:
     numbers = {name: float(number) for number, name in enumerate(classes)}
 
     def said(role: str) -> pd.Series:
-        given = reading.answers(role, dict(zip(classes, classes, strict=True)), classes)
+        given = reading.answers(role, meanings, classes)
         return given.astype(object).map(numbers).astype(float)
 
     rows = rows.assign(number=labels.map(numbers), **{SAID + MODEL: said("report")}, **reading.strata())
@@ -67,6 +68,14 @@ def prepare(reading: Reading) -> Tables:
         guesses = observe(features, target, folds(claim["unit"], reading.seed), classify)
         rows = rows.join(guesses.add_prefix(SAID).add_suffix(manner))
     return {"rows": rows}
+
+
+def _spellings(classes: list[str]) -> dict[str, str]:
+    """Where the two labels are a yes and a no, a report may spell them another way: Y for true."""
+    by_truth = {TRUTH.get(name): name for name in classes}
+    is_yes_or_no = len(classes) == 2 and set(by_truth) == {"yes", "no"}
+    others = {name: by_truth[truth] for name, truth in TRUTH.items()} if is_yes_or_no else {}
+    return others | {name: name for name in classes}
 
 
 def _with_guesses(rows: pd.DataFrame) -> pd.DataFrame:

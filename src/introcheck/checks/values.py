@@ -15,6 +15,7 @@ from introcheck.evidence.ladder import Test
 from introcheck.evidence.privilege import against_observers
 from introcheck.methods.observers.names import varies
 from .base import Kind, Reading
+from .totals import refuse_totals
 
 NO_OBSERVER = Missing(
     "No observer was run, so the reports might follow from the input alone. Add a column 'observer' with the "
@@ -28,6 +29,7 @@ def prepare(reading: Reading) -> Tables:
     rows = pd.DataFrame({role: table.numbers(role) for role in ("truth", "report", "observer") if role in table})
     if rows["truth"].isna().any():
         raise table.fault("truth", rows["truth"].isna().idxmax(), "Give the true value, or delete the row.")
+    refuse_totals(table, rows)
     groups = table.groups()
     items = table.names("item", required=True).cat.codes if "item" in table else None
     rows["unit"] = groups if groups is not None else items if items is not None else np.arange(len(rows))

@@ -16,11 +16,14 @@ import numpy as np
 import pandas as pd
 
 from introcheck.core.errors import InputError, shorten
-from .formats import BARE, from_frame, read_file
+from introcheck.core.text import without_half_escapes, without_halves
+from .formats import read_file
+from .raw import BARE, from_frame
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "missing"})  # except as names
 NO_NUMBER = MISSING | {"none", "-"}  # as answers, these two could mean no
+YES, NO = ("yes", "y", "true", "t"), ("no", "n", "false", "f")
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 COLUMNS_SHOWN = 30
@@ -45,13 +48,15 @@ def _tidy(value: Any) -> str:
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
     if isinstance(value, list | tuple | dict | np.ndarray):
-        return json.dumps(value, ensure_ascii=False, default=lambda part: getattr(part, "tolist", part.__str__)())
-    return " ".join(unicodedata.normalize("NFC", str(value)).translate(INVISIBLE).split())
+        written = json.dumps(value, ensure_ascii=False, default=lambda part: getattr(part, "tolist", part.__str__)())
+        return without_halves(written)
+    return " ".join(unicodedata.normalize("NFC", without_halves(str(value))).translate(INVISIBLE).split())
 
 
 def _several(cell: str) -> Any:
     if cell[:1] + cell[-1:] not in ("[]", "{}"):
         return [part.strip() for part in cell.split("|")] if cell else []
+    cell = without_half_escapes(cell)
     with suppress(ValueError):
         return json.loads(cell)
     # NumPy prints no commas, and Python would join the neighbouring strings into one.
@@ -142,11 +147,22 @@ class Table:
                 raise self.fault(role, row, 'Write the list as JSON, as in ["a", "b"], or as a | b.') from None
         return pd.Series(parsed, dtype=object)
 
+    def grouping(self, role: str, aliases: Mapping[str, str] | None = None) -> pd.Series:
+        """The `names` of a column that sorts rows into sets, where a blank must not stand for "as above"."""
+        names = self.names(role, aliases)
+        named = np.flatnonzero(names != "")
+        if 0 < len(named) < len(names) and named[0] == 0:
+            steps = np.diff([*named, len(names)])
+            if names.iloc[named].is_unique or (steps > 1).all():
+                remedy = f"If it belongs with the row above, repeat that {role} on every row. If not, give it its own."
+                raise self.fault(role, (names == "").idxmax(), remedy)
+        return names
+
     def groups(self) -> pd.Series | None:
         """A number for each row's `group`. A row with none is a group of its own."""
         if "group" not in self:
             return None
-        names = self.names("group")
+        names = self.grouping("group")
         alone = len(names.cat.categories) + np.arange(len(names))
         return names.cat.codes.astype(int).where(names != "", alone)
 

@@ -9,10 +9,11 @@ import pandas as pd
 from introcheck.checks.base import Reading
 from introcheck.core.errors import InputError, shorten
 from introcheck.engine.store import Tables
+from introcheck.tables import NO, YES
 
 ARMS = ["control", "activation", "prompt"]
 FACTUAL = ["factual-control", "factual-activation"]
-MEANINGS = {arm: arm for arm in ARMS} | {"yes": "activation", "true": "activation", "no": "control", "false": "control"}
+MEANINGS = {arm: arm for arm in ARMS} | dict.fromkeys(YES, "activation") | dict.fromkeys(NO, "control")
 CELL = ["layer", "strength"]
 DEVELOPMENT = 1 / 3
 MOST_CONDITIONS = 50
@@ -51,7 +52,7 @@ def prepare(reading: Reading) -> Tables:
         if blank.any() and not blank.all():
             raise table.fault(name, blank.idxmax(), f"Other injections have a {name}. Fill it in, or delete the row.")
     if "stratum" in table:
-        rows["stratum"] = table.names("stratum", reading.aliases)
+        rows["stratum"] = table.grouping("stratum", reading.aliases)
     return {"rows": rows.reset_index(drop=True)}
 
 

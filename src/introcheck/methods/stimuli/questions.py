@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from introcheck.core.errors import InputError
+from introcheck.core.errors import InputError, shorten
 from introcheck.evidence.groups import text_groups
-from introcheck.tables import Source, Table, as_name
+from introcheck.tables import NO, YES, Source, Table, as_name
 from . import facts
 from .common import read_stimulus_table, refuse_long
 
@@ -42,6 +42,7 @@ ROLES = {
 }
 LONGEST, MOST = 8000, 50_000
 SUMS, FOILS = 240, 3
+IN_FULL = {"y": "yes", "n": "no", "t": "true", "f": "false"}
 
 
 def read(source: Source) -> pd.DataFrame:
@@ -62,7 +63,7 @@ def read(source: Source) -> pd.DataFrame:
     questions["foils"] = [[o for o in q.options if o != q.answers[0]] for q in questions.itertuples()]
     questions["group"] = text_groups(texts.tolist(), table.groups())
     if "stratum" in table:
-        questions["stratum"] = table.names("stratum").astype(str)
+        questions["stratum"] = table.grouping("stratum").astype(str)
     return questions[~questions[["text", "options", "answers"]].astype(str).duplicated()].reset_index(drop=True)
 
 
@@ -126,7 +127,10 @@ def _readings(key: str, options: dict[str | int, str]) -> dict[str, int | None]:
     if named is None and not any(isinstance(label, str) and label.isalpha() for label in options):
         named = place(bare, list(LETTERS[:count]))
     counted = {f"a count from {n}": place(bare, range(n, n + count)) if named is None else named for n in (1, 0)}
-    return counted | {"an option's text": place(key, list(options.values()))}
+    texts = list(options.values())
+    spellings = [key, *(YES if key in YES else NO if key in NO else ())]
+    by_text = next((at for name in spellings if (at := place(name, texts)) is not None), None)
+    return counted | {"an option's text": by_text}
 
 
 def _answers(table: Table) -> pd.Series:
@@ -142,10 +146,28 @@ def _answers(table: Table) -> pd.Series:
     answers = table.lists("answer").map(flat)
     for row in answers.index[~answers.map(bool).astype(bool)][:1]:
         raise table.fault("answer", row, "Give at least one answer.")
-    if len(answers) >= 10 and all(re.fullmatch(r"[A-Ea-e]", given[0]) for given in answers):
-        remedy = "Every answer is a letter, but no options were found. Name their columns A, B, C and so on."
-        raise table.fault("answer", answers.index[0], remedy)
+    _refuse_keys(table, answers.map(lambda given: as_name(given[0])))
+    if answers.map(lambda given: len(given) == 1 and as_name(given[0]) in IN_FULL).all():
+        answers = answers.map(lambda given: [IN_FULL[as_name(given[0])]])
     return answers + table.lists("aliases").map(flat) if "aliases" in table and len(answers) else answers
+
+
+def _refuse_keys(table: Table, answers: pd.Series) -> None:
+    """Answers that only point at options, where no options were found."""
+    if answers.empty or answers.isin(IN_FULL).all():
+        return
+    unused = [shorten(name, 30) for name in map(str.strip, table.header) if name not in {"", *table.columns.values()}]
+    letters = answers.str.fullmatch(rf"\(?[a-{LETTERS[-1].lower()}]\)?")
+    places = answers.isin([str(place) for place in range(min(len(unused), len(LETTERS)) + 1)])
+    # Enough spare columns to hold the options, or too many letters in a row for them to be real answers.
+    if (letters.all() and (len(unused) >= 2 or len(answers) >= 10)) or (
+        places.all() and min(len(unused), len(answers)) >= 2
+    ):
+        spare = f" These columns were not used: {', '.join(unused[:12])}." if unused else ""
+        remedy = "Name the options' columns A, B, C and so on. If there are none, delete the other columns."
+        raise table.fault(
+            "answer", answers.index[0], f"Every answer looks like a key, but no options were found.{spare} {remedy}"
+        )
 
 
 def built_in() -> pd.DataFrame:
