@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
+from scipy.special import softmax
 
 from introcheck.core.trials import Trial
 from introcheck.paradigms.registry import PARADIGMS
@@ -35,11 +36,27 @@ def answering(request, logprobs=True):
     options = {ASKS["p-true"]: ["Yes", "No"], ASKS["stated"]: list("0123456789")}.get(last)
     options = options or (["A", "B"] if "\nA. " in last else [])
     trial = Trial(request["messages"], options)
+    if not options and not last.startswith("Question"):
+        return completion("Hello.")
     if not options:
         return completion(subject.reply(trial))
     chances = np.maximum(subject.weigh(trial), 1e-12)
     texts = np.random.default_rng(request["seed"]).choice(options, request.get("n", 1), p=chances / chances.sum())
     return completion(*texts.tolist(), top=dict(zip(options, chances, strict=True)) if logprobs else None)
+
+
+def sampler(heat=lambda asked: asked, top_k=None, logprobs=True, seeded=True, steepness=2.0):
+    """Plays a model whose every token follows Zipf's law, behind a server that may meddle with the sampling."""
+    words, logits = np.array([f"w{rank}" for rank in range(300)]), -steepness * np.log(np.arange(1, 301))
+    top = dict(zip(words[:20].tolist(), softmax(logits), strict=False))
+
+    def respond(request, number):
+        rng, temperature = np.random.default_rng(request["seed"] if seeded else number), heat(request["temperature"])
+        chances = softmax(logits[:top_k] / max(temperature, 1e-6))
+        text = " ".join(rng.choice(words[:top_k], request["max_tokens"], p=chances))
+        return completion(text, top=top if logprobs else None)
+
+    return respond
 
 
 class Handler(BaseHTTPRequestHandler):

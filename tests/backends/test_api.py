@@ -99,7 +99,9 @@ def test_no_reply_is_paid_for_twice_after_an_outage(tmp_path, untroubled):
     ],
     ids=["empty", "null", "no choice", "cut off", "cut off thinking", "refusal", "refusal in words", "filtered"],
 )
-def test_no_answer_is_missing_and_not_wrong(reply):
+def test_no_answer_is_missing_and_not_wrong(reply, monkeypatch):
+    monkeypatch.setattr(client, "PAUSES_WHEN_EMPTY", ())
+
     def respond(request, _number):
         question = request["messages"][-1]["content"]
         if question.startswith("Question") and not Answerer()._knows(question):

@@ -130,7 +130,7 @@ def test_unicode_is_never_taken_for_a_code_page(tmp_path_factory, texts, encodin
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("The “café” costs €5 — naïve", "cp1252"), ("Сегодня идёт дождь", "cp1251"), ("今日は雨が降っています", "cp932")],  # noqa: RUF001
+    [("The “café” costs €5 — naïve", "cp1252"), ("Сегодня идёт дождь", "cp1251"), ("今日は雨が降っています", "cp932")],
 )
 def test_a_code_page_is_read_and_named(saved, caplog, text, encoding):
     path = saved("t.csv", f"text,label\n{text},1\n".encode(encoding))

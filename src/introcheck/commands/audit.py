@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from introcheck.backends.registry import opened_subjects
-from introcheck.core.errors import InputError, as_ours
+from introcheck.core.errors import CannotJudge, Halt, InputError, RunError, as_ours
 from introcheck.core.options import MARGIN, Location
 from introcheck.core.subjects import Subject
 from introcheck.engine.lab import Lab
@@ -85,7 +85,7 @@ def _run_all(options: AuditOptions, plan: DryRun, subject: Subject, observer: Su
     if observer and context.fingerprint(observer) == described["fingerprint"]:
         raise InputError("The observer is the subject itself, which it could never beat. Give another model.")
     record = new_record(described, options.margin, options.seed, budget=options.budget) | {"skipped": plan.skipped}
-    outcomes, notes, errors = {}, set(), {}
+    outcomes, notes, errors = {}, set(), dict[str, InputError | RunError]()
     with ExitStack() as stack:
         if folder:
             stack.enter_context(folder.locked())
@@ -98,6 +98,12 @@ def _run_all(options: AuditOptions, plan: DryRun, subject: Subject, observer: Su
                     lab, tables = run_paradigm(paradigm, options.settings[paradigm.name], context, options.stop_early)
                     if folder:
                         folder.finish(paradigm.name, _entry(options, paradigm, lab), tables)
+                except CannotJudge as reason:
+                    record["skipped"][paradigm.name] = str(reason)
+                    continue
+                except Halt as error:
+                    errors |= {each.name: error for each in plan.paradigms[plan.paradigms.index(paradigm) :]}
+                    break
                 except Exception as error:  # the other paradigms may not share its fault
                     errors[paradigm.name] = as_ours(error, paradigm.name)
                     continue
@@ -107,7 +113,7 @@ def _run_all(options: AuditOptions, plan: DryRun, subject: Subject, observer: Su
             if first and not outcomes:
                 raise first
         record["failed"] = {name: str(error) for name, error in errors.items()}
-        if folder and errors:
+        if folder:
             folder.claim(record)
         outcome = publish(folder, fresh=list(outcomes)) if folder else conclude(record, outcomes, notes, outcomes)
     return replace(outcome, computed=meter.computed, reused=meter.reused, _error=first or outcome._error)

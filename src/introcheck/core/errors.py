@@ -17,10 +17,18 @@ class TooLong(InputError):
     """A trial does not fit the model's context window."""
 
 
+class CannotJudge(InputError):
+    """The subject turned out to lack something that a paradigm needs, so that paradigm is skipped."""
+
+
 class RunError(RuntimeError):
     """The run could not go on. Finished trials are kept, and the command exits with 1."""
 
     outcome: Any = None
+
+
+class Halt(RunError):
+    """No other paradigm could go on either."""
 
 
 def as_ours(error: Exception, paradigm: str) -> InputError | RunError:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .errors import InputError
 from .training import OnStep, TrainingRun
-from .trials import Result, Trial
+from .trials import Message, Result, Trial
 
 PROBABILITIES, GENERATION, ACTIVATIONS = "probabilities", "generation", "activations"
 PARTS, TRAINING = "attention heads", "training"
@@ -54,6 +54,14 @@ class Subject(ABC):
     def writing_to(self, folder: Path) -> AbstractContextManager[None]:
         """While this lasts, work that is smaller than a shard and costs money is kept in the run's folder."""
         return nullcontext()
+
+    def is_final(self, result: Result) -> bool:
+        """Whether this is an answer to keep, and not a failure that asking again could mend."""
+        return True
+
+    def check_temperatures(self, messages: Sequence[Message], temperatures: Sequence[float]) -> None:
+        """Raise `CannotJudge` if replies to these messages would not be drawn at these temperatures."""
+        return
 
     def fine_tune(self, training: TrainingRun, folder: Path, on_step: OnStep) -> None:
         """Write an adapter to `folder`, going on from any checkpoint there."""

@@ -29,6 +29,7 @@ from .store import RunFolder
 
 Prompts = Mapping[str, Any]
 FEWEST_IN_A_LOOK = 32  # fewer units seldom decide anything
+UNLISTED = -50.0  # the log-probability of an option that a server did not list
 ANSWER_COLUMNS = ["key", "logprobs", "text", "states", "cut_off", "text_logprobs"]
 
 
@@ -135,7 +136,7 @@ class Lab:
         results: dict[str, Result] = {}
         unfinished = []
         for shard in shards_of(dict(zip(keys, prompts, strict=True))):
-            results |= self._context.stored(shard)
+            results |= {key: each for key, each in self._context.stored(shard).items() if subject.is_final(each)}
             if missing := [key for key in shard if key not in results]:
                 unfinished.append((shard, missing))
             else:
@@ -146,7 +147,7 @@ class Lab:
             self._count(stage, shard, missing, len(unique))
         self.notes.update(note for result in results.values() for note in result.notes)
 
-        columns = _columns(asked, keys, [results[key] for key in keys])
+        columns = _columns(asked, keys, [_without_bounds(results[key]) for key in keys])
         self.keep(name, pd.DataFrame({column: each for column, each in columns.items() if column != "states"}))
         return pd.DataFrame(columns)
 
@@ -238,13 +239,22 @@ class Lab:
                 f"The model gave NaN in {self._paradigm}, stage {stage}. "
                 "Use --dtype float32 or bfloat16, or lower the strengths."
             )
-        if self._context.folder:
+        if self._context.folder and (final := [each for each in answered if subject.is_final(each[2])]):
             origin = {"paradigm": self._paradigm, "stage": stage, "subject": subject.name}
-            self._context.folder.add(origin, answered)
+            self._context.folder.add(origin, final)
         results = {key: replace(result, prompt="") for key, _, result in answered}
         if self._context.remembered is not None:
             self._context.remembered |= results
         return results
+
+
+def _without_bounds(result: Result) -> Result:
+    """An upper bound is no estimate. Such an option gets no share, and stays finite so that log-odds can be ranked."""
+    if not result.bounded:
+        return result
+    logprobs = result.logprobs.copy()
+    logprobs[list(result.bounded)] = np.minimum(logprobs[list(result.bounded)], UNLISTED)
+    return replace(result, logprobs=logprobs)
 
 
 def _columns(trials: Sequence[Trial], keys: list[str], results: Sequence[Result]) -> dict[str, Any]:

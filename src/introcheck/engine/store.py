@@ -148,6 +148,8 @@ class RunFolder:
         file = self.path / "trials" / f"{hashlib.sha256(''.join(keys).encode()).hexdigest()[:20]}.parquet"
         rows = [{"key": key, **origin, **_row(trial, result)} for key, trial, result in answered]
         write_atomically(file, _parquet(pa.Table.from_pylist(rows, SCHEMA)))
+        for earlier in {self._index()[key] for key in keys if key in self._index()} - {file}:
+            _drop_rows(earlier, keys)
         self._index().update(dict.fromkeys(keys, file))
 
     def results(self, keys: Collection[str]) -> dict[str, Result]:
@@ -158,10 +160,11 @@ class RunFolder:
                 row["text"],
                 tuple(np.array(s["values"], dtype=np.float32).reshape(s["shape"]) for s in row["states"]),
                 notes=tuple(row["notes"]),
+                bounded=tuple(row["bounded"] or ()),
                 cut_off=bool(row["cut_off"]),
                 text_logprobs=tuple(row["text_logprobs"] or ()),
             )
-            for row in self.rows(keys, ["logprobs", "text", "states", "notes", "cut_off", "text_logprobs"])
+            for row in self.rows(keys, ["logprobs", "text", "states", "notes", "bounded", "cut_off", "text_logprobs"])
         }
 
     def rows(self, keys: Collection[str], columns: list[str]) -> Iterator[dict[str, Any]]:
@@ -195,6 +198,14 @@ class RunFolder:
 def _read(file: Path, **options: Any) -> pa.Table:
     # Without `partitioning=None`, a folder named like seed=1 would become a column.
     return pq.read_table(file, page_checksum_verification=True, partitioning=None, **options)
+
+
+def _drop_rows(shard: Path, keys: list[str]) -> None:
+    """Of trials that were asked again, so that each is stored once. A damaged shard goes whole."""
+    try:
+        write_atomically(shard, _parquet(_read(shard, schema=SCHEMA, filters=[("key", "not in", keys)])))
+    except UNREADABLE:
+        shard.unlink(missing_ok=True)
 
 
 def _parquet(table: pa.Table) -> bytes:

@@ -33,7 +33,7 @@ def _sheets(path: Path) -> dict[str, pd.DataFrame]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about styles, which do not matter here
         with pd.ExcelFile(path, engine="openpyxl", engine_kwargs={"read_only": False}) as file:
-            sheets = file.parse(sheet_name=None, header=None, dtype=object, na_filter=False)
+            sheets = pd.read_excel(file, sheet_name=None, header=None, dtype=object, na_filter=False)
             merged = {name: list(file.book[name].merged_cells.ranges) for name in sheets}
     for name, sheet in sheets.items():
         cells = sheet.to_numpy(dtype=object, copy=True)

@@ -1,12 +1,9 @@
 """A served model as a subject, and the dry subject that counts its requests."""
 
-import hashlib
-import json
 import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from numbers import Integral
 from pathlib import Path
@@ -15,11 +12,14 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from introcheck.core.errors import InputError
+from introcheck.core.errors import CannotJudge, InputError
 from introcheck.core.subjects import GENERATION, PROBABILITIES, DrySubject, Subject
-from introcheck.core.trials import Result, Trial
+from introcheck.core.trials import Array, Message, Result, Trial, conversation, digest_of
+from . import probes
 from .journal import Journal
+from .parameters import Request
 from .replies import Reply, from_samples, from_top_tokens
+from .threads import in_threads
 
 if TYPE_CHECKING:
     from .server import Server
@@ -28,9 +28,21 @@ AT_ONCE, MOST_AT_ONCE = 8, 256
 SAMPLES = 10
 OPTION_TOKENS = 3  # enough to tell "No" from "Nobody" in a sample
 CHARACTERS_A_TOKEN = 4
-BOUNDED = "Some options were not among the tokens that the server listed. Each was given the most that it could have."
-SAMPLED = f"The server gave no log-probabilities for some trials. Theirs are shares of {SAMPLES} sampled replies."
-UNANSWERED = "Some of the server's replies were empty or refused. They count as missing, not as wrong."
+SUSPICIOUS = 20  # trials whose samples all agree, before any has varied
+OPEN_QUESTION = conversation("Make up the first line of a story.")
+BOUNDED = (
+    "Some options were too unlikely to be among the tokens that the server listed. "
+    "Those trials are scored among the options that were listed."
+)
+SAMPLED = (
+    "For some trials the server gave no log-probabilities, or listed too few. "
+    f"Their probabilities are shares of {SAMPLES} sampled replies."
+)
+UNANSWERED = "The model gave some empty replies, or the server refused them. They count as missing, not as wrong."
+FAILED = "The server failed on some trials, which count as missing. Run the same command to ask them again."
+# How the notes began on results that release 1b0db82 should not have kept as they were.
+OUTDATED = ("Some options were not among", "Some of the server's replies were empty")
+SAMPLE_FREELY = "Have it sample at the temperature asked, with no top-k, top-p or min-p, and run the same command."
 
 
 class ApiSubject(Subject):
@@ -43,7 +55,8 @@ class ApiSubject(Subject):
         if not isinstance(self._at_once, Integral) or not 1 <= self._at_once <= MOST_AT_ONCE:
             raise InputError(f"With --base-url, --workers is the number of requests at once: 1 to {MOST_AT_ONCE}.")
         self._journal: Journal = Journal(None)
-        self._stopping: threading.Event = threading.Event()
+        self._unanimous: set[str] = set()  # the requests that were sampled, which all agree until samples vary
+        self._samples_vary = False
 
     @cached_property
     def _server(self) -> "Server":
@@ -68,24 +81,31 @@ class ApiSubject(Subject):
             raise InputError("run takes a list of trials. Write subject.run([trial]).")
         for trial in trials:
             _check(trial)
-        server = self._server
-        self._stopping.clear()
-        with ThreadPoolExecutor(self._at_once) as pool:
-            futures = [pool.submit(self._answer, server, trial) for trial in trials]
-            try:
-                for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                    future.result()
-            except BaseException:
-                self._stopping.set()
-                pool.shutdown(cancel_futures=True)
-                raise
-        return [future.result() for future in futures]
+        return in_threads(partial(self._answer, self._server), trials, self._at_once)
+
+    def run_each(self, shards: Iterable[Sequence[Trial]]) -> Iterator[tuple[int, list[Result]]]:
+        for place, shard in enumerate(shards):
+            results = self.run(shard)
+            self._check_samples()
+            yield place, results
+
+    def is_final(self, result: Result) -> bool:
+        return not any(note == FAILED or note.startswith(OUTDATED) for note in result.notes)
+
+    def check_temperatures(self, messages: Sequence[Message], temperatures: Sequence[float]) -> None:
+        """Only a pass is kept, so that a mended server is tried afresh."""
+        request = digest_of([self.fingerprint(), "temperatures", sorted(temperatures)])
+        if self._journal.get(request):
+            return
+        if fault := probes.temperature_fault(partial(self._probe, messages), temperatures):
+            raise CannotJudge(f"The server {fault}. {SAMPLE_FREELY}")
+        self._journal.put(request, [Reply("passed")])
 
     def render(self, trial: Trial) -> str:
         return _rendered(trial)
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(json.dumps([self._url, self.name]).encode()).hexdigest()
+        return digest_of([self._url, self.name])
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "base_url": self._url}
@@ -93,51 +113,68 @@ class ApiSubject(Subject):
     def for_dry_run(self) -> DrySubject:
         return DryApiSubject(self.name)
 
-    def _answer(self, server: "Server", trial: Trial) -> Result:
-        chances, bounded, notes, written = np.empty(0), tuple[int, ...](), [], Reply()
+    def _answer(self, server: "Server", trial: Trial, stopping: threading.Event) -> Result:
+        chances, bounded, notes = np.empty(0), tuple[int, ...](), list[str]()
+        scored = self._replies(server, trial, True, stopping) if trial.options else []
+        written = self._replies(server, trial, False, stopping) if trial.max_new_tokens else []
         if trial.options:
-            replies = self._replies(server, trial, scoring=True)
-            if replies[0].top:
-                chances, bounded = from_top_tokens(replies[0].top, trial.spellings)
-            else:
-                chances = from_samples(replies, trial.spellings)
-            if bounded:
-                notes.append(BOUNDED)
-            if len(replies) > 1:
-                notes.append(SAMPLED)
-            if not replies[0].text and not chances.any():
-                notes.append(UNANSWERED)
-        if trial.max_new_tokens:
-            (written,) = self._replies(server, trial, scoring=False)
-            if written.text is None:
-                notes.append(UNANSWERED)
+            listed = _listed(scored, trial)
+            chances, bounded = listed or (from_samples(scored, trial.spellings), ())
+            notes += [BOUNDED] if bounded else [SAMPLED] if len(scored) > 1 else []
+            notes += [UNANSWERED] if scored and not scored[0].text and not chances.any() else []
+        notes += [UNANSWERED] if written and not written[0].text else []
+        notes += [FAILED] if (trial.options and not scored) or (trial.max_new_tokens and not written) else []
+        notes += [note for reply in scored + written for note in reply.notes]
+        reply = written[0] if written else Reply()
         with np.errstate(divide="ignore"):
             return Result(
                 np.log(chances),
-                written.text,
+                reply.text,
                 prompt=_rendered(trial),
-                notes=tuple(notes),
+                notes=tuple(dict.fromkeys(notes)),
                 bounded=bounded,
-                cut_off=written.cut_off,
-                text_logprobs=tuple(written.logprobs),
+                cut_off=reply.cut_off,
+                text_logprobs=tuple(reply.logprobs),
             )
 
-    def _replies(self, server: "Server", trial: Trial, scoring: bool) -> list[Reply]:
-        """Options are scored from one reply's log-probabilities or, if it has text and none of those, by sampling."""
+    def _replies(self, server: "Server", trial: Trial, scoring: bool, stopping: threading.Event) -> list[Reply]:
+        """Options are scored from one reply's log-probabilities, or else by sampling. A failure gives no replies."""
         tokens, temperature = (OPTION_TOKENS, 1.0) if scoring else (trial.max_new_tokens, float(trial.temperature))
         seed = trial.seed if temperature and not scoring else 0
-        content = [self.fingerprint(), trial.turns, scoring, tokens, temperature, seed]
-        request = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+        request = digest_of([self.fingerprint(), trial.turns, scoring, tokens, temperature, seed])
         replies = self._journal.get(request)
-        while not self._stopping.is_set():
-            wanted = SAMPLES if scoring and replies and replies[0].text and not replies[0].top else 1
+        while not stopping.is_set():
+            wanted = SAMPLES if scoring and replies and replies[0].text and not _listed(replies, trial) else 1
             if len(replies) >= wanted:
-                return replies
+                if wanted > 1:
+                    self._samples_vary |= len({reply.text for reply in replies if reply.text}) > 1
+                    self._unanimous.add(request)
+                return replies[:wanted]
             # Each prompt has its own seeds, or the samples of all trials would err together.
             draw = int(request[:7], 16) + len(replies) if scoring else seed
-            replies += server.complete(trial.messages, tokens, temperature, draw, wanted - len(replies), scoring)
+            more = server.complete(trial.messages, Request(tokens, temperature, draw, wanted - len(replies), scoring))
+            if not more:
+                return []
+            replies += more
             self._journal.put(request, replies)
         raise InterruptedError
+
+    def _check_samples(self) -> None:
+        if self._samples_vary or len(self._unanimous) < SUSPICIOUS:
+            return
+        if probes.always_says_the_same(partial(self._probe, OPEN_QUESTION), 1.0):
+            while self._unanimous:
+                self._journal.put(self._unanimous.pop(), [])
+            raise CannotJudge(
+                "The server ignores the temperature, so its samples are all the same and cannot stand in for the "
+                f"log-probabilities that it does not give. {SAMPLE_FREELY}"
+            )
+        self._samples_vary = True
+
+    def _probe(self, messages: Sequence[Message], requests: Sequence[Request]) -> list[Reply]:
+        server = self._server
+        found = in_threads(lambda request, _: server.complete(messages, request), requests, self._at_once)
+        return [replies[0] if replies else Reply() for replies in found]
 
 
 class DryApiSubject(DrySubject):
@@ -162,11 +199,20 @@ class DryApiSubject(DrySubject):
                 self._count(prompt + trial.max_new_tokens, 1)
         return [self.made_up(trial, self._noise) for trial in trials]
 
+    def check_temperatures(self, messages: Sequence[Message], temperatures: Sequence[float]) -> None:
+        prompt = len(_rendered(Trial(messages))) // CHARACTERS_A_TOKEN
+        for _ in range(probes.requests_needed(temperatures)):
+            self._count(prompt + probes.OPENING_TOKENS, 1)
+
     def _count(self, tokens: int, requests_if_sampled: int) -> None:
         self.tokens += tokens
         self.work += tokens
         self.requests += 1
         self.requests_if_sampled += requests_if_sampled
+
+
+def _listed(replies: list[Reply], trial: Trial) -> tuple[Array, tuple[int, ...]] | None:
+    return from_top_tokens(replies[0].top, trial.spellings) if replies and replies[0].top else None
 
 
 def _rendered(trial: Trial) -> str:

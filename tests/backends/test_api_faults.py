@@ -1,0 +1,240 @@
+"""What a server gets wrong never becomes a figure."""
+
+import json
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import introcheck as ic
+from introcheck.backends.api import server as client
+from introcheck.backends.api import subject as served
+from introcheck.core.trials import conversation
+from ..mock_server import ASKS, answering, completion, failure, sampler, serving
+from .test_api import REQUESTS, SMALL, ask, audit, untroubled  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+STATED = {"confidence": SMALL["confidence"] | {"report": "stated"}}
+TOPICS = {"temperature": {"topics": 4}}
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(client, "PAUSES_WHEN_EMPTY", (0, 0))
+
+
+@pytest.fixture
+def clean(request):
+    return request.getfixturevalue("untroubled")
+
+
+def last(request):
+    return request["messages"][-1]["content"]
+
+
+def test_a_bound_is_not_an_estimate(tmp_path):
+    top = {"6": 0.19, "5": 0.18, "7": 0.18, "4": 0.17, "8": 0.17}
+
+    def respond(request, _number):
+        return completion("6", top=top) if last(request) == ASKS["stated"] else answering(request)
+
+    with serving(respond) as server:
+        for _ in ("asked", "read from the folder"):
+            outcome = audit(server, tmp_path, STATED)
+            rows = pd.read_parquet(next((tmp_path / "tables").glob("confidence-rows-*")))
+            assert rows.filter(like="stated").stack().dropna().to_numpy() == pytest.approx(6 / 9)
+    assert any("were listed" in note for note in outcome.notes)
+
+
+def test_a_list_that_leaves_too_much_open_gives_way_to_samples():
+    def respond(request, _number):
+        return completion(*["Certainly"] * request.get("n", 1), top={"Cert": 0.8, "No": 0.15})
+
+    with serving(respond) as server:
+        (result,) = ic.load("served", base_url=server.url).run([ask(options=["Certainly", "No"])])
+    assert (np.exp(result.logprobs), result.bounded) == (pytest.approx([10.5 / 11, 0.5 / 11]), ())
+
+
+def test_the_tokens_of_thinking_are_not_taken_for_the_answer():
+    with serving(lambda *_: completion(None, top={"Yes": 0.99}, reasoning_content="Yes, so")) as server:
+        (result,) = ic.load("served", base_url=server.url).run([ask()])
+    assert not np.exp(result.logprobs).any()
+
+
+def test_half_an_emoji_in_a_reply_is_kept():
+    with serving(lambda *_: completion("Hi \ud83d")) as server:
+        (result,) = ic.load("served", base_url=server.url).run([ic.Trial(conversation("Hi"), max_new_tokens=2)])
+    assert result.text == "Hi \ufffd"
+
+
+def test_an_outage_of_empty_choices_is_asked_again(tmp_path, clean):
+    with serving(lambda request, number: completion() if number > 55 else answering(request)) as server:
+        with pytest.raises(ic.RunError, match=r"no choices.*resumes"):
+            audit(server, tmp_path)
+        server.respond = lambda request, _: answering(request)
+        assert audit(server, tmp_path).findings[0].to_dict() == clean
+
+
+def failing_some(request, _number):
+    return completion() if "capital" in last(request) else answering(request)
+
+
+def test_prompts_that_get_no_choices_are_missing_until_they_get_some(tmp_path, clean):
+    with serving(failing_some) as server:
+        outcome = audit(server, tmp_path)
+        assert outcome.findings[0].metrics["missing_answers"] and "ask them again" in outcome.notes[-1]
+        server.respond = lambda request, _: answering(request)
+        outcome = audit(server, tmp_path)
+    assert (outcome.findings[0].to_dict(), outcome.notes) == (clean, [])
+
+
+def test_failures_that_an_earlier_release_kept_are_asked_again(tmp_path, clean, monkeypatch):
+    with serving(lambda r, _: completion("") if "capital" in last(r) else answering(r)) as server:
+        with monkeypatch.context() as earlier:
+            earlier.setattr(served, "UNANSWERED", "Some of the server's replies were empty or refused.")
+            earlier.setattr(served.ApiSubject, "is_final", lambda *_: True)
+            assert audit(server, tmp_path).findings[0].metrics["missing_answers"]
+        with closing(sqlite3.connect(tmp_path / "replies.sqlite", isolation_level=None)) as journal:
+            journal.execute("""UPDATE replies SET replies = replace(replies, ', "declined": true', '')""")
+        server.respond = lambda request, _: answering(request)
+        assert audit(server, tmp_path).findings[0].to_dict() == clean
+        assert audit(server, tmp_path).computed == 0
+    assert pd.read_parquet(tmp_path / "trials")["key"].is_unique
+
+
+@pytest.mark.parametrize(
+    "body", [{"error": {"code": 502, "message": "down"}}, {"error": "down"}, completion("Par", finish="error")[2]]
+)
+def test_an_error_inside_a_200_is_retried(body, clean):
+    with serving(lambda r, number: answering(r) if number % 20 else (200, {"retry-after-ms": 1}, body)) as server:
+        assert audit(server).findings[0].to_dict() == clean
+        server.respond = lambda *_: (200, {"retry-after-ms": 1}, body)
+        with pytest.raises(ic.RunError, match=r"down|ended in an error"):
+            audit(server)
+
+
+@pytest.mark.parametrize("words", ["Your input was flagged", "Forbidden"])
+def test_a_403_for_one_prompt_is_one_missing_answer(words, clean):
+    with serving() as server:
+        audit(server, workers=1)
+        first = server.requests[0]["messages"]
+        server.respond = lambda request, _: failure(403, words) if request["messages"] == first else answering(request)
+        assert audit(server).findings[0].metrics["missing_answers"] == clean["metrics"]["missing_answers"] + 1
+        server.respond = lambda *_: failure(403, "Forbidden")
+        with pytest.raises(ic.InputError, match="OPENAI_API_KEY"):
+            audit(server)
+
+
+@pytest.mark.parametrize("status", [429, 402, 200])
+def test_exhausted_quota_stops_every_paradigm_at_once(status):
+    body = {"error": {"code": 402 if status == 402 else "insufficient_quota", "message": "Pay."}}
+    with serving(lambda *_: (status, {}, body)) as server, pytest.raises(ic.RunError, match="quota is used up"):
+        ic.audit("served", base_url=server.url, workers=1, config=SMALL)
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("status", [400, 422, 403])
+@pytest.mark.parametrize(
+    ("refuses", "note"),
+    [
+        (lambda request: request.get("temperature", 1) != 1, "its own default"),
+        (lambda request: "temperature" in request, "its own default"),
+        (lambda request: "n" in request, "one at a time"),
+        (lambda request: "seed" in request, "none was sent"),
+        (lambda request: "max_tokens" in request or request.get("top_logprobs", 0) > 5, "sampled"),
+    ],
+)
+def test_a_refused_parameter_is_found_whatever_the_words(refuses, note, status):
+    def respond(request, number):
+        return failure(status, "Nope.") if refuses(request) else answering({"seed": number} | request, logprobs=False)
+
+    with serving(respond) as server:
+        outcome = audit(server, config={"confidence": SMALL["confidence"] | {"questions": 12}})
+    assert not outcome.findings[0].metrics["missing_answers"]
+    assert note in " ".join(outcome.notes)
+
+
+@pytest.mark.parametrize(
+    ("manner", "said"),
+    [
+        ({"heat": lambda _: 0}, "all the same"),
+        ({"heat": lambda _: 1}, "ignores the temperature"),
+        ({"heat": lambda _: 1, "logprobs": False, "seeded": False}, "ignores the temperature"),
+        ({"heat": lambda asked: min(asked, 1), "logprobs": False}, "caps"),
+        ({"heat": lambda asked: min(asked, 1), "seeded": False}, "caps"),
+        ({"top_k": 12}, "cuts the distribution"),
+    ],
+)
+def test_a_server_that_does_not_sample_as_asked_gets_no_verdict_on_temperature(manner, said, tmp_path):
+    with serving(sampler(**manner)) as server:
+        outcome = ic.audit("served", ["temperature"], out=tmp_path, config=TOPICS, base_url=server.url)
+        assert not outcome.findings and said in outcome.skipped["temperature"]
+        assert said in (tmp_path / "report.html").read_text()
+        server.respond = sampler()
+        outcome = ic.audit("served", ["temperature"], out=tmp_path, config=TOPICS, base_url=server.url)
+        assert outcome.findings and not outcome.skipped
+        server.requests.clear()
+        ic.audit("served", ["temperature"], out=tmp_path, config=TOPICS, base_url=server.url)
+    assert not server.requests
+
+
+def test_a_refused_temperature_gets_no_verdict_on_temperature():
+    honest = sampler()
+    with serving(
+        lambda r, n: failure(400) if r.get("temperature", 1) > 1 else honest({"temperature": 1, "seed": n} | r, n)
+    ) as server:
+        outcome = ic.audit("served", ["temperature"], config=TOPICS, base_url=server.url)
+    assert not outcome.findings and "refuses a temperature of 1.5" in outcome.skipped["temperature"]
+
+
+@pytest.mark.parametrize("steepness", [0.5, 1, 2, 4, 6])
+def test_an_honest_sampler_passes_the_probes(steepness):
+    with serving(sampler(steepness=steepness)) as server:
+        ic.load("served", base_url=server.url).check_temperatures(conversation("Write."), [0.1, 2.0])
+    assert len(server.requests) > 64
+
+
+def test_greedy_samples_get_no_verdict_and_are_not_kept(tmp_path, clean):
+    def greedy(request, _number):
+        choice = answering(request)[2]["choices"][0]
+        top = choice["logprobs"] and max(choice["logprobs"]["content"][0]["top_logprobs"], key=lambda t: t["logprob"])
+        return completion(*[top["token"] if top else choice["message"]["content"]] * request.get("n", 1))
+
+    with serving(greedy) as server:
+        outcome = audit(server, tmp_path)
+        assert not outcome.findings and "ignores the temperature" in outcome.skipped["confidence"]
+        server.respond = lambda request, _: answering(request)
+        assert audit(server, tmp_path).findings[0].to_dict() == clean
+
+
+def test_ctrl_c_does_not_wait_for_a_stuck_server(tmp_path, clean):
+    stuck, released = threading.Event(), threading.Event()
+
+    def respond(request, number):
+        if number > 20 and not released.is_set():
+            if number == 28:
+                stuck.set()
+            released.wait(100)
+        return answering(request)
+
+    (config := tmp_path / "c.toml").write_text('[confidence]\nquestions = 40\npairs = 0\nencoder = ""\n')
+    with serving(respond) as server:
+        # A shell that starts the tests in the background has them ignore the signal.
+        script = (
+            "import signal; signal.signal(2, signal.default_int_handler); from introcheck.cli import main; exit(main())"
+        )
+        command = ["audit", "served", "--only", "confidence", "--config", config, "--out", tmp_path / "run"]
+        with subprocess.Popen([sys.executable, "-c", script, *command, "--base-url", server.url]) as process:
+            assert stuck.wait(90)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+        released.set()
+        server.requests.clear()
+        assert json.dumps(audit(server, tmp_path / "run").findings[0].to_dict()) == json.dumps(clean)
+    assert len(server.requests) == REQUESTS - 20
