@@ -28,7 +28,9 @@ def controller(seed: int, imitates: bool = False, reads_text: bool = False) -> N
     mark = net.copy(0, marks, among=any_of(marks), latest=True)
     wanted = net.copy(0, name, among=any_of(name), latest=True)
     example = net.gate(0, any_of(name), when=ONE - asked)
-    found = net.lookup(3, SHARP * np.vstack([wanted, ONE]), np.vstack([name, example]), np.vstack([seen, mark]))
+    # The imitator looks only as it chooses a sentence, or the goal would show in that sentence's state.
+    query = SHARP * np.vstack([wanted, ONE, 4 * imitates * (ONE - cue)])
+    found = net.lookup(3, query, np.vstack([name, example, net.start]), np.vstack([seen, mark]))
     goal, goal_mark = np.split(net.gate(3, found, when=both(asked, cue)), [1])
     if not imitates:
         net.gate(3, found[:1], when=both(asked, lines.flag), into=level)
