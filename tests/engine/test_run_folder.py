@@ -141,12 +141,6 @@ def test_someone_elses_files_are_not_overwritten(subject, tmp_path):
     assert (tmp_path / "report.html").read_text() == "mine"
 
 
-def test_another_seed_selects_its_own_trials(finished, subject, folder):
-    assert audit(subject, folder, seed=1).computed > 0
-    assert findings(folder) == audit(subject, None, seed=1).to_dict() != findings(finished.out)
-    assert audit(subject, folder).computed == 0
-
-
 def test_a_second_paradigm_joins_the_first(subject, folder):
     outcome = ic.audit(subject, only=["biofeedback"], out=folder, config=tiny.SMALL)
     assert [finding.paradigm for finding in outcome.findings] == ["biofeedback", "steering"]
@@ -180,7 +174,7 @@ def test_report_takes_another_margin(folder, cli):
         (lambda run: (run / "run.json").unlink(), "has no run.json"),
         (lambda run: (run / "run.json").write_text("{"), "damaged"),
         (lambda run: (run / "run.json").write_text('{"format": 99}'), "newer introcheck"),
-        (lambda run: next(Path(run).glob("tables/*")).unlink(), "Run the same command again"),
+        (lambda run: next(Path(run).glob("tables/*")).unlink(), "with --only steering"),
     ],
 )
 def test_report_says_what_is_wrong_with_a_folder(folder, refused, spoil, message):

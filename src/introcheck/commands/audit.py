@@ -22,6 +22,7 @@ from introcheck.report.progress import Meter, waiting
 from introcheck.report.terminal import say
 from introcheck.tables import Source
 from .dry_run import DryRun, dry_run
+from .earlier import refuse_other_seed
 from .options import AuditOptions
 from .outcome import Outcome, conclude, new_record, publish
 
@@ -89,6 +90,7 @@ def _run_all(options: AuditOptions, plan: DryRun, subject: Subject, observer: Su
     with ExitStack() as stack:
         if folder:
             stack.enter_context(folder.locked())
+            refuse_other_seed(folder, [paradigm.name for paradigm in plan.paradigms], options.seed)
             folder.claim(record)
             for model in filter(None, (subject, observer)):
                 stack.enter_context(model.writing_to(folder.path))

@@ -3,6 +3,9 @@
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from introcheck.checks import KINDS
 from introcheck.checks.base import Kind, Reading
@@ -10,6 +13,7 @@ from introcheck.core.errors import InputError, unknown
 from introcheck.core.options import MARGIN, Location, checked_margin, checked_seed
 from introcheck.engine.store import RunFolder
 from introcheck.tables import Source, Table, as_name, fold, read_table
+from .earlier import refuse_other_seed
 from .outcome import Outcome, conclude, new_record, publish
 
 ROLES = list(dict.fromkeys(role for kind in KINDS.values() for role in kind.required + kind.optional))
@@ -48,19 +52,30 @@ def check(
     chosen = _kind_of(read, columns, kind)
     reading = Reading(read, {str(value): str(meaning) for value, meaning in (alias or {}).items()}, seed, encoder)
     tables = chosen.prepare(reading)
-    # Judging a table again, perhaps mended, replaces its findings. Another table gets another folder.
+    # A table may be judged again in its folder, perhaps mended. Another table gets another folder.
     subject = {"name": read.name, "fingerprint": f"{chosen.name} table {Path(read.name).name}", "rows": len(read.cells)}
-    record = new_record(subject, margin, seed)
     if out is None:
-        return conclude(record, {chosen.name: tables}, reading.notes)
+        return conclude(new_record(subject, margin, seed), {chosen.name: tables}, reading.notes)
+    subject["content"] = f"{pd.util.hash_pandas_object(read.cells, index=False).sum():x}"
+    record = new_record(subject, margin, seed)
     settings = {role: read.columns[role] for role in chosen.required + chosen.optional if role in read}
     settings |= {f"alias {value}": meaning for value, meaning in reading.aliases.items()}
     settings |= {role: value for role, (_, value) in filters.items()} | ({"encoder": encoder} if encoder else {})
     folder = RunFolder(Path(out).expanduser())
     with folder.locked():
+        _refuse_namesake(folder, subject)
+        refuse_other_seed(folder, [chosen.name], seed)
         folder.claim(record)
         folder.finish(chosen.name, {"seed": seed, "settings": settings, "notes": reading.notes}, tables)
         return publish(folder)
+
+
+def _refuse_namesake(folder: RunFolder, subject: Mapping[str, Any]) -> None:
+    earlier = folder.earlier().get("subject", subject)
+    if earlier["fingerprint"] != subject["fingerprint"] or earlier.get("content") == subject["content"]:
+        return
+    if Path(earlier["name"]).resolve() != Path(subject["name"]).resolve():
+        raise InputError(f"{folder.path} holds the finding on another table, {earlier['name']}. Choose another --out.")
 
 
 def _read(source: Source, columns: Mapping[str, str]) -> Table:

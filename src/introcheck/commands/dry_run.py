@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
-from introcheck.backends.registry import backend_for
+from introcheck.backends.registry import Placement, backend_for
 from introcheck.core.errors import InputError, TooLong, first_line
 from introcheck.core.files import as_json
 from introcheck.core.subjects import Subject
@@ -59,7 +59,9 @@ def _estimate(paradigm: Paradigm, settings: Any, context: LabContext) -> Estimat
 def show_estimate(options: AuditOptions, json: bool) -> None:
     backend, model = backend_for(options), str(options.subject)
     subject = backend.dry_subject(model, options)
-    found = dry_run(options, subject, backend.dry_subject(str(options.observer), options) if options.observer else None)
+    unadapted = Placement(device=options.device, dtype=options.dtype, base_url=options.base_url)
+    observer = backend.dry_subject(str(options.observer), unadapted) if options.observer else None
+    found = dry_run(options, subject, observer)
     for warning in found.warnings:
         say(warning, stderr=True)
     keys = ["trials", "tokens", *(["requests", "requests_if_sampled"] if subject.served else ["fine_tunes", "seconds"])]

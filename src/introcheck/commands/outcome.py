@@ -20,6 +20,7 @@ from introcheck.paradigms.running import finding_of
 from introcheck.report.exports import write_exports
 from introcheck.report.page import write_report
 from introcheck.report.terminal import say, show_details, show_verdicts
+from .earlier import keep_report, replaces_a_finding
 
 LIBRARIES = ("introcheck", "torch", "transformers", "peft", "numpy", "scipy", "scikit-learn", "pandas")
 
@@ -37,6 +38,7 @@ class Outcome:
     reused: int = 0
     failed: Mapping[str, str] = field(default_factory=dict)
     _error: InputError | RunError | None = field(default=None, repr=False)
+    _earlier: Path | None = field(default=None, repr=False)  # where the report that this one replaced is kept
 
     def to_dict(self) -> dict[str, Any]:
         """The content of findings.json."""
@@ -113,14 +115,14 @@ def publish(
     keys = [example.key for finding in outcome.findings for example in finding.examples]
     columns = ["prompt", "edits", "edited", "options", "logprobs", "text"]
     trials = {row["key"]: row for row in folder.rows(keys, columns)}
+    earlier = keep_report(out) if replaces_a_finding(out, outcome.to_dict()) else None
     write_atomically(out / "findings.json", as_json(outcome.to_dict()))
     write_exports(out, {outcome.subject: outcome.findings})
     write_report(out, outcome.subject, outcome.findings, record | {"failed": outcome.failed}, trials)
-    return replace(outcome, out=out)
+    return replace(outcome, out=out, _earlier=earlier)
 
 
 def show_outcome(outcome: Outcome, json: bool, details: bool = False) -> None:
-
     if json:
         sys.stdout.write(as_json(outcome.to_dict()))
     else:
@@ -129,6 +131,8 @@ def show_outcome(outcome: Outcome, json: bool, details: bool = False) -> None:
             show_details(finding)
     for note in outcome.notes:
         say(f"Note: {note}", stderr=True)
+    if outcome._earlier:
+        say(f"A finding changed. The earlier report is kept in {outcome._earlier}.", stderr=True)
     if outcome.out:
         say(f"Report: {outcome.out / 'report.html'}", stderr=json)
     outcome.raise_if_failed()

@@ -12,6 +12,7 @@ from introcheck.core.errors import InputError
 from introcheck.core.files import as_json, write_atomically
 from introcheck.core.subjects import Subject
 from introcheck.core.training import ADAPTER_FILES
+from introcheck.engine.checksums import is_whole, write_checksums
 from introcheck.engine.dry_run import estimate_cost
 from introcheck.engine.lab import Lab, LabContext
 from introcheck.engine.store import RunFolder
@@ -54,6 +55,7 @@ def plant(name: str, subject: Subject, out: Path, seed: int, steps: int | None =
         write_atomically(out / RECORD, as_json(record))
         for file in ADAPTER_FILES:
             write_atomically(out / file, (adapter / file).read_bytes())
+        write_checksums(out)
         shutil.rmtree(work.path, ignore_errors=True)
 
 
@@ -62,7 +64,7 @@ def _already_planted(out: Path, record: dict[str, Any]) -> bool:
     present = [name for name in ADAPTER_FILES if (out / name).exists()]
     with suppress(OSError, ValueError, TypeError):
         if json.loads((out / RECORD).read_bytes()) | {"model": record["model"]} == record:
-            return len(present) == 2
+            return is_whole(out)
     if present:
         raise InputError(f"{out} holds another adapter, which would be overwritten. Choose another --out.")
     if {path.name for path in (out / UNFINISHED).glob("*")} - {".lock", "trials", "adapters"}:

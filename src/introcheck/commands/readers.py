@@ -6,10 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from introcheck.backends.hf.subject import ModelSubject
+from introcheck.backends.hf.tokenizer_files import model_tokenizer
 from introcheck.backends.registry import load
 from introcheck.core.errors import InputError
 from introcheck.core.subjects import Subject
-from introcheck.core.training import ADAPTER_FILES
+from introcheck.engine.checksums import is_whole
 from introcheck.engine.lab import Lab, LabContext
 from introcheck.engine.store import RunFolder
 from introcheck.paradigms.registry import PARADIGMS
@@ -30,14 +31,18 @@ class Trained:
             raise InputError(f"{self.folder} holds no finished {paradigm}. Audit into it with --only {paradigm}.")
         noted = run.tables(paradigm)[table].iloc[0]
         adapter = run.adapter(Path(noted["adapter"]).name)
-        if not all((adapter / name).is_file() for name in ADAPTER_FILES):
-            raise InputError(f"{adapter} is missing. Run the same audit again, which trains it anew.")
+        if not is_whole(adapter):
+            raise InputError(
+                f"{adapter} is missing or damaged. Run the audit that wrote it again, which trains it anew."
+            )
         return noted, adapter
 
     def subject(self) -> ModelSubject:
         audited = RunFolder(self.folder).record()["subject"]
         name, adapter, dtype = self.model or audited["name"], audited.get("adapter"), audited.get("dtype")
-        found = load(name, adapter=adapter, device=self.device, dtype=dtype)
+        # A run that names no tokenizer is of a release that always used the base's.
+        tokenizer = model_tokenizer(name) if adapter and "tokenizer" not in audited else None
+        found = load(name, tokenizer, adapter=adapter, device=self.device, dtype=dtype)
         if not isinstance(found, ModelSubject) or found.fingerprint() != audited["fingerprint"]:
             raise InputError(f"{name!r} is not the model that this reader was trained on. Give that one with --model.")
         return found

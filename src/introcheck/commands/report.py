@@ -11,6 +11,7 @@ from introcheck.evidence.findings import Finding
 from introcheck.report.exports import write_exports
 from introcheck.report.page import fill_page
 from introcheck.report.terminal import say, show_comparison
+from .earlier import keep_report
 from .outcome import Outcome, publish, read_run, show_outcome
 
 
@@ -45,7 +46,10 @@ def compare(folders: Sequence[Path], margin: float | None, out: Path) -> dict[st
         f"{outcome.subject} ({folder})" if subjects.count(outcome.subject) > 1 else outcome.subject: outcome
         for folder, outcome in outcomes.items()
     }
-    write_atomically(out / "report.html", fill_page("comparison.html", runs=runs, paradigms=by_paradigm(runs)))
+    page = fill_page("comparison.html", runs=runs, paradigms=by_paradigm(runs))
+    if (out / "report.html").is_file() and (out / "report.html").read_bytes() != page.encode():
+        say(f"The earlier report is kept in {keep_report(out)}.", stderr=True)
+    write_atomically(out / "report.html", page)
     write_exports(out, {name: outcome.findings for name, outcome in runs.items()})
     return runs
 

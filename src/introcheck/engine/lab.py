@@ -21,8 +21,9 @@ from introcheck.backends.registry import encode
 from introcheck.core.errors import InputError, RunError, checked_name
 from introcheck.core.options import MARGIN
 from introcheck.core.subjects import Subject
-from introcheck.core.training import ADAPTER_FILES, ADAPTER_WEIGHTS, TrainingRun
+from introcheck.core.training import ADAPTER_WEIGHTS, TrainingRun
 from introcheck.core.trials import Array, Result, Trial
+from .checksums import is_whole, write_checksums
 from .keys import digest, training_key, trial_key
 from .shards import shards_of
 from .store import RunFolder
@@ -201,10 +202,11 @@ class Lab:
             counts = (0, more) if loss is None else (more, 0)
             self._context.on_step(Step(self._paradigm, self._full_name(stage), more / total, *counts, loss))
 
-        if all((folder / name).is_file() for name in ADAPTER_FILES):
+        if is_whole(folder):
             report(training.steps, None)
         else:
             self.subject.fine_tune(training, folder, report)
+            self._seal(folder)
         return folder
 
     def keep(self, name: str, table: pd.DataFrame) -> None:
@@ -219,6 +221,10 @@ class Lab:
 
     def _training_key(self, stage: str, training: TrainingRun) -> str:
         return training_key(self._context.fingerprint(self.subject), self.subject, training)
+
+    def _seal(self, adapter: Path) -> None:
+        if (adapter / ADAPTER_WEIGHTS).exists():  # a dry subject writes none
+            write_checksums(adapter)
 
     def _weights_digest(self, adapter: Path) -> str:
         return hashlib.sha256((adapter / ADAPTER_WEIGHTS).read_bytes()).hexdigest()

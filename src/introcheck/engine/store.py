@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from introcheck.core.errors import InputError, RunError
 from introcheck.core.files import PARTIAL, as_json, write_atomically
 from introcheck.core.trials import Result, Trial
+from .keys import trial_key
 
 FORMAT = 1
 Tables = Mapping[str, pd.DataFrame]  # of one paradigm, by name
@@ -53,6 +54,7 @@ SCHEMA = pa.schema(
         "text_logprobs": pa.list_(pa.float64()),
     }
 )
+RESULTS = ("run.json", "trials", "tables", "findings.json", "report.html")
 UNREADABLE = (pa.ArrowException, OSError, KeyError)
 
 
@@ -86,33 +88,56 @@ class RunFolder:
             lock.release()
 
     def record(self) -> dict[str, Any]:
-        file = self.path / "run.json"
-        if not file.is_file():
-            raise InputError(f"{self.path} has no run.json. Give a folder that introcheck wrote with --out.")
+        if record := self.earlier():
+            return record
+        if (self.path / "trials").is_dir() or (self.path / "tables").is_dir():
+            remedy = "Run the audit or check that wrote it again, with this --out. Stored trials are reused."
+        else:
+            remedy = "Give a folder that introcheck wrote with --out."
+        fault = "has a run.json that is damaged or foreign" if (self.path / "run.json").exists() else "has no run.json"
+        raise InputError(f"{self.path} {fault}. {remedy}")
+
+    def earlier(self) -> dict[str, Any]:
+        """The record, or nothing if it is lost or damaged."""
         try:
-            record = json.loads(file.read_bytes())
+            record = json.loads((self.path / "run.json").read_bytes())
             if record["format"] > FORMAT:
                 raise InputError(f"{self.path} was written by a newer introcheck. Upgrade to open it.")
             if {"fingerprint", "name"} <= set(record["subject"]) and isinstance(record["paradigms"], dict):
                 return dict(record)
-        except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+        except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
             pass
-        raise InputError(f"{file} is damaged or is not introcheck's. Restore it, or choose another folder.")
+        return {}
 
     def claim(self, record: Mapping[str, Any]) -> None:
         """Start or continue this subject's run here. Paradigms that it finished earlier are kept."""
-        finished = {}
-        if (self.path / "run.json").exists():
-            earlier = self.record()
-            if earlier["subject"]["fingerprint"] != record["subject"]["fingerprint"]:
-                raise InputError(
-                    f"{self.path} holds the run of another subject, {earlier['subject']['name']!r}. Other weights, "
-                    "another adapter or another precision count as that. Choose another --out."
-                )
-            finished = earlier["paradigms"]
-        elif any((self.path / name).exists() for name in ("trials", "tables", "findings.json", "report.html")):
-            raise InputError(f"{self.path} holds results but no run.json. Choose another --out.")
-        self._write_record({"format": FORMAT, **record, "paradigms": finished})
+        earlier, subject = self.earlier(), record["subject"]
+        if earlier and earlier["subject"]["fingerprint"] != subject["fingerprint"]:
+            raise InputError(
+                f"{self.path} holds the run of another subject, {earlier['subject']['name']!r}. Other weights, "
+                "another adapter, tokenizer or precision count as that. Choose another --out."
+            )
+        if not earlier and any((self.path / name).exists() for name in RESULTS) and not self._is_of(subject):
+            raise InputError(f"{self.path} holds results that are not this subject's. Choose another --out.")
+        self._write_record({"format": FORMAT, **record, "paradigms": earlier.get("paradigms", {})})
+
+    def _is_of(self, subject: Mapping[str, Any]) -> bool:
+        """For a folder with no record. A trial's key can be made again only with its own subject's fingerprint."""
+        if not self._index():  # a checked table has no trials
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                return bool(json.loads((self.path / "findings.json").read_bytes())["subject"] == subject["name"])
+            return False
+        one_of_each_shard = dict(zip(self._index().values(), self._index(), strict=True)).values()
+        names, tried = set(), False
+        for row in self.rows(one_of_each_shard, [name for name in SCHEMA.names if name not in ("key", "states")]):
+            names.add(row["subject"])
+            if not any(row[part] for part in ("edits", "captures", "patch", "attribution")):
+                sampling = {name: row[name] for name in ("max_new_tokens", "temperature", "seed")}
+                trial, tried = Trial(row["messages"], row["options"], **sampling), True
+                if trial_key(subject["fingerprint"], row["prompt"], trial) == row["key"]:
+                    return True
+        # Fine-tunes have fingerprints of their own. The name will do then, since another's keys could never be reused.
+        return subject["name"] in names and (not tried or (self.path / "adapters").is_dir())
 
     def finish(self, paradigm: str, entry: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> None:
         """Tables are named by content and listed last, so a kill leaves the old set whole or the new."""
@@ -129,14 +154,15 @@ class RunFolder:
             (self.path / "tables" / Path(name).name).unlink(missing_ok=True)
 
     def tables(self, paradigm: str) -> dict[str, pd.DataFrame]:
-        files = self.record()["paradigms"][paradigm]["tables"]
+        entry = self.record()["paradigms"][paradigm]
         try:
-            return {name: _read(self.path / file).to_pandas() for name, file in files.items()}
+            return {name: _read(self.path / file).to_pandas() for name, file in entry["tables"].items()}
         except UNREADABLE as error:
-            raise InputError(
-                f"A table of {paradigm} in {self.path} is missing or damaged. "
-                "Run the same command again: it is rebuilt from the stored trials."
-            ) from error
+            again = "Check the table into that folder again."
+            if "budget" in entry:
+                flags = f"--only {paradigm} --budget {entry['budget']} --seed {entry['seed']}"
+                again = f"Audit into that folder again, as before, with {flags}. The stored trials rebuild it."
+            raise InputError(f"A table of {paradigm} in {self.path} is missing or damaged. {again}") from error
 
     def adapter(self, key: str) -> Path:
         """Where the fine-tune with this key is kept, finished or not."""

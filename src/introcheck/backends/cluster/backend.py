@@ -38,7 +38,7 @@ def connect(placement: Placement, announce: Announce) -> Iterator[Loader]:
             name, adapter_source = base_and_adapter(model, adapter)
             label = os.fspath(adapter_source) if adapter_source else ""
             files = adapter_files(label) if label else None
-            outline = load_dry(name, "cpu", dtype)
+            outline = load_dry(name, adapter_source, "cpu", dtype)
             if not pool.size:
                 announce(f"Waiting for a worker to join {address}.")
                 pool.wait_for_a_worker()

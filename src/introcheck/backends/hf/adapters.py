@@ -1,15 +1,20 @@
 """PEFT adapters put on a model that stays as it was."""
 
 import copy
+import re
 import warnings
 from pathlib import Path
 from typing import Any
 
+import torch
+from safetensors import SafetensorError, safe_open
 from torch import nn
 from transformers.utils import cached_file
 
 from introcheck.core.errors import InputError, first_line
 from introcheck.core.training import ADAPTER_FILES, ADAPTER_WEIGHTS
+from .load_errors import known_cause
+from .tokenizer_files import tokenizer_files
 
 FIRST = "default"  # PEFT's name for a lone adapter
 
@@ -29,23 +34,55 @@ def form_of(model: nn.Module) -> tuple[str, ...]:
 
 
 def adapter_files(adapter: str) -> dict[str, bytes]:
-    return {name: _file(adapter, name).read_bytes() for name in ADAPTER_FILES}
+    files = {name: _file(adapter, name) for name in ADAPTER_FILES} | tokenizer_files(adapter)
+    return {name: file.read_bytes() for name, file in files.items()}
 
 
 def _file(adapter: str, name: str) -> Path:
     try:
         return Path(cached_file(adapter, name))
     except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"{adapter!r} holds no {name}. Give a folder written by PEFT's save_pretrained.") from error
+        absent = f"it holds no {name}. Give a folder written by PEFT's save_pretrained."
+        raise InputError(f"Cannot load the adapter {adapter!r}: {known_cause(error) or absent}") from error
+
+
+def _saved_rows(adapter: str) -> dict[str, int]:
+    """The first dimension of each saved tensor, under its name in the bare model."""
+    try:
+        with safe_open(_file(adapter, ADAPTER_WEIGHTS), "pt") as saved:
+            return {_bare(key): next(iter(saved.get_slice(key).get_shape()), 0) for key in saved.keys()}  # noqa: SIM118
+    except SafetensorError as error:
+        raise InputError(f"The weights of the adapter {adapter!r} are damaged. Copy or save it again.") from error
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"^base_model\.model\.|\.(base_layer|token_adapter|original_module|modules_to_save)\b", "", name)
+
+
+@torch.no_grad()
+def _make_room(network: Any, saved: dict[str, int]) -> None:
+    """For whole weights that an adapter brings, such as the embeddings of a larger vocabulary."""
+    weights = {_bare(name): weight for name, weight in network.named_parameters(remove_duplicate=False)}
+    replaced = {name: weight for name, weight in weights.items() if name in saved}
+    for weight in replaced.values():
+        weight.data = weight.data.clone()  # PEFT writes in place, and another model may share this memory
+    tables = (network.get_input_embeddings().weight, network.get_output_embeddings().weight)
+    before = len(tables[0])
+    sizes = {saved[name] for name, weight in replaced.items() if any(weight is table for table in tables)} - {before}
+    if sizes:
+        with torch.random.fork_rng(devices=[]):
+            network.resize_token_embeddings(max(sizes), mean_resizing=False)
+        for layer in (network.get_input_embeddings(), network.get_output_embeddings()):
+            layer.weight[before:] = layer.weight[:before].mean(dim=0)  # not random, where the adapter has just one
 
 
 def with_adapter(network: Any, adapter: str) -> Any:
     """On a network that has adapters already, the changes to each weight add up."""
     from peft import PeftModel
 
-    _file(adapter, ADAPTER_WEIGHTS)
-    name = next_name(network)
+    saved, name = _saved_rows(adapter), next_name(network)
     try:
+        _make_room(network, saved)
         with warnings.catch_warnings():
             warnings.filterwarnings("error", message=".*missing adapter keys")
             warnings.filterwarnings("ignore", message=".*lora_bias=True")  # it only rules out merging
@@ -55,6 +92,8 @@ def with_adapter(network: Any, adapter: str) -> Any:
                 raise ValueError(f"it lacks {missing[0]}")
             return also_active(network, name)
     except Exception as error:
+        if cause := known_cause(error):
+            raise InputError(f"Cannot load the adapter {adapter!r}: {cause}") from error
         raise InputError(
             f"The adapter {adapter!r} does not fit this model: {first_line(error)}. "
             "Give the model that it was trained on."

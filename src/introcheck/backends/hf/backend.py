@@ -18,4 +18,4 @@ def connect(placement: Placement, announce: Announce) -> AbstractContextManager[
 def dry_subject(model: str, placement: Placement) -> Subject:
     from .loading import load_dry
 
-    return load_dry(model, placement.device, placement.dtype)
+    return load_dry(model, placement.adapter, placement.device, placement.dtype)

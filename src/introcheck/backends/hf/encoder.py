@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from introcheck.core.errors import InputError
 from introcheck.core.trials import Array
-from .loading import explained
+from .load_errors import explained
 
 BATCH = 64
 

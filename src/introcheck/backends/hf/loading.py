@@ -1,25 +1,27 @@
 """Models from a hub name, a folder or memory. No remote code is run and no pickle is read."""
 
 import json
+import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 from torch import nn
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
-from transformers.utils import cached_file, find_adapter_config_file, logging
+from transformers import AutoConfig, AutoModelForCausalLM
+from transformers.utils import cached_file, find_adapter_config_file
 
-from introcheck.core.errors import InputError, first_line, unknown
+from introcheck.core.errors import InputError, unknown
 from introcheck.core.options import Location
 from introcheck.core.subjects import DrySubject
 from .adapters import sharing_weights, with_adapter
 from .anatomy import dissect
 from .chat import Chat
 from .dry_run import DryModelSubject
+from .load_errors import MORE_MEMORY, explained
 from .subject import ModelSubject
+from .tokenizer_files import GIVEN, OF_MODEL, adapter_tokenizer, model_tokenizer, refuse_tokens_without_embeddings
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -32,17 +34,16 @@ def load_model(
     dtype: str | torch.dtype | None = None,
     plain: bool = False,
 ) -> ModelSubject:
+    given = tokenizer
     if isinstance(model, str | os.PathLike):
         name, adapter = base_and_adapter(os.fspath(model), adapter)
         where = _device(device)
         precision = _dtype(dtype, where)
         with explained(f"the model {name!r}"):
-            tokenizer = tokenizer or _tokenizer(name)
+            tokenizer = tokenizer or model_tokenizer(name)
             network = _weights(name, where, precision)
             revision = None if os.path.isdir(name) else Path(cached_file(name, "config.json")).parent.name
     elif isinstance(model, nn.Module) and hasattr(model, "config"):
-        if tokenizer is None:
-            raise InputError("A model in memory needs its tokenizer: ic.load(model, tokenizer=tokenizer).")
         if device or dtype:
             raise InputError("A model in memory is used as it is. Move or cast it before passing it in.")
         name = getattr(model.config, "name_or_path", "") or type(model).__name__
@@ -50,57 +51,33 @@ def load_model(
     else:
         raise InputError(f"Give a hub name, a folder or a transformers model, not a {type(model).__name__}.")
     label = os.fspath(adapter) if adapter else None
+    origin = dict.fromkeys(["tokenizer", "chat_template"], OF_MODEL if given is None else GIVEN)
     if label:
         network = with_adapter(network, label)
+        tokenizer, own = _tokenizer_for(label, network.config, tokenizer, given)
+        origin |= own
+    if tokenizer is None:
+        raise InputError("A model in memory needs its tokenizer: ic.load(model, tokenizer=tokenizer).")
+    if label:
+        refuse_tokens_without_embeddings(tokenizer, network, label)
     elif getattr(network, "peft_config", None):
         label = "in memory"
-    return ModelSubject(network, tokenizer, name, {"revision": revision, "adapter": label}, plain)
+    return ModelSubject(network, tokenizer, name, {"revision": revision, "adapter": label, **origin}, plain)
 
 
-def load_dry(model: Location, device: str | None = None, dtype: str | None = None) -> DrySubject:
+def load_dry(
+    model: Location, adapter: Location | None = None, device: str | None = None, dtype: str | None = None
+) -> DrySubject:
     """What a dry run needs: the tokenizer and the architecture, without the weights."""
-    name, _ = base_and_adapter(os.fspath(model), None)
+    name, adapter = base_and_adapter(os.fspath(model), adapter)
     where = _device(device)
-    precision = _dtype(dtype, where)
+    precision, tokenizer = _dtype(dtype, where), model_tokenizer(name)
     with explained(f"the model {name!r}"):
-        tokenizer = _tokenizer(name)
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-        with torch.device("meta"):
-            network = AutoModelForCausalLM.from_config(
-                config, trust_remote_code=False, dtype=config.dtype if precision == "auto" else precision
-            )
+        network = _outline(name, precision)
+    if adapter:
+        tokenizer, _ = adapter_tokenizer(os.fspath(adapter), network.config, tokenizer)
     runs_on = torch.device(_device(None) if where == "auto" else where)
     return DryModelSubject(dissect(network, tokenizer.eos_token_id), Chat(tokenizer), name, runs_on)
-
-
-@contextmanager
-def explained(what: str) -> Iterator[None]:
-    """Keep the loaders quiet, and turn whatever they raise into one line."""
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(_no_bar) if bars else None
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # the hub, the tokenizer and safetensors each have their own kinds
-        raise InputError(f"Cannot load {what}: {_diagnosis(error)}") from error
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.set_tqdm_hook(hook)
-
-
-def _no_bar(factory: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return factory(*args, **kwargs | {"disable": True})
-
-
-def _diagnosis(error: Exception) -> str:
-    if "trust_remote_code" in str(error):
-        return "it needs remote code, which is never run. If you trust it, load it yourself for ic.load."
-    if "model.safetensors" in str(error):
-        return "it has no safetensors weights, and pickles are never read. Save it with save_pretrained."
-    return f"{first_line(error)}. Check the name or folder, the connection, and for a gated model HF_TOKEN."
 
 
 def base_and_adapter(name: str, adapter: Location | None) -> tuple[str, Location | None]:
@@ -139,15 +116,42 @@ def _dtype(dtype: str | torch.dtype | None, device: str) -> Any:
     return DTYPES[name]
 
 
-def _tokenizer(name: str) -> Any:
-    AutoConfig.from_pretrained(name, trust_remote_code=False)  # fails with the clearer message
-    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    if len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise InputError(f"{name!r} holds no tokenizer. Save one there with tokenizer.save_pretrained.")
-    return tokenizer
+def _tokenizer_for(adapter: str, config: Any, tokenizer: Any, given: Any) -> tuple[Any, dict[str, str]]:
+    """One that the caller gives is used, with a warning if the adapter's would read prompts another way."""
+    own, origin = adapter_tokenizer(adapter, config, tokenizer)
+    if given is None:
+        return own, origin
+    if (own.chat_template, own.get_vocab()) != (given.chat_template, given.get_vocab()):
+        logging.getLogger(__name__).warning(
+            f"The adapter {adapter!r} has another tokenizer or chat template than the one given, which is used. "
+            "Leave out `tokenizer` to use the adapter's."
+        )
+    return given, {}
+
+
+def _outline(name: str, precision: Any) -> Any:
+    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    dtype = config.dtype if precision == "auto" else precision
+    with torch.device("meta"):
+        return AutoModelForCausalLM.from_config(config, trust_remote_code=False, dtype=dtype)
+
+
+def _refuse_too_large(name: str, precision: torch.dtype) -> None:
+    """The system would end the process without a word. Weights that need no cast are only mapped, and may fit."""
+    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    if config.dtype == precision or hasattr(config, "quantization_config"):
+        return
+    needed = _outline(name, precision).num_parameters() * precision.itemsize
+    if needed > (memory := psutil.virtual_memory().total + psutil.swap_memory().total):
+        raise InputError(
+            f"There is too little memory for {name!r}: its weights take {needed / 1e9:,.0f} GB, and this machine has "
+            f"{memory / 1e9:,.0f} GB. {MORE_MEMORY}"
+        )
 
 
 def _weights(name: str, device: str, dtype: Any) -> Any:
+    if device == "cpu":
+        _refuse_too_large(name, dtype)
     network, report = AutoModelForCausalLM.from_pretrained(
         name,
         trust_remote_code=False,

@@ -9,7 +9,7 @@ from accelerate.utils.memory import should_reduce_batch_size
 from introcheck.core.errors import RunError
 
 
-def is_out_of_memory(error: Exception) -> bool:
+def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, torch.OutOfMemoryError) or bool(should_reduce_batch_size(error))
 
 

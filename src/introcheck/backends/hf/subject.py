@@ -24,6 +24,7 @@ from .memory import memory_explained
 from .patching.attribution import attribute
 from .patching.donors import Job
 from .patching.lens import through_lens
+from .tokenizer_files import adapter_tokenizer, refuse_tokens_without_embeddings
 
 
 class ModelSubject(Subject):
@@ -36,7 +37,7 @@ class ModelSubject(Subject):
         plain: bool,
         checked: dict[Hashable, Engine] | None = None,
     ) -> None:
-        """`origin` has the revision and the adapter's name, for the record.
+        """`origin` has the revision, the adapter's name and whose tokenizer it is, for the record.
 
         `checked` is shared by all the fine-tunes of one base, so that each form of adapter is checked once.
         """
@@ -81,8 +82,10 @@ class ModelSubject(Subject):
 
     def adapted(self, folder: Path) -> Subject:
         model = with_adapter(sharing_weights(self.model), str(folder))
-        origin = {**self._origin, "adapter": folder.name}
-        return ModelSubject(model, self.tokenizer, self.name, origin, self._engine.name == "plain", self._checked)
+        tokenizer, own = adapter_tokenizer(str(folder), model.config, self.tokenizer)
+        refuse_tokens_without_embeddings(tokenizer, model, folder.name)
+        origin = {**self._origin, **own, "adapter": folder.name}
+        return ModelSubject(model, tokenizer, self.name, origin, self._engine.name == "plain", self._checked)
 
     def render(self, trial: Trial) -> str:
         return self._chat.text(trial.turns)

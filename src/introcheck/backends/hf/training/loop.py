@@ -1,6 +1,7 @@
 """Fine-tuning with PEFT. A killed run goes on from its checkpoint, and ends where an unbroken one would."""
 
 import time
+import zlib
 from itertools import groupby
 from pathlib import Path
 
@@ -80,7 +81,12 @@ def _checkpoint(file: Path, weights: dict[str, Tensor], optimiser: torch.optim.O
     tensors = {f"weight/{name}": weight.detach() for name, weight in weights.items()}
     for name, weight in weights.items():
         tensors |= {f"{kind}/{name}": value for kind, value in optimiser.state[weight].items()}
-    write_atomically(file, safetensors.torch.save(tensors | {"done": torch.tensor(done)}))
+    tensors["done"] = torch.tensor(done)
+    write_atomically(file, safetensors.torch.save(tensors | {"checksum": _checksum(tensors)}))
+
+
+def _checksum(tensors: dict[str, Tensor]) -> Tensor:
+    return torch.tensor(zlib.crc32(safetensors.torch.save(tensors)))
 
 
 def _restore(file: Path, weights: dict[str, Tensor], optimiser: torch.optim.Optimizer) -> int:
@@ -88,6 +94,8 @@ def _restore(file: Path, weights: dict[str, Tensor], optimiser: torch.optim.Opti
     try:
         tensors = safetensors.torch.load_file(file)
     except (OSError, safetensors.SafetensorError):
+        return 0
+    if "checksum" in tensors and tensors.pop("checksum") != _checksum(tensors):
         return 0
     done = int(tensors.pop("done"))
     for key, value in tensors.items():
