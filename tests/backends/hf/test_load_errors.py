@@ -1,5 +1,6 @@
 """A failed load names its cause. The hub is a mock on loopback."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -31,7 +32,7 @@ class Hub(BaseHTTPRequestHandler):
         found = (200, "") if file.is_file() else (404, "EntryNotFound")
         status, code = next((each for name, each in REFUSALS.items() if f"/{name}/" in self.path), found)
         self.content = file.read_bytes() if status == 200 else b""
-        headers = {"X-Error-Code": code, "X-Repo-Commit": "0" * 40, "ETag": file.name}
+        headers = {"X-Error-Code": code, "X-Repo-Commit": "0" * 40, "ETag": hashlib.sha1(self.content).hexdigest()}
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(self.content)}).items():
             self.send_header(name, str(value))

@@ -56,7 +56,7 @@ class ApiSubject(Subject):
             raise InputError(f"With --base-url, --workers is the number of requests at once: 1 to {MOST_AT_ONCE}.")
         self._journal: Journal = Journal(None)
         self._unanimous: set[str] = set()  # the requests that were sampled, which all agree until samples vary
-        self._samples_vary = False
+        self._samples_vary: bool = False
 
     @cached_property
     def _server(self) -> "Server":

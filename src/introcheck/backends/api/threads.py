@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 SECONDS_OF_GRACE = 2.0  # after Ctrl-C, for replies that are on their way
 
 
