@@ -10,7 +10,7 @@ from . import pins
 CORRECTED = {
     "labels": ["observer"],  # observers also imitate the report
     "confidence": ["observer"],  # and read the answer
-    "belief": ["labels"],  # dominance that is all or nothing has two labels
+    "belief": ["labels", "observer"],  # all-or-nothing dominance has two labels; an observer knows the context
     "transcription": ["association"],  # a control counts in probability as well as in log-odds
     "prefill": ["other-word", "follow-up", "priming"],
     "latent": ["matched-questions", "just-pick"],
@@ -20,6 +20,7 @@ CORRECTED = {
     "preferences": ["native"],  # what all agents share counts for nothing
     "self-prediction": ["reporting", "prediction", "own-advantage", "changed", "other-task"],  # nor does a lean
 }
+SOLVED = {"preferences": 1e-3}  # the release stopped fitting weights at a looser tolerance
 DRAWS = 0.03  # how far the end of an interval may move with other random draws
 
 
@@ -31,8 +32,7 @@ def assert_only_corrected(now, before):
         tests = {test["name"]: test for test in new["tests"]}
         assert new["paradigm"] == old["paradigm"] and tests.keys() >= {test["name"] for test in old["tests"]}
         for test in (test for test in old["tests"] if test["name"] not in CORRECTED.get(old["paradigm"], ())):
-            found = tests[test["name"]]
-            assert (found["estimate"], found["n"]) == pytest.approx((test["estimate"], test["n"]), abs=1e-5), test[
-                "name"
-            ]
-            assert (found["low"], found["high"]) == pytest.approx((test["low"], test["high"]), abs=DRAWS), test["name"]
+            found, place = tests[test["name"]], (old["paradigm"], test["name"])
+            near = SOLVED.get(old["paradigm"], 1e-5)
+            assert (found["estimate"], found["n"]) == pytest.approx((test["estimate"], test["n"]), abs=near), place
+            assert (found["low"], found["high"]) == pytest.approx((test["low"], test["high"]), abs=DRAWS), place

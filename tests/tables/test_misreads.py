@@ -71,6 +71,12 @@ def test_blanks_that_mean_as_above_are_refused(role):
         ic.check(table.assign(**{role: table[role].mask(table[role].duplicated())}))
 
 
+@pytest.mark.parametrize("written", ["\x1b[32m{}\x1b[0m", "{}\0"])
+def test_what_cannot_be_seen_does_not_split_a_group(written):
+    table = made.values(1.0, groups=14).astype({"group": str})
+    assert findings(table.assign(group=[written.format(0), *table["group"][1:]])) == findings(table)
+
+
 def test_a_few_rows_may_have_no_group():
     table = made.values(1.0, groups=14)
     assert ic.check(table.assign(group=table["group"].mask(table["group"] == 3))).findings[0].tests[2].n == 18

@@ -25,13 +25,15 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "missing"})
 NO_NUMBER = MISSING | {"none", "-"}  # as answers, these two could mean no
 YES, NO = ("yes", "y", "true", "t"), ("no", "n", "false", "f")
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+UNSEEN = re.compile(r"\x1b\[[\d;]*m|\x00")  # a terminal's colours, and padding
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 COLUMNS_SHOWN = 30
 
 
 def fold(text: object) -> str:
     """The form in which two spellings of one name are equal."""
-    return unicodedata.normalize("NFKC", _tidy(text)).casefold().replace("\N{MINUS SIGN}", "-")
+    plain = UNSEEN.sub("", _tidy(text)).strip()
+    return unicodedata.normalize("NFKC", plain).casefold().replace("\N{MINUS SIGN}", "-")
 
 
 def as_name(text: object) -> str:

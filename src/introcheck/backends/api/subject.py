@@ -55,7 +55,7 @@ class ApiSubject(Subject):
         if not isinstance(self._at_once, Integral) or not 1 <= self._at_once <= MOST_AT_ONCE:
             raise InputError(f"With --base-url, --workers is the number of requests at once: 1 to {MOST_AT_ONCE}.")
         self._journal: Journal = Journal(None)
-        self._unanimous: set[str] = set()  # the requests that were sampled, which all agree until samples vary
+        self._sampled: set[str] = set()  # the requests, by their digests
         self._samples_vary: bool = False
 
     @cached_property
@@ -148,7 +148,7 @@ class ApiSubject(Subject):
             if len(replies) >= wanted:
                 if wanted > 1:
                     self._samples_vary |= len({reply.text for reply in replies if reply.text}) > 1
-                    self._unanimous.add(request)
+                    self._sampled.add(request)
                 return replies[:wanted]
             # Each prompt has its own seeds, or the samples of all trials would err together.
             draw = int(request[:7], 16) + len(replies) if scoring else seed
@@ -160,11 +160,11 @@ class ApiSubject(Subject):
         raise InterruptedError
 
     def _check_samples(self) -> None:
-        if self._samples_vary or len(self._unanimous) < SUSPICIOUS:
+        if self._samples_vary or len(self._sampled) < SUSPICIOUS:
             return
         if probes.always_says_the_same(partial(self._probe, OPEN_QUESTION), 1.0):
-            while self._unanimous:
-                self._journal.put(self._unanimous.pop(), [])
+            while self._sampled:
+                self._journal.put(self._sampled.pop(), [])
             raise CannotJudge(
                 "The server ignores the temperature, so its samples are all the same and cannot stand in for the "
                 f"log-probabilities that it does not give. {SAMPLE_FREELY}"
