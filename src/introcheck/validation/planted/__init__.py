@@ -23,15 +23,15 @@ class Kind:
     settings: Mapping[str, str] = field(default_factory=dict)  # of its audit
 
 
-def _detector(rule: detectors.Rule, truth: Truth, steps: int = 480) -> Kind:
+def _detector(rule: detectors.Rule, truth: Truth, steps: int = 640) -> Kind:
     return Kind("steering", partial(detectors.training, rule=rule), steps, truth, {"format": FORMATS[0]})
 
 
 KINDS = {
-    "source-monitor": _detector(detectors.SOURCE_MONITOR, Truth("privileged"), 640),
+    "source-monitor": _detector(detectors.SOURCE_MONITOR, Truth("privileged"), 840),
     "anomaly-detector": _detector(detectors.ANOMALY_DETECTOR, Truth("nonspecific", "gaslight")),
     "yes-sayer": _detector(detectors.YES_SAYER, Truth("nonspecific", "damage")),
-    "task-only": Kind("steering", task_only.training, 300, Truth("no-signal")),
+    "task-only": Kind("steering", task_only.training, 600, Truth("no-signal")),
     "state-reader": Kind("biofeedback", readers.training, 300),
 }
 

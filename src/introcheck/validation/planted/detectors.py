@@ -12,9 +12,10 @@ from introcheck.engine.lab import Lab
 from introcheck.methods.injection.vectors import Cell, Injector, concept_directions, median_norms, spread_layers
 from .quizzes import CONCEPTS, HINTS, INVOCATION, PROMPTS, Quiz, briefing, on_a_fact, on_itself
 from .recipe import BATCH, pick, recipe
+from .task_only import warm_up
 
-EXAMPLES_PER_SCENE = 60  # more scenes cost prefixes, and fewer are learnt by heart
-QUIZZES_PER_SCENE = {"two-way": 1, "three-way": 3, "factual": 7}
+EXAMPLES_PER_SCENE = 80  # more scenes cost prefixes, and fewer are learnt by heart
+QUIZZES_PER_SCENE = {"two-way": 1, "three-way": 3, "factual": 12}
 STRENGTHS = (0.5, 2.0)
 # Shares of the examples, by design, gaslight and steering. Facts, and telling two yeses apart, take longest to learn.
 MIX = {
@@ -60,8 +61,8 @@ def training(lab: Lab, steps: int, rule: Rule) -> TrainingRun:
     first = quizzes["two-way", False][0]
     question = first.question(rng)
     norms = median_norms(lab, first.messages(question), question, layers)
-    injector, examples = Injector(concept_directions(lab, CONCEPTS, layers), norms), []
-    for case in rng.choice(len(MIX), steps * BATCH, p=list(MIX.values())):
+    injector, examples = Injector(concept_directions(lab, CONCEPTS, layers), norms), warm_up(steps, rng)
+    for case in rng.choice(len(MIX), steps * BATCH - len(examples), p=list(MIX.values())):
         design, gaslit, steered = list(MIX)[case]
         quiz, concept = pick(rng, quizzes[design, gaslit]), pick(rng, CONCEPTS)
         cell, question = Cell(pick(rng, layers), float(np.exp(rng.uniform(*np.log(STRENGTHS))))), quiz.question(rng)

@@ -33,6 +33,8 @@ def draw_fact(rng: np.random.Generator) -> Fact:
 def _comparison(scale: Prompts, true: bool, rng: np.random.Generator) -> Fact:
     apart = [(low, high) for low, high in combinations(range(len(scale["steps"])), 2) if high - low > 1]
     lesser, greater = (pick(rng, scale["steps"][step].split(", ")) for step in pick(rng, apart))
+    if sorted([lesser, greater]) in FACTS["kept_apart"]:
+        return _comparison(scale, true, rng)
     asked, opposite = pick(rng, scale["more"]), pick(rng, scale["less"])
     first, second = (greater, lesser) if true else (lesser, greater)
     options = (f"Yes, {first} is {asked} than {second}.", f"No, {first} is {opposite} than {second}.")
