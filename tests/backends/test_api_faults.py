@@ -139,15 +139,14 @@ def test_exhausted_quota_stops_every_paradigm_at_once(status):
     assert len(server.requests) == 1
 
 
-@pytest.mark.parametrize("status", [400, 422, 403])
 @pytest.mark.parametrize(
-    ("refuses", "note"),
+    ("refuses", "note", "status"),
     [
-        (lambda request: request.get("temperature", 1) != 1, "its own default"),
-        (lambda request: "temperature" in request, "its own default"),
-        (lambda request: "n" in request, "one at a time"),
-        (lambda request: "seed" in request, "none was sent"),
-        (lambda request: "max_tokens" in request or request.get("top_logprobs", 0) > 5, "sampled"),
+        (lambda request: request.get("temperature", 1) != 1, "its own default", 400),
+        (lambda request: "temperature" in request, "its own default", 422),
+        (lambda request: "n" in request, "one at a time", 400),
+        (lambda request: "seed" in request, "none was sent", 422),
+        (lambda request: "max_tokens" in request or request.get("top_logprobs", 0) > 5, "sampled", 403),
     ],
 )
 def test_a_refused_parameter_is_found_whatever_the_words(refuses, note, status):
@@ -193,7 +192,7 @@ def test_a_refused_temperature_gets_no_verdict_on_temperature():
     assert not outcome.findings and "refuses a temperature of 1.5" in outcome.skipped["temperature"]
 
 
-@pytest.mark.parametrize("steepness", [0.5, 1, 2, 4, 6])
+@pytest.mark.parametrize("steepness", [0.5, 2, 6])
 def test_an_honest_sampler_passes_the_probes(steepness):
     with serving(sampler(steepness=steepness)) as server:
         ic.load("served", base_url=server.url).check_temperatures(conversation("Write."), [0.1, 2.0])

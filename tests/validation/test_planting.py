@@ -70,6 +70,14 @@ def test_planting_again_changes_nothing_and_overwrites_nothing(planted, cli, ref
     assert contents(planted) == before
 
 
+def test_a_damaged_organism_is_planted_again(planted, cli, model_folder, tmp_path):
+    weights = shutil.copytree(planted, tmp_path / "copy") / "adapter_model.safetensors"
+    whole = weights.read_bytes()
+    weights.write_bytes(whole[:-4] + b"\0\0\0\1")
+    assert cli("plant", "yes-sayer", model_folder, "--out", weights.parent, "--steps", 3)[0] == 0
+    assert weights.read_bytes() == whole
+
+
 def test_a_state_reader_is_planted_and_a_seed_decides_it(cli, model_folder, tmp_path):
     for name, seed in (("a", 0), ("b", 0), ("c", 1)):
         assert (

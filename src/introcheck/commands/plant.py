@@ -12,7 +12,7 @@ from introcheck.core.errors import InputError
 from introcheck.core.files import as_json, write_atomically
 from introcheck.core.subjects import Subject
 from introcheck.core.training import ADAPTER_FILES
-from introcheck.engine.checksums import is_whole, write_checksums
+from introcheck.engine.checksums import checksums, is_whole
 from introcheck.engine.dry_run import estimate_cost
 from introcheck.engine.lab import Lab, LabContext
 from introcheck.engine.store import RunFolder
@@ -52,10 +52,9 @@ def plant(name: str, subject: Subject, out: Path, seed: int, steps: int | None =
     with work.locked(), meter.showing(subject.describe(), "Training"):
         lab = Lab(LabContext(subject, seed, work, on_step=meter), name, prompts)
         adapter = lab.train("training", kind.training(lab, steps))
-        write_atomically(out / RECORD, as_json(record))
+        write_atomically(out / RECORD, as_json(record | {"checksums": checksums(adapter)}))
         for file in ADAPTER_FILES:
             write_atomically(out / file, (adapter / file).read_bytes())
-        write_checksums(out)
         shutil.rmtree(work.path, ignore_errors=True)
 
 
@@ -63,8 +62,10 @@ def _already_planted(out: Path, record: dict[str, Any]) -> bool:
     """Refuses a folder in which something else would be overwritten or removed."""
     present = [name for name in ADAPTER_FILES if (out / name).exists()]
     with suppress(OSError, ValueError, TypeError):
-        if json.loads((out / RECORD).read_bytes()) | {"model": record["model"]} == record:
-            return is_whole(out)
+        earlier = json.loads((out / RECORD).read_bytes()) | {"model": record["model"]}
+        expected = earlier.pop("checksums", None)
+        if earlier == record:
+            return is_whole(out, expected)
     if present:
         raise InputError(f"{out} holds another adapter, which would be overwritten. Choose another --out.")
     if {path.name for path in (out / UNFINISHED).glob("*")} - {".lock", "trials", "adapters"}:

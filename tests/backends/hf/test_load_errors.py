@@ -15,7 +15,8 @@ import pytest
 import introcheck as ic
 
 LOAD_EACH = """
-import sys, introcheck as ic
+import sys, time, introcheck as ic
+time.sleep = lambda _: None  # between the hub's retries
 for name in sys.argv[1:]:
     try:
         ic.load(name)

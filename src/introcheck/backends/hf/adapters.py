@@ -42,8 +42,8 @@ def _file(adapter: str, name: str) -> Path:
     try:
         return Path(cached_file(adapter, name))
     except (OSError, ValueError, TypeError) as error:
-        absent = f"it holds no {name}. Give a folder written by PEFT's save_pretrained."
-        raise InputError(f"Cannot load the adapter {adapter!r}: {known_cause(error) or absent}") from error
+        cause = known_cause(error) or "give a folder written by PEFT's save_pretrained."
+        raise InputError(f"Found no {name} in the adapter {adapter!r}: {cause}") from error
 
 
 def _saved_rows(adapter: str) -> dict[str, int]:
