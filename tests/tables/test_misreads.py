@@ -57,6 +57,13 @@ def test_a_column_with_no_header_is_not_cut_at_a_word(tmp_path, name):
         read_stimuli("concepts", tmp_path / name)
 
 
+@pytest.mark.parametrize("name", ["t.csv", "t.txt"])
+def test_columns_may_be_named_by_single_letters(saved, name):
+    table = made.values(1.0, groups=14)[["truth", "report"]]
+    path = saved(name, table.to_csv(index=False, header=["x", "y"]))
+    assert ic.check(path, map={"truth": "x", "report": "y"}).to_dict()["findings"] == findings(table)
+
+
 def test_merged_cells_belong_to_every_row(tmp_path):
     table = made.values(1.0, groups=14).assign(item=list("abcde") * 14, stratum=np.repeat(["x", "y"], 35))
     table.set_index(["stratum", "group", "item"]).to_excel(tmp_path / "t.xlsx")

@@ -27,11 +27,11 @@ def read_delimited(file: TextIO, path: Path, wanted: Wanted, separators: str, ma
     separator = max(separators, key=lambda mark: likeness(tops[mark][0][found[mark]], wanted))
     (rows, ends), at = tops[separator], found[separator]
     header, skipped = rows[at], ends[at]
-    is_named = likeness(header, wanted)[0] > 0
+    is_named = any(map(wanted, header))
     if may_be_list and not (is_named and heads_a_list(rows, at)):
         return from_frame(pd.DataFrame({BARE: file.read().split("\n")}), wanted, path)
     if not is_named:
-        return Raw(header, pd.DataFrame(columns=positions(header, wanted)))
+        return Raw(header, pd.DataFrame())
     refuse_item_as_header(rows, at, path)
     for _ in range(skipped):
         file.readline()
