@@ -19,7 +19,7 @@ def refuse_totals(table: Table, numbers: pd.DataFrame) -> None:
         if role in table:
             names = table.names(role)
             is_set_apart = (names != names.shift()) & (names != names.shift(-1))
-            if (named := names.str.fullmatch(SUMMARY) & ends & is_set_apart & (names != "")).any():
+            if (named := names.str.fullmatch(SUMMARY) & ends & is_set_apart).any():
                 raise table.fault(role, named.idxmax(), remedy)
     # The word may be in a column that was not read, or in another language.
     count = len(numbers)

@@ -21,7 +21,7 @@ def requests_needed(temperatures: Sequence[float]) -> int:
 
 
 def always_says_the_same(ask: Ask, temperature: float) -> bool:
-    return _alike(_texts(ask, temperature, SENTENCE_TOKENS))
+    return _alike(_texts(ask, temperature))
 
 
 def temperature_fault(ask: Ask, temperatures: Sequence[float]) -> str | None:
@@ -31,14 +31,14 @@ def temperature_fault(ask: Ask, temperatures: Sequence[float]) -> str | None:
         if INSTEAD["temperature"] in reply.notes:
             return f"refuses a temperature of {temperature:g}"
     hottest = each[-1]
-    hot = _texts(ask, hottest, SENTENCE_TOKENS)
+    hot = _texts(ask, hottest)
     if hottest >= 1 and _alike(hot):
         return f"ignores the temperature: {SENTENCES} replies at {hottest:g} were all the same"
     openings = ask([Request(OPENING_TOKENS, 0.0, seed) for seed in range(SENTENCES)])
     greedy = Counter(reply.text for reply in openings if reply.text and INSTEAD["temperature"] not in reply.notes)
     if len(greedy) > 2 and max(greedy.values()) <= SENTENCES * 2 / 3:
         return f"ignores the temperature: {SENTENCES} replies at 0 began in {len(greedy)} ways"
-    if hottest > 1 and len(set(hot)) > SENTENCES / 2 and hot == _texts(ask, 1.0, SENTENCE_TOKENS):
+    if hottest > 1 and len(set(hot)) > SENTENCES / 2 and hot == _texts(ask, 1.0):
         return f"caps or ignores the temperature: each seed gave the same reply at 1 as at {hottest:g}"
     if hottest > 1 and _shuns_the_tail(ask, hottest):
         return (
@@ -48,8 +48,8 @@ def temperature_fault(ask: Ask, temperatures: Sequence[float]) -> str | None:
     return None
 
 
-def _texts(ask: Ask, temperature: float, tokens: int) -> list[str | None]:
-    return [reply.text for reply in ask([Request(tokens, temperature, seed) for seed in range(SENTENCES)])]
+def _texts(ask: Ask, temperature: float) -> list[str | None]:
+    return [reply.text for reply in ask([Request(SENTENCE_TOKENS, temperature, seed) for seed in range(SENTENCES)])]
 
 
 def _alike(texts: list[str | None]) -> bool:
