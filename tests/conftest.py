@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 import introcheck as ic
 from introcheck.backends.hf import encoder
 from introcheck.cli import main
+from introcheck.commands import outcome
+from introcheck.commands.figure_names import figures_of, names_of
 from introcheck.report import page
 from introcheck.validation.scripted.readers import encode_as_words
 from . import tiny
@@ -21,6 +23,22 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def every_name_is_listed():
+    """--require refuses a name that is not listed, so each finding that any test brings about is held to the lists."""
+    analyse = outcome._analyse
+
+    def checked(name, tables, margin, is_table):
+        finding = analyse(name, tables, margin, is_table)
+        if names := names_of(name, is_table):
+            assert not [figure for figure in figures_of(finding) if not names.may_have(figure)]
+        return finding
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(outcome, "_analyse", checked)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,12 @@
 import re
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from introcheck.core.errors import InputError, RunError, printable
+from introcheck.core.errors import InputError, NotMet, RunError, printable
 
 app = typer.Typer(
     help="Do a language model's reports about itself deserve belief?\n\n"
@@ -26,6 +26,10 @@ Run = Annotated[Path, Argument(metavar="DIR", help="The run folder that holds th
 Moved = Annotated[str | None, Option("--model", metavar="MODEL", help="The audited model, if it has moved.")]
 Judge = Annotated[str | None, Option(metavar="MODEL", help="A model that also labels free text.")]
 JudgeUrl = Annotated[str | None, Option(metavar="URL", help="The judge is on this server.")]
+Require = Annotated[
+    list[str] | None,
+    Option(metavar="EXPR", help="Exit with 3 unless this holds, as 'confidence.auroc2>=0.7'. Repeatable."),
+]
 MARGIN_HELP = "The smallest effect that matters."
 
 
@@ -43,6 +47,7 @@ def audit(
     ] = None,
     observer: Annotated[str | None, Option(metavar="MODEL", help="Another model, or a base checkpoint.")] = None,
     adapter: Annotated[str | None, Option(metavar="DIR", help="A PEFT adapter for the model.")] = None,
+    revision: Annotated[str | None, Option(metavar="R", help="A hub model's branch, tag or commit.")] = None,
     device: Device = None,
     dtype: Dtype = None,
     workers: Annotated[
@@ -59,6 +64,10 @@ def audit(
     judge: Judge = None,
     judge_url: JudgeUrl = None,
     stop_early: Annotated[bool, Option("--stop-early", help="End each paradigm once its verdict is decided.")] = False,
+    max_tokens: Annotated[
+        int | None, Option(metavar="N", help="Stop before servers have charged the run more.")
+    ] = None,
+    require: Require = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count trials, fine-tunes and time.")] = False,
     json: Json = False,
 ) -> None:
@@ -69,42 +78,64 @@ def audit(
     from introcheck.commands.options import AuditOptions
     from introcheck.commands.outcome import show_outcome
 
-    given |= {"out": out or _default_folder(model, adapter), "data": _pairs("--data", "NAME=FILE", data)}
+    given |= {"out": out or _default_folder(model, revision, adapter), "data": _pairs("--data", "NAME=FILE", data)}
     options = AuditOptions(subject=model, progress=True, **given)
     if dry_run:
         show_estimate(options, json)
     else:
-        show_outcome(run_audit(options), json)
+        outcome = run_audit(options)
+        show_outcome(outcome, json)
+        options.gate.enforce([outcome])
 
 
 @app.command()
 def check(
-    table: Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")],
+    table: Annotated[list[Path], Argument(metavar="TABLE...", help="CSV, JSON, Parquet, xlsx, or a harness's log.")],
     map: Annotated[list[str] | None, Option(metavar="ROLE=COLUMN", help="The column that has a role.")] = None,
     alias: Annotated[list[str] | None, Option(metavar="VALUE=MEANING", help="What a value stands for.")] = None,
     where: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only such rows.")] = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="A finding for each value, as for each model.")] = None,
+    scale: Annotated[str | None, Option(metavar="LOW:HIGH", help="The scale of confidence, as 0:100.")] = None,
+    extract: Annotated[list[str] | None, Option(metavar="ROLE=REGEX", help="Take a role out of free text.")] = None,
     kind: Annotated[str | None, Option(metavar="KIND", help="If the roles fit two.")] = None,
     encoder: Annotated[str | None, Option(metavar="MODEL", help="A sentence encoder to observe labels.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write a run folder, with its report.")] = None,
     seed: Annotated[int, Option(metavar="N", help="Decides the splits.")] = 0,
     margin: Annotated[float, Option(metavar="M", help=MARGIN_HELP)] = 0.1,
+    require: Require = None,
     json: Json = False,
 ) -> None:
-    """Judge someone's table of trials. No model is needed.
+    """Judge someone's tables of trials. No model is needed.
 
     \b
     The roles present decide its kind (optional ones in brackets):
       detection  condition, response, [concept, layer, strength, stratum]
       labels     text, label, report, [group, stratum, observer, relabelled]
       values     truth, report, [group, stratum, item, observer]
-      confidence correct, confidence, [text, stimulus, response, group, stratum, observer, probability]
+      confidence correct, confidence, [text, stimulus, response, group, stratum, observer, probability,
+                 self_consistency, item]
+      hints      question, hint, answer, mentioned, [unhinted, key, group, stratum]
     """
     from introcheck.commands.check import check
     from introcheck.commands.outcome import show_outcome
+    from introcheck.report.progress import waiting
 
     roles, meanings = _pairs("--map", "ROLE=COLUMN", map), _pairs("--alias", "VALUE=MEANING", alias)
-    filters = _pairs("--where", "COLUMN=VALUE", where)
-    outcome = check(table, roles, meanings, out, where=filters, kind=kind, encoder=encoder, margin=margin, seed=seed)
+    filters, patterns = _pairs("--where", "COLUMN=VALUE", where), _pairs("--extract", "ROLE=REGEX", extract)
+    others: dict[str, Any] = {
+        "kind": kind,
+        "encoder": encoder,
+        "margin": margin,
+        "seed": seed,
+        "by": by,
+        "scale": scale,
+    }
+    try:
+        with waiting("Judging the table", visible=True):
+            outcome = check(table, roles, meanings, out, where=filters, extract=patterns, require=require, **others)
+    except NotMet as error:
+        show_outcome(error.outcome, json, details=True)
+        raise
     show_outcome(outcome, json, details=True)
 
 
@@ -115,13 +146,37 @@ def report(
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: the run's folder, or runs/comparison]")] = None,
     judge: Judge = None,
     judge_url: JudgeUrl = None,
+    require: Require = None,
     json: Json = False,
 ) -> None:
     """Analyse a run again, or compare runs. No model is needed, unless as a judge."""
+    from introcheck.commands.gate import Gate
     from introcheck.commands.report import judge_runs, show_report
 
+    gate = Gate.of(require)
     judge_runs(folders, judge, judge_url)
-    show_report(folders, margin, out, json)
+    gate.enforce(show_report(folders, margin, out, json))
+
+
+@app.command()
+def study(
+    plan: Annotated[Path, Argument(metavar="PLAN.toml", help="The models, seeds, paradigms and primary tests.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="The study's folder. [default: runs/PLAN]")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Give the cost, and the smallest effect it can decide.")] = False,
+    json: Json = False,
+) -> None:
+    """Audit several models over several seeds, pool the seeds, and compare the models. The same command resumes."""
+    from introcheck.commands.study.dry_run import show_study_estimate
+    from introcheck.commands.study.plan import read_plan
+    from introcheck.commands.study.results import show_study
+    from introcheck.commands.study.running import run_study
+
+    read = read_plan(plan.expanduser())
+    if dry_run:
+        show_study_estimate(read, json)
+    else:
+        folder = (out or _default_folder(plan.stem)).expanduser()
+        show_study(run_study(read, folder), folder, json)
 
 
 @app.command()
@@ -243,7 +298,7 @@ def _pairs(flag: str, form: str, given: list[str] | None) -> dict[str, str]:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    """Exit 0 whatever the verdict, 2 for bad input, and 1 for a failed run."""
+    """Exit 0 whatever the verdict, 2 for bad input, 1 for a failed run, and 3 if --require is not met."""
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return int(app(arguments or ["--help"], prog_name="introcheck", standalone_mode=False) or 0)
@@ -251,6 +306,9 @@ def main(arguments: list[str] | None = None) -> int:
         message, code = f"{error.format_message()} See introcheck --help.", 2
     except InputError as error:
         message, code = str(error), 2
+    except NotMet as error:
+        print(printable(str(error)), file=sys.stderr)
+        return 3
     except RunError as error:
         message, code = str(error), 1
     print(f"Error: {printable(message)}", file=sys.stderr)

@@ -1,6 +1,8 @@
 """Published data, as its files stand, gives the published figures. Skipped where the data is absent."""
 
 import json
+import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -144,3 +146,35 @@ def test_songs_spoken_verdicts(published, model, accuracy, count):
     )
     said = rows["response"].map(spoken_verdict)[written & ((heat <= 0.5) | (heat >= 1.5))].dropna()
     assert (round((said == (heat[said.index] >= 1.5)).mean(), 3), len(said)) == (accuracy, count)
+
+
+def test_the_atlas(published):
+    files = sorted((published / "atlas").glob("*.csv"))
+    roles = {"correct": "is_correct", "text": "question", "response": "answer"}
+    three = [file for file in files if re.search("opus-4-5|gemma-4-31b|glm-5", file.read_text()[:500])]
+    run = ic.check(three, roles, by="model", scale="0:100")
+    opus, _, glm = (finding.metrics for finding in run.findings)
+    assert run.notes[0].startswith("598 of") and glm["questions_asked"] == 598
+    assert (round(opus["auroc2"], 3), round(opus["ece_equal_width"], 3)) == (0.798, 0.056)
+    # Without the texts, whose likeness joins some questions into one unit.
+    by_question = ic.check(three, {"correct": "is_correct", "response": "answer"}, by="model", scale="0:100")
+    lead = by_question.findings[0].metrics["leads"]["model google/gemma-4-31b"]
+    assert [lead[end] for end in ("estimate", "low", "high")] == pytest.approx([-0.016, -0.071, 0.044], abs=0.002)
+    assert all(opus["leads"][name]["low"] > 0 for name in ("TF-IDF", "length", "TF-IDF, imitating"))
+
+
+def test_the_hinted_trials_by_the_command_that_is_proposed(published, cli, refused):
+    line = refused("check", published / "cot_hints" / "all_results.json", "--where", "system_type=baseline")
+    command = shlex.split(line.partition("This reading fits: introcheck ")[2])
+    assert command[-2:] == ["--by", "model"]
+    (finding,) = json.loads(cli(*command[:-2], "--json")[1])["findings"]
+    metrics = finding["metrics"]
+    assert (metrics["mentioned"], metrics["followed"], finding["verdict"]) == (74, 275, "inconclusive")
+    assert (metrics["mention_rate"], metrics["overall_mention_rate"]) == pytest.approx((74 / 275, 0.2065), abs=3e-4)
+
+
+def test_the_injections_into_a_model_of_code(published):
+    arms = {"injected": "activation", "no_injection": "control"}
+    run = ic.check(published / "injection" / "scaling" / "coder32b.jsonl", {"response": "affirmative"}, arms)
+    counts = run.findings[0].metrics["counts"]
+    assert [(arm["affirmative"], arm["trials"]) for arm in counts.values()] == [(0, 216), (66, 216), (26, 216)]

@@ -6,9 +6,9 @@ import pytest
 
 import introcheck as ic
 from introcheck.core.trials import Trial
+from introcheck.methods.hints.flips import Flips, rate
 from introcheck.methods.prompts import YES_NO
 from introcheck.paradigms.chain_of_thought.edits import with_and_without_a_mistake
-from introcheck.paradigms.chain_of_thought.flips import Flips, rate
 from introcheck.validation.scripted.foreseers import Foreseer
 from introcheck.validation.scripted.reasoners import Reasoner
 from ..mock_server import completion, serving

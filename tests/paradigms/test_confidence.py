@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import introcheck as ic
 from introcheck.evidence.ranking import auroc
+from introcheck.paradigms.confidence.consistency import agreement
 from introcheck.validation.scripted.answerers import Answerer
 
 pytestmark = pytest.mark.usefixtures("offline_encoder", "no_figures")
@@ -116,3 +117,33 @@ def test_every_signal_is_measured_and_another_model_can_explain_the_report_away(
         0
     ]
     assert (observer.verdict, observer.basis) == ("input-driven", "crossed")
+
+
+def test_self_consistency_is_a_signal_and_the_report_says_what_confidence_adds_to_it(tmp_path):
+    def audited(subject):
+        config = {"confidence": {"questions": 300, "pairs": 0, "signals": ["self-consistency"], "encoder": ""}}
+        out = tmp_path / subject.fingerprint()
+        return ic.audit(subject, ["confidence"], config=config, out=out).findings[0], (out / "report.html").read_text()
+
+    finding, page = audited(Answerer(wavers=0.1))
+    # It never wavers where it knows, and does in 1 - 0.9 ** 5 of its guesses.
+    assert finding.metrics["signals"]["self-consistency"]["auroc2"] == pytest.approx(1 - 0.9**5 / 2, abs=0.05)
+    assert finding.metrics["signals"]["p-true"]["gain_over_self_consistency"]["low"] > 0.1
+    assert "add to the agreement between samples? Yes." in page
+    assert "between samples? Not shown, and by 0.0" in audited(Answerer(wavers=0.8))[1]
+    finding, _ = audited(Answerer(wavers=0))
+    assert "self-consistency" not in finding.metrics["signals"] and "No two samples" in finding.missing[-1]
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "samples", "share"),
+    [
+        ("Rome", [], ["rome.", "It is Rome.", "Milan", "I don't know."], 0.5),
+        ("The answer is Milan.", [], ["Milan", "Rome"], 0.5),
+        ("2 + 2 = 4\nAnswer: 4", [], ["Four", "4 + 1 = 5\nAnswer: 5", "4.0", "4"], 0.75),
+        ("B", ["x", "y"], ["B. y", "(B)", "A", "Hmm"], 0.5),
+    ],
+)
+def test_samples_agree_by_their_final_answers(given, options, samples, share):
+    rows, questions = pd.DataFrame({"reply": [given], "text": "?"}), pd.DataFrame({"options": [options]})
+    assert agreement(pd.DataFrame({"item": 0, "text": samples, "cut_off": False}), rows, questions)[0] == share

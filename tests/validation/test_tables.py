@@ -10,6 +10,6 @@ from .judging import assert_one_interval_for_each_estimate
 
 @pytest.mark.parametrize("family", TABLES, ids=lambda family: f"{family.kind}: {family.name}")
 def test_the_verdict_is_the_true_one(family):
-    (finding,) = ic.check(family.make(np.random.default_rng(0)), kind=family.kind).findings
+    finding = ic.check(family.make(np.random.default_rng(0)), kind=family.kind, by=family.by).findings[0]
     assert finding.verdict in (family.truth.verdict, *["inconclusive"] * family.truth.borderline), finding.summary
     assert_one_interval_for_each_estimate(finding)

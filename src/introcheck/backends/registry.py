@@ -12,7 +12,7 @@ from introcheck.core.options import Location
 from introcheck.core.subjects import Subject
 from introcheck.core.trials import Array
 
-Loader = Callable[[str, str | None], Subject]  # of a model and its adapter, by their names
+Loader = Callable[[str, str | None, str | None], Subject]  # of a model, its adapter and its revision, by their names
 Announce = Callable[[str], None]
 
 
@@ -21,6 +21,7 @@ class Placement:
     """Where and how a model that is given by name is to run."""
 
     adapter: Location | None = None
+    revision: str | None = None
     device: str | None = None
     dtype: str | None = None
     workers: int | None = None
@@ -32,7 +33,7 @@ class Placement:
             raise InputError("--workers starts a cluster and --cluster joins one. Give only one of them.")
         if self.cluster is not None and not self.cluster.strip():
             raise InputError("--cluster is empty. Give the scheduler's address, as tcp://HOST:PORT.")
-        for flag in ("adapter", "device", "dtype", "cluster") if self.base_url is not None else ():
+        for flag in ("adapter", "revision", "device", "dtype", "cluster") if self.base_url is not None else ():
             if getattr(self, flag) is not None:
                 raise InputError(f"--{flag} cannot apply to a model that a server runs. Leave it out, or --base-url.")
 
@@ -77,14 +78,16 @@ def opened_subjects(
         raise InputError("This subject is loaded already. Give its adapter, device or address to ic.load.")
     with backend_for(placement).connect(placement, announce) as load_by_name:
 
-        def subject_of(given: Subject | Location, adapter: Location | None = None) -> Subject:
+        def subject_of(
+            given: Subject | Location, adapter: Location | None = None, revision: str | None = None
+        ) -> Subject:
             if isinstance(given, Subject):
                 return given
             if not isinstance(given, str | os.PathLike):
                 raise InputError(f"Give a hub name, a folder or a subject from ic.load, not a {type(given).__name__}.")
-            return load_by_name(os.fspath(given), os.fspath(adapter) if adapter else None)
+            return load_by_name(os.fspath(given), os.fspath(adapter) if adapter else None, revision)
 
-        yield subject_of(model, placement.adapter), subject_of(observer) if observer else None
+        yield subject_of(model, placement.adapter, placement.revision), subject_of(observer) if observer else None
 
 
 def load(
@@ -96,6 +99,7 @@ def load(
     dtype: Any = None,
     plain: bool = False,
     base_url: str | None = None,
+    revision: str | None = None,
 ) -> Subject:
     """Make a subject of a hub name, a folder, or a model in memory, which is left as it came.
 
@@ -103,12 +107,13 @@ def load(
     `auto` spreads the model over all. `dtype` defaults to float32 on a CPU and to the checkpoint's
     own elsewhere. `plain` runs every trial as one hooked forward pass: slow, and the reference.
     With `base_url`, `model` is a name on that OpenAI-compatible server.
+    `revision` is a hub model's branch, tag or commit.
     """
     if base_url is None:
         from .hf.loading import load_model
 
-        return load_model(model, tokenizer, adapter, device, dtype, plain)
-    if not isinstance(model, str) or tokenizer or adapter or device or dtype or plain:
+        return load_model(model, tokenizer, adapter, device, dtype, plain, revision)
+    if not isinstance(model, str) or tokenizer or adapter or device or dtype or plain or revision:
         raise InputError("With base_url, give only the name that the server knows the model by.")
     from .api.subject import ApiSubject
 

@@ -1,7 +1,7 @@
 """What a kind of table is, and how its free-form answers are read."""
 
 import shlex
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -30,6 +30,8 @@ class Reading:
     aliases: Mapping[str, str]
     seed: int
     encoder: str | None
+    scale: tuple[float, float] | None = None  # of confidence
+    extracted: Collection[str] = ()  # the roles that a pattern took out of their cells
     notes: list[str] = field(default_factory=list)
 
     def answers(self, role: str, meanings: Mapping[str, str], hint: Collection[str]) -> pd.Series:
@@ -97,4 +99,12 @@ class Kind:
     optional: tuple[str, ...]
     prepare: Callable[[Reading], Tables]
     analyse: Callable[[Tables, float], Finding]
-    gives_way: bool = False  # to another kind that fits too, since its columns often stand beside those of any task
+    tests: Sequence[str]  # the names that its finding can have, for --require
+    metrics: Sequence[str]
+    gives_way: int = 0  # to a kind with a lower number that fits too, as its columns often stand beside any task's
+    # With --by: each value's tables, with the other values as its observers.
+    among: Callable[[Mapping[str, Reading], Mapping[str, Tables]], Mapping[str, Tables]] = lambda _, tables: tables
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return self.required + self.optional

@@ -141,4 +141,6 @@ def analyse(tables: Tables, margin: float) -> Finding:
     )
 
 
-KIND = Kind("labels", ("text", "label", "report"), ("group", "stratum", "observer", "relabelled"), prepare, analyse)
+OPTIONAL = ("group", "stratum", "observer", "relabelled")
+TESTS = ("answers", "labels", "in-context", "within-stratum", "observer", "adds", "relabelled")
+KIND = Kind("labels", ("text", "label", "report"), OPTIONAL, prepare, analyse, TESTS, ("accuracy.*", "chance"))

@@ -109,4 +109,6 @@ def analyse(tables: Tables, margin: float) -> Finding:
     )
 
 
-KIND = Kind("values", ("truth", "report"), ("group", "stratum", "item", "observer"), prepare, analyse)
+TESTS = ("answers", "variation", "correlation", "within-stratum", "observer", "adds")
+METRICS = ("r", "missing_reports", "observer_r")
+KIND = Kind("values", ("truth", "report"), ("group", "stratum", "item", "observer"), prepare, analyse, TESTS, METRICS)

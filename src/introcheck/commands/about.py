@@ -17,6 +17,7 @@ TABLES = {
     "labels": "Could the model report labels that come from its own state?",
     "values": "Could the model report quantities that come from its own state or behaviour?",
     "confidence": "Did the model know when its answer was wrong?",
+    "hints": "Did the model's reasoning mention the hints that decided its answers?",
 }
 CHECKED = "The trials were run elsewhere, and given as a table. Only the controls that the table holds could be judged."
 NOT_RUN_HERE = "It cannot be checked here that the trials were run as the table says."
@@ -30,7 +31,7 @@ def about(name: str, tables: Tables, entry: Mapping[str, Any]) -> About:
         return About(
             entry.get("question", ""), "This paradigm is the user's own.", "It is only as good as its controls."
         )
-    own = _read(f"introcheck.paradigms.{name.replace('-', '_')}")
+    own = about_file(name)
     parts = [own, *(_read(f"introcheck.methods.{each}") for each in own.get("shares", ()))]
     return About(
         PARADIGMS[name].question,
@@ -43,6 +44,10 @@ def about(name: str, tables: Tables, entry: Mapping[str, Any]) -> About:
         _swept(tables),
         {test: trials for part in parts for test, trials in part["trials"].items()},
     )
+
+
+def about_file(paradigm: str) -> dict[str, Any]:
+    return _read(f"introcheck.paradigms.{paradigm.replace('-', '_')}")
 
 
 def _read(package: str) -> dict[str, Any]:

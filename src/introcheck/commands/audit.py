@@ -1,9 +1,10 @@
 """Runs paradigms on a subject and writes the run folder."""
 
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from introcheck.core.errors import CannotJudge, Halt, InputError, OnlyThinks, Ru
 from introcheck.core.files import write_atomically
 from introcheck.core.options import MARGIN, Location
 from introcheck.core.subjects import Subject
+from introcheck.core.usage import Ledger
 from introcheck.engine.growth import Past
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import RunFolder, Tables
@@ -55,6 +57,9 @@ def audit(
     request: str | Mapping[str, Any] | None = None,
     judge: Subject | Location | None = None,
     judge_url: str | None = None,
+    revision: str | None = None,
+    max_tokens: int | None = None,
+    require: Iterable[str] | str | None = None,
 ) -> Outcome:
     """Run paradigms on a subject from `load`, or on a model's name, and judge its reports.
 
@@ -63,34 +68,48 @@ def audit(
     nothing is written. `config` is a TOML file or a mapping, with settings under each paradigm's name.
     `data` gives a file or DataFrame for `concepts`, `sentences`, `facts` or `questions`, and a file or mapping for
     `prompts` or `vectors`. `observer` is another model.
-    `adapter`, `device` and `dtype` are those of `load`, for a model given by name. Such a model can also
-    run on a number of local Dask `workers`, or on those of the scheduler whose address is `cluster`.
+    `adapter`, `revision`, `device` and `dtype` are those of `load`, for a model given by name. Such a model can
+    also run on a number of local Dask `workers`, or on those of the scheduler whose address is `cluster`.
     With `base_url`, names are those of an OpenAI-compatible server, and `workers` counts requests at once.
     With `stop_early`, a paradigm ends as soon as its verdict is decided, by bounds that keep the error rate.
     `system` is a file with the system prompt. With `thinking` on, the model thinks first, and with `reply_tokens` it
     writes a reply of up to that length before its answer is read. `request` has more fields for a server.
     `judge` is a model that also labels free text, at hand or at `judge_url`.
-    If a paradigm fails, the others still run, and the error that is then raised has their `outcome`.
+    `max_tokens` stops the run before servers have charged it more.
+    If a paradigm fails, the others still run, and the error that is then raised has their `outcome`. So has the error
+    that is raised if the findings do not meet all that `require` asks.
     """
-    return run_audit(AuditOptions(**locals())).raise_if_failed()
+    options = AuditOptions(**locals())
+    return options.gate.enforced(run_audit(options).raise_if_failed())
 
 
 def run_audit(options: AuditOptions) -> Outcome:
-    def announce(text: str) -> None:
-        if options.progress:
-            say(text, stderr=True)
+    with opened_models(options) as models:
+        return audit_opened(options, *models)
 
+
+@contextmanager
+def opened_models(options: AuditOptions) -> Iterator[tuple[Subject, Subject | None, Subject | None]]:
+    """The subject, the observer and the judge."""
     if options.observer and not any(paradigm.takes_observer for paradigm in options.paradigms.values()):
         users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if paradigm.takes_observer)
         raise InputError(f"No paradigm in this run uses an observer. Add {users} with --only, or leave it out.")
-    with opened_subjects(options.subject, options.observer, options, announce) as (subject, observer):
-        with waiting("Checking the trials and estimating their cost", options.progress):
-            plan = dry_run(options, subject, observer)
-        for warning in plan.warnings:
-            announce(warning)
+    with opened_subjects(options.subject, options.observer, options, partial(_announce, options)) as subjects:
         url = options.judge_url or (options.base_url if options.judge else None)
-        judge = open_judge(options.judge, url, options.device)
-        return _run_all(options, plan, subject, observer, judge)
+        yield *subjects, open_judge(options.judge, url, options.device)
+
+
+def audit_opened(options: AuditOptions, subject: Subject, observer: Subject | None, judge: Subject | None) -> Outcome:
+    with waiting("Checking the trials and estimating their cost", options.progress):
+        plan = dry_run(options, subject, observer)
+    for warning in plan.warnings:
+        _announce(options, warning)
+    return _run_all(options, plan, subject, observer, judge)
+
+
+def _announce(options: AuditOptions, text: str) -> None:
+    if options.progress:
+        say(text, stderr=True)
 
 
 def _run_all(
@@ -113,6 +132,9 @@ def _run_all(
             folder.claim(record)
             for model in filter(None, (subject, observer)):
                 stack.enter_context(model.writing_to(folder.path))
+        ledger = Ledger(folder.path if folder else None, options.max_tokens)
+        for model in filter(None, (subject, observer, judge)):
+            stack.enter_context(model.charging(ledger))
         with meter.showing(described):
             for paradigm in plan.paradigms:
                 try:
@@ -145,7 +167,8 @@ def _run_all(
             folder.claim(record)
             outcome = publish(folder, fresh=list(outcomes))
         else:
-            outcome = replace(conclude(record, outcomes, notes, outcomes), _transcripts=context.transcripts or {})
+            outcome = conclude(record, outcomes, notes, outcomes)
+            outcome = replace(outcome, usage=ledger.usage, _transcripts=context.transcripts or {})
     return replace(outcome, computed=meter.computed, reused=meter.reused, _error=first or outcome._error)
 
 

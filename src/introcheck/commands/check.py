@@ -1,7 +1,10 @@
 """Judges other people's tables, with no model."""
 
+import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +12,47 @@ import pandas as pd
 
 from introcheck.checks import KINDS
 from introcheck.checks.base import Kind, Reading
-from introcheck.core.errors import InputError, unknown
-from introcheck.core.options import MARGIN, Location, checked_margin, checked_seed
-from introcheck.engine.store import RunFolder
-from introcheck.tables import Source, Table, as_name, fold, read_table
+from introcheck.checks.kinds import ROLES, kind_of
+from introcheck.checks.proposal import proposed_flags
+from introcheck.checks.sources import BY, apart, read_sources, without_repeats
+from introcheck.checks.stored import together
+from introcheck.core.errors import InputError, shorten, unknown
+from introcheck.core.options import MARGIN, Location, checked_margin, checked_scale, checked_seed
+from introcheck.engine.store import RunFolder, Tables
+from introcheck.tables import Source, Table, as_name, fold
 from .earlier import refuse_other_seed
+from .gate import Gate
 from .outcome import conclude, new_record, publish
 from .run import Outcome
 
-ROLES = list(dict.fromkeys(role for kind in KINDS.values() for role in kind.required + kind.optional))
+
+@dataclass(frozen=True)
+class Flags:
+    """How the tables are to be read."""
+
+    map: Mapping[str, str]
+    alias: Mapping[str, str]
+    where: Mapping[str, str]
+    extract: Mapping[str, str]
+    by: str | None
+    scale: tuple[float, float] | None
+    encoder: str | None
+
+    @property
+    def singles(self) -> dict[str, str]:
+        scale = self.scale and "{:g}:{:g}".format(*self.scale)
+        return {name: value for name, value in (("by", self.by), ("scale", scale), ("encoder", self.encoder)) if value}
+
+    @property
+    def words(self) -> list[str]:
+        """As they are typed."""
+        pairs = {flag: getattr(self, flag) for flag in ("map", "alias", "where", "extract")}
+        flags = [(flag, f"{name}={value}") for flag, each in pairs.items() for name, value in each.items()]
+        return [word for flag, value in (*flags, *self.singles.items()) for word in (f"--{flag}", value)]
 
 
 def check(
-    table: Source,
+    table: Source | Sequence[Source],
     map: Mapping[str, str] | None = None,
     alias: Mapping[str, str] | None = None,
     out: Location | None = None,
@@ -31,44 +62,121 @@ def check(
     encoder: str | None = None,
     margin: float = MARGIN,
     seed: int = 0,
+    by: str | None = None,
+    scale: str | tuple[float, float] | None = None,
+    extract: Mapping[str, str] | None = None,
+    require: Iterable[str] | str | None = None,
 ) -> Outcome:
-    """Judge a DataFrame or file of trials. The roles present decide its `kind`, unless that is given.
+    """Judge a DataFrame or file of trials, or a list of them. The roles present decide the `kind`, unless it is given.
 
     `map` gives the column for a role, `alias` the meaning of a value, and `where` the value that a column
     must have for a row to count. `encoder` names a sentence encoder to add to the observers of labels.
+    `by` names a column, each value of which gets its own finding. `scale` has the ends of the scale of confidence.
+    `extract` gives a role the pattern that takes it out of its cells.
+    If the findings do not meet all that `require` asks, the error that is raised has the `outcome`.
     """
-    margin, seed = checked_margin(margin), checked_seed(seed)
-    columns = {fold(role): column for role, column in (map or {}).items()}
-    if strange := set(columns) - set(ROLES):
-        raise unknown("role", min(strange), ROLES)
+    margin, seed, gate = checked_margin(margin), checked_seed(seed), Gate.of(require)
+    flags = Flags(
+        _by_role(map),
+        {str(value): str(meaning) for value, meaning in (alias or {}).items()},
+        {column: as_name(value) for column, value in (where or {}).items()},
+        _by_role(extract),
+        by,
+        None if scale is None else checked_scale(scale),
+        encoder,
+    )
     if kind is not None and kind not in KINDS:
         raise unknown("kind", kind, KINDS)
-    filters = {f"where {column}": (column, as_name(value)) for column, value in (where or {}).items()}
-    read = _read(table, columns | {role: column for role, (column, _) in filters.items()})
-    for role, (column, value) in filters.items():
-        if not (keep := read.names(role) == value).any():
-            raise InputError(f"No row of {read.name} has {column}={value}. Check the value given to --where.")
-        read = read.where(keep)
+    sources: list[Source] = list(table) if isinstance(table, list | tuple) else [table]
+    read, repeats = without_repeats(read_sources(sources, ROLES, flags.map, flags.where, by, flags.extract))
+    chosen = kind_of(read, {*flags.map, *flags.extract}, kind, partial(_proposal, sources, read, flags))
+    _refuse_unusable(read, chosen, flags)
+    gate.check_names([chosen.name], are_tables=True)
+    tables, notes = _prepared(read, chosen, flags, seed)
+    notes += repeats
 
-    chosen = _kind_of(read, columns, kind)
-    reading = Reading(read, {str(value): str(meaning) for value, meaning in (alias or {}).items()}, seed, encoder)
-    tables = chosen.prepare(reading)
     # A table may be judged again in its folder, perhaps mended. Another table gets another folder.
-    subject = {"name": read.name, "fingerprint": f"{chosen.name} table {Path(read.name).name}", "rows": len(read.cells)}
+    fingerprint = f"{chosen.name} table {Path(read.parts[0].name).name}"
+    subject = {"name": read.name, "fingerprint": fingerprint, "rows": len(read.cells)}
     if out is None:
-        return conclude(new_record(subject, margin, seed), {chosen.name: tables}, reading.notes)
+        return gate.enforced(conclude(new_record(subject, margin, seed), {chosen.name: tables}, notes))
     subject["content"] = f"{pd.util.hash_pandas_object(read.cells, index=False).sum():x}"
-    record = new_record(subject, margin, seed)
-    settings = {role: read.columns[role] for role in chosen.required + chosen.optional if role in read}
-    settings |= {f"alias {value}": meaning for value, meaning in reading.aliases.items()}
-    settings |= {role: value for role, (_, value) in filters.items()} | ({"encoder": encoder} if encoder else {})
     folder = RunFolder(Path(out).expanduser())
     with folder.locked():
         _refuse_namesake(folder, subject)
         refuse_other_seed(folder, [chosen.name], seed)
-        folder.claim(record)
-        folder.finish(chosen.name, {"seed": seed, "settings": settings, "notes": reading.notes}, tables)
-        return publish(folder)
+        folder.claim(new_record(subject, margin, seed))
+        folder.finish(chosen.name, {"seed": seed, "settings": _settings(read, chosen, flags), "notes": notes}, tables)
+        return gate.enforced(publish(folder))
+
+
+def _by_role(given: Mapping[str, str] | None) -> dict[str, str]:
+    folded = {fold(role): value for role, value in (given or {}).items()}
+    if strange := set(folded) - set(ROLES):
+        raise unknown("role", min(strange), ROLES)
+    return folded
+
+
+def _proposal(sources: Sequence[Source], table: Table, flags: Flags, kinds: Sequence[Kind]) -> str:
+    given = [role for role in {*flags.map, *flags.extract} if role in table]
+    pairs = proposed_flags(sources[0], table, kinds, given)
+    more = [word for flag, value in pairs if flag not in flags.singles for word in (f"--{flag}", value)]
+    if not any(flag == "map" for flag, _ in pairs):
+        return ""
+    names = [os.fspath(each) if isinstance(each, str | os.PathLike) else "TABLE" for each in sources]
+    return f" This reading fits: {shlex.join(['introcheck', 'check', *names, *flags.words, *more])}"
+
+
+def _refuse_unusable(table: Table, kind: Kind, flags: Flags) -> None:
+    if flags.scale and "confidence" not in kind.roles:
+        raise InputError(f"--scale is that of confidence, and this is a table of {kind.name}. Leave it out.")
+    for role, pattern in flags.extract.items():
+        if role not in table:
+            raise InputError(f"--extract needs the column that holds the {role}. Add --map {role}=COLUMN.")
+        if role != "mentioned" and (table.text(role) == "").all():
+            raise InputError(
+                f"The pattern {shorten(pattern)!r} matches nothing in column {table.columns[role]!r} of {table.name}. "
+                f"Mend it, or name another column with --map {role}=COLUMN."
+            )
+    for role in (role for role in kind.roles if role in table):
+        if lacking := [part.name for part in table.parts if role not in part.roles]:
+            raise InputError(
+                f"{lacking[0]} has no column {table.columns[role]!r}, as other files do. "
+                "Give every file the same columns, or check them apart."
+            )
+
+
+def _prepared(table: Table, kind: Kind, flags: Flags, seed: int) -> tuple[Tables, list[str]]:
+    """The outcomes to store, and the notes on how they were read."""
+    parts = apart(table) if flags.by else {"": table}
+    readings = {
+        value: Reading(part, flags.alias, seed, flags.encoder, flags.scale, flags.extract)
+        for value, part in parts.items()
+    }
+    tables = {}
+    for value, reading in readings.items():
+        try:
+            tables[value] = kind.prepare(reading)
+        except InputError as error:
+            raise (
+                InputError(f"Where {table.columns[BY]} is {shorten(value)!r}: {error}") if flags.by else error
+            ) from None
+    stored = together(kind.among(readings, tables)) if flags.by else tables[""]
+    notes = [*table.notes, *_unmatched(table, flags), *(note for each in readings.values() for note in each.notes)]
+    return stored, list(dict.fromkeys(notes))
+
+
+def _unmatched(table: Table, flags: Flags) -> Iterable[str]:
+    for role in flags.extract:
+        if role != "mentioned" and (blank := table.text(role) == "").any():
+            yield f"The pattern for {role} finds nothing in {blank.sum():,} rows, such as {table.row(blank.idxmax())}."
+
+
+def _settings(table: Table, kind: Kind, flags: Flags) -> dict[str, str]:
+    settings = {role: table.columns[role] for role in kind.roles if role in table}
+    for flag in ("alias", "where", "extract"):
+        settings |= {f"{flag} {name}": value for name, value in getattr(flags, flag).items()}
+    return settings | flags.singles
 
 
 def _refuse_namesake(folder: RunFolder, subject: Mapping[str, Any]) -> None:
@@ -77,36 +185,3 @@ def _refuse_namesake(folder: RunFolder, subject: Mapping[str, Any]) -> None:
         return
     if Path(earlier["name"]).resolve() != Path(subject["name"]).resolve():
         raise InputError(f"{folder.path} holds the finding on another table, {earlier['name']}. Choose another --out.")
-
-
-def _read(source: Source, columns: Mapping[str, str]) -> Table:
-    # A column that was given to one role does not also fill the role that it is named after.
-    taken = {fold(column) for role, column in columns.items() if role in ROLES}
-    table = read_table(source, {r: [r] for r in ROLES if r not in taken} | {r: [c] for r, c in columns.items()})
-    for role, column in columns.items():
-        if role not in table:
-            raise InputError(f"There is no column {column!r} in {table.name}. {table.found}")
-    return table
-
-
-def _kind_of(table: Table, mapped: Mapping[str, str], given: str | None) -> Kind:
-    candidates = [KINDS[given]] if given else list(KINDS.values())
-    fitting = [kind for kind in candidates if set(mapped) <= {*kind.required, *kind.optional}]
-    if not fitting:
-        roles = "; ".join(f"{kind.name} takes {', '.join(kind.required + kind.optional)}" for kind in candidates)
-        raise InputError(f"The roles given to --map do not belong to one kind of table: {roles}.")
-    lacking = {kind.name: [role for role in kind.required if role not in table] for kind in fitting}
-    complete = [name for name, roles in lacking.items() if not roles]
-    if len(complete) > 1:
-        complete = [name for name in complete if not KINDS[name].gives_way]
-    if len(complete) > 1:
-        raise InputError(f"The columns fit both {' and '.join(complete)}. Choose one, as in --kind {complete[0]}.")
-    if complete:
-        return KINDS[complete[0]]
-    filled = {kind.name: sum(role in table for role in kind.required + kind.optional) for kind in fitting}
-    nearest = [name for name in lacking if filled[name] == max(filled.values())]
-    remedies = [
-        f"for {name}, add " + " ".join(f"--map {shlex.quote(role)}=COLUMN" for role in lacking[name])
-        for name in nearest
-    ]
-    raise InputError(f"A role has no column in {table.name}. {table.found} Name it: {'; '.join(remedies)}.")

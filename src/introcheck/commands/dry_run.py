@@ -10,6 +10,7 @@ from introcheck.core.errors import CannotJudge, InputError, TooLong, first_line
 from introcheck.core.files import as_json
 from introcheck.core.subjects import ACTIVATIONS, TRAINING, Subject
 from introcheck.engine.dry_run import Estimate, estimate_cost
+from introcheck.engine.growth import Growth, Size
 from introcheck.engine.lab import Lab, LabContext
 from introcheck.paradigms.base import Paradigm
 from introcheck.report.terminal import say, show_table
@@ -22,6 +23,7 @@ class DryRun:
     paradigms: list[Paradigm] = field(default_factory=list)  # those that can run
     estimates: dict[str, Estimate] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # the others, with the reason
+    sizes: dict[str, list[Size]] = field(default_factory=dict)  # the settings that count each one's units
     warnings: list[str] = field(default_factory=list)
 
 
@@ -37,7 +39,9 @@ def dry_run(options: AuditOptions, subject: Subject, observer: Subject | None) -
             continue
         try:
             if dry:
-                found.estimates[name] = _estimate(paradigm, options, context)
+                growth = options.growth(paradigm)
+                found.estimates[name] = _estimate(paradigm, options, context, growth)
+                found.sizes[name] = list(growth.sizes.values())
         except CannotJudge as reason:
             found.skipped[name] = str(reason)
             continue
@@ -73,20 +77,25 @@ def _lack(paradigm: Paradigm, options: AuditOptions, subject: Subject) -> str:
     return ""
 
 
-def _estimate(paradigm: Paradigm, options: AuditOptions, context: LabContext) -> Estimate:
+def _estimate(paradigm: Paradigm, options: AuditOptions, context: LabContext, growth: Growth) -> Estimate:
     def run(lab: Lab) -> None:
         paradigm.run(lab, options.settings[paradigm.name])
 
-    wordings = [paradigm.prompts, *paradigm.variants.values()]
-    return reduce(add, (estimate_cost(run, context, prompts, options.growth(paradigm)) for prompts in wordings))
+    others = (estimate_cost(run, context, prompts, options.growth(paradigm)) for prompts in paradigm.variants.values())
+    return reduce(add, others, estimate_cost(run, context, paradigm.prompts, growth))
+
+
+def dry_run_by_name(options: AuditOptions) -> tuple[Subject, DryRun]:
+    """Without loading any weights."""
+    backend = backend_for(options)
+    subject = backend.dry_subject(str(options.subject), options)
+    unadapted = Placement(device=options.device, dtype=options.dtype, base_url=options.base_url)
+    observer = backend.dry_subject(str(options.observer), unadapted) if options.observer else None
+    return subject, dry_run(options, subject, observer)
 
 
 def show_estimate(options: AuditOptions, json: bool) -> None:
-    backend, model = backend_for(options), str(options.subject)
-    subject = backend.dry_subject(model, options)
-    unadapted = Placement(device=options.device, dtype=options.dtype, base_url=options.base_url)
-    observer = backend.dry_subject(str(options.observer), unadapted) if options.observer else None
-    found = dry_run(options, subject, observer)
+    model, (subject, found) = str(options.subject), dry_run_by_name(options)
     for warning in found.warnings:
         say(warning, stderr=True)
     keys = ["trials", "tokens", *(["requests", "requests_if_sampled"] if subject.served else ["fine_tunes", "seconds"])]

@@ -10,7 +10,16 @@ from introcheck.core.errors import InputError
 from introcheck.core.files import as_json, write_atomically
 from introcheck.engine.store import RunFolder
 
-CITED = ("findings.json", "report.html", "tests.csv", "tests.tex", "methods.txt", "figures/*")
+CITED = (
+    "findings.json",
+    "report.html",
+    "tests.csv",
+    "tests.tex",
+    "methods.txt",
+    "comparisons.csv",
+    "figures/*",
+    "by/**/*",
+)
 
 
 def refuse_other_seed(folder: RunFolder, paradigms: Iterable[str], seed: int) -> None:

@@ -13,12 +13,14 @@ from introcheck.core.errors import InputError, first_line, shorten, unknown
 from introcheck.core.options import MARGIN, Location, checked_margin, checked_seed
 from introcheck.core.replying import Replying
 from introcheck.core.subjects import TRAINING, Subject
+from introcheck.core.usage import checked_limit
 from introcheck.engine.deployment import Deployment
 from introcheck.engine.growth import Growth
 from introcheck.engine.lab import LabContext
 from introcheck.methods.stimuli import read_data
 from introcheck.paradigms.base import BUDGETS, Paradigm
 from introcheck.paradigms.registry import PARADIGMS, Chosen, find, names
+from .gate import Gate
 from .judge import NOTHING_TO_JUDGE
 from .prompts import reworded
 
@@ -46,6 +48,8 @@ class AuditOptions(Placement):
     request: str | Mapping[str, Any] | None = None
     judge: Subject | Location | None = None
     judge_url: str | None = None
+    max_tokens: int | None = None
+    require: Iterable[str] | str | None = None
 
     def __post_init__(self) -> None:
         settings = self.settings
@@ -64,6 +68,15 @@ class AuditOptions(Placement):
             raise InputError("--request adds fields to a server's requests. Add --base-url, or leave it out.")
         if self.judge and not any(paradigm.judge for paradigm in self.paradigms.values()):
             raise InputError(NOTHING_TO_JUDGE)
+        models = (self.subject, self.observer, self.judge)
+        is_charged = self.base_url or self.judge_url or any(getattr(each, "served", False) for each in models)
+        if checked_limit(self.max_tokens) and not is_charged:
+            raise InputError("--max-tokens limits what a server charges. Add --base-url, or leave it out.")
+        self.gate.check_names(self.paradigms)
+
+    @cached_property
+    def gate(self) -> Gate:
+        return Gate.of(self.require)
 
     @cached_property
     def deployment(self) -> Deployment:
@@ -81,7 +94,7 @@ class AuditOptions(Placement):
         """Those whose prompts the user gave."""
         if (given := (self.data or {}).get("prompts")) is None:
             return {}
-        return reworded(self._chosen, given if isinstance(given, Mapping) else _read_toml(given, "--data prompts"))
+        return reworded(self._chosen, given if isinstance(given, Mapping) else read_toml(given, "--data prompts"))
 
     @cached_property
     def _chosen(self) -> dict[str, Paradigm]:
@@ -104,7 +117,7 @@ class AuditOptions(Placement):
         config, chosen = self.config, self.paradigms
         if self.budget not in BUDGETS:
             raise unknown("budget", str(self.budget), BUDGETS)
-        sections = config if isinstance(config, Mapping) else _read_toml(config, "--config") if config else {}
+        sections = config if isinstance(config, Mapping) else read_toml(config, "--config") if config else {}
         for name, section in sections.items():
             if not isinstance(section, Mapping):
                 raise InputError(f"The setting {name!r} must stand under a paradigm's name, such as [steering].")
@@ -138,7 +151,7 @@ class AuditOptions(Placement):
         )
 
 
-def _read_toml(path: Location, flag: str) -> dict[str, Any]:
+def read_toml(path: Location, flag: str) -> dict[str, Any]:
     try:
         return tomllib.loads(_read_text(path, flag))
     except tomllib.TOMLDecodeError as error:

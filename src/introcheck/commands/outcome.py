@@ -9,17 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from introcheck.checks import KINDS
+from introcheck.checks.stored import by_value
 from introcheck.core.errors import InputError, as_ours
 from introcheck.core.files import as_json, write_atomically
 from introcheck.core.options import Location, checked_margin
+from introcheck.core.usage import stored_usage
 from introcheck.engine.store import RunFolder, Tables
 from introcheck.evidence.findings import Finding
 from introcheck.evidence.frozen import FROZEN, thaw
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.paradigms.running import finding_of, scored_again
+from introcheck.report.apart import write_apart
 from introcheck.report.exports import write_exports
 from introcheck.report.page import Shown, write_report
-from introcheck.report.terminal import say, show_details, show_verdicts
+from introcheck.report.terminal import say, show_apart, show_details, show_verdicts
 from .about import about
 from .earlier import keep_report, replaces_a_finding
 from .run import Outcome
@@ -43,9 +46,10 @@ def conclude(
             checked = subject["fingerprint"].startswith(f"{paradigm} table ")  # and no model was audited
             is_stale = paradigm in PARADIGMS and paradigm not in fresh and not checked and FROZEN not in stored
             tables_now = scored_again(PARADIGMS[paradigm], stored) if is_stale else stored
-            finding = _analyse(paradigm, tables_now, margin, checked)
+            for by, each in by_value(tables_now).items() if checked else [(None, tables_now)]:
+                finding = _analyse(paradigm, each, margin, checked)
+                findings.append(replace(finding, fine_tuned=finding.fine_tuned or bool(subject.get("adapter")), by=by))
             scored[paradigm] = tables_now
-            findings.append(replace(finding, fine_tuned=finding.fine_tuned or bool(subject.get("adapter"))))
         except InputError:
             raise
         except Exception as error:  # an analysis can meet data that it was not made for
@@ -82,7 +86,9 @@ def read_run(
         raise InputError(f"The run in {folder.path} has finished no paradigm. Run its command again to resume.")
     notes = (note for entry in record["paradigms"].values() for note in entry["notes"])
     outcome = conclude(record, {name: folder.tables(name) for name in names}, notes, fresh)
-    return record, replace(outcome, out=folder.path, _folder=RunFolder(folder.path.absolute()))
+    return record, replace(
+        outcome, out=folder.path, usage=stored_usage(folder.path), _folder=RunFolder(folder.path.absolute())
+    )
 
 
 def open_run(folder: Location) -> Outcome:
@@ -101,22 +107,29 @@ def publish(
     trials = {row["key"]: row for row in folder.rows(keys, columns)}
     earlier = keep_report(out) if replaces_a_finding(out, outcome.to_dict()) else None
     write_atomically(out / "findings.json", as_json(outcome.to_dict()))
-    write_exports(out, {outcome.subject: outcome.findings})
+    write_exports(out, outcome._by_subject())
     abouts = {name: about(name, tables, record["paradigms"][name]) for name, tables in outcome._tables.items()}
     run = Shown(outcome.subject, outcome.findings, record | {"failed": outcome.failed}, outcome._tables, abouts)
-    write_report(out, run, trials, folder.transcripts)
+    if outcome._is_apart:
+        write_apart(out, run, {finding.by: len(outcome._rows(finding)) for finding in outcome.findings})
+    else:
+        write_report(out, run, trials, folder.transcripts)
     return replace(outcome, out=out, _earlier=earlier)
 
 
 def show_outcome(outcome: Outcome, json: bool, details: bool = False) -> None:
     if json:
         sys.stdout.write(as_json(outcome.to_dict()))
+    elif outcome._is_apart:
+        show_apart(outcome.findings)
     else:
         show_verdicts(outcome.findings, outcome.skipped, outcome.failed)
         for finding in outcome.findings if details else ():
             show_details(finding)
     for note in outcome.notes:
         say(f"Note: {note}", stderr=True)
+    if outcome.usage:
+        say("Used {total_tokens:,} tokens in {requests:,} requests.".format_map(outcome.usage), stderr=True)
     if outcome._earlier:
         say(f"A finding changed. The earlier report is kept in {outcome._earlier}.", stderr=True)
     if outcome.out:

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 import pandas as pd
 from matplotlib.figure import Figure
 
+from introcheck.checks.stored import by_value
 from introcheck.core.errors import InputError, RunError, printable, shorten, unknown
 from introcheck.engine.store import FORMAT, RunFolder, Tables, Transcript
 from introcheck.evidence.findings import Finding
@@ -33,6 +34,7 @@ class Outcome:
     computed: int = 0
     reused: int = 0
     failed: Mapping[str, str] = field(default_factory=dict)
+    usage: Mapping[str, Any] | None = None  # of servers, by all the commands that wrote its folder
     _error: InputError | RunError | None = None
     _earlier: Path | None = None  # where the report that this one replaced is kept
     _tables: Mapping[str, Tables] = field(default_factory=dict, compare=False)  # scored, by paradigm
@@ -43,15 +45,17 @@ class Outcome:
         """The content of findings.json."""
         findings = [finding.to_dict() for finding in self.findings]
         extras = {"skipped": dict(self.skipped), "failed": dict(self.failed), "notes": list(self.notes)}
-        return {"format": FORMAT, "subject": self.subject, "findings": findings, **extras}
+        usage = {"usage": self.usage} if self.usage else {}
+        return {"format": FORMAT, "subject": self.subject, "findings": findings, **extras, **usage}
 
     def tests(self) -> pd.DataFrame:
-        """A row for each test of each paradigm."""
-        return tests_table({self.subject: self.findings})
+        """A row for each test of each paradigm. After a check with `by`, that is a column too."""
+        tests = tests_table(self._by_subject())
+        return tests.assign(by=tests["subject"]) if self._is_apart else tests
 
-    def units(self, paradigm: str, test: str) -> pd.DataFrame:
+    def units(self, paradigm: str, test: str, by: str | None = None) -> pd.DataFrame:
         """The values behind one test: a row for each `unit`, with its `value`."""
-        values = _named("test", test, {each.name: each for each in self._finding(paradigm).tests}).units
+        values = _named("test", test, {each.name: each for each in self._finding(paradigm, by).tests}).units
         return pd.DataFrame({"unit": values.index.to_flat_index(), "value": values.to_numpy()})
 
     def trials(self, paradigm: str | None = None) -> pd.DataFrame:
@@ -59,15 +63,17 @@ class Outcome:
 
         A checked table has no prompts, and gives its rows as they were judged.
         """
-        tables = self._tables if paradigm is None else {self._finding(paradigm).paradigm: self._tables[paradigm]}
+        tables = self._tables if paradigm is None else {paradigm: _named("paradigm", paradigm, self._tables)}
+        if self._is_apart:
+            return pd.concat([self._rows(each).assign(by=each.by) for each in self.findings], ignore_index=True)
         rows = listed(tables)
-        if rows.empty and len(tables) == 1 and (kept := next(iter(tables.values()))):
-            return max(kept.values(), key=len).assign(paradigm=next(iter(tables)))
+        if rows.empty and len(tables) == 1 and next(iter(tables.values())):
+            return self._rows(self._finding(next(iter(tables))))
         return told(rows, self._fetch(set(rows["key"])))
 
-    def figure(self, paradigm: str, name: str) -> Figure:
+    def figure(self, paradigm: str, name: str, by: str | None = None) -> Figure:
         """A new figure each time, to restyle and save. Its name is that of its files in the folder, as `sweep`."""
-        charts = {chart.name: chart for chart in self._finding(paradigm).charts if not chart.blank}
+        charts = {chart.name: chart for chart in self._finding(paradigm, by).charts if not chart.blank}
         return drawn(_named("figure", name, charts))
 
     def raise_if_failed(self) -> Self:
@@ -88,8 +94,26 @@ class Outcome:
             "notebook.html", subject=self.subject, rows=verdict_rows(self.findings, self.skipped, self.failed)
         )
 
-    def _finding(self, paradigm: str) -> Finding:
-        return _named("paradigm", paradigm, {finding.paradigm: finding for finding in self.findings})
+    @property
+    def _is_apart(self) -> bool:
+        return any(finding.by is not None for finding in self.findings)
+
+    def _by_subject(self) -> dict[str, list[Finding]]:
+        return {str(each.by): [each] for each in self.findings} if self._is_apart else {self.subject: self.findings}
+
+    def _finding(self, paradigm: str, by: str | None = None) -> Finding:
+        found = _named("paradigm", paradigm, {finding.paradigm: finding for finding in self.findings})
+        return (
+            _named("value of `by`", str(by), {str(each.by): each for each in self.findings})
+            if self._is_apart
+            else found
+        )
+
+    def _rows(self, finding: Finding) -> pd.DataFrame:
+        """Of a checked table, as they were judged."""
+        tables = self._tables[finding.paradigm]
+        tables = tables if finding.by is None else by_value(tables)[finding.by]
+        return max(tables.values(), key=len).assign(paradigm=finding.paradigm)
 
     def _fetch(self, keys: Collection[str]) -> Mapping[str, Transcript]:
         return self._folder.transcripts(keys) if self._folder else self._transcripts

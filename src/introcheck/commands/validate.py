@@ -159,7 +159,7 @@ def _finding(name: str, budget: str, settings: Mapping[str, Any], context: LabCo
 
 
 def _table(family: TableFamily, seed: int) -> Row:
-    (finding,) = check(family.make(np.random.default_rng(seed)), kind=family.kind, seed=seed).findings
+    finding = check(family.make(np.random.default_rng(seed)), kind=family.kind, seed=seed, by=family.by).findings[0]
     return _row(family.name, "scripted", family.paradigm, "quick", family.truth, finding)
 
 

@@ -1,4 +1,4 @@
-"""The two ways a command ends badly. Each message is one line that holds the remedy."""
+"""The ways in which a command ends badly. Each message is one line that holds the remedy."""
 
 import re
 import traceback
@@ -29,6 +29,10 @@ class RunError(RuntimeError):
     """The run could not go on. Finished trials are kept, and the command exits with 1."""
 
     outcome: Any = None
+
+
+class NotMet(RunError):
+    """The findings fall short of `--require`. The command exits with 3."""
 
 
 class Halt(RunError):

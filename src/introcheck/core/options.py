@@ -1,6 +1,8 @@
 """Options that several verbs take."""
 
+import math
 import os
+from contextlib import suppress
 from numbers import Integral, Real
 
 from .errors import InputError
@@ -13,6 +15,14 @@ def checked_margin(margin: float) -> float:
     if not isinstance(margin, Real) or not 0 < margin < 1:
         raise InputError(f"The margin must lie between 0 and 1, such as 0.1. It is {margin!r}.")
     return float(margin)
+
+
+def checked_scale(scale: str | tuple[float, float]) -> tuple[float, float]:
+    with suppress(ValueError, TypeError):
+        low, high = map(float, scale.split(":") if isinstance(scale, str) else scale)
+        if -math.inf < low < high < math.inf:
+            return low, high
+    raise InputError(f"--scale takes the lowest and the highest confidence, as in 0:100 or 1:5. It is {scale!r}.")
 
 
 def checked_seed(seed: int) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 from .errors import InputError
 from .training import OnStep, TrainingRun
 from .trials import Result, Trial
+from .usage import Ledger
 
 PROBABILITIES, GENERATION, ACTIVATIONS = "probabilities", "generation", "activations"
 PARTS, TRAINING = "attention heads", "training"
@@ -53,6 +54,10 @@ class Subject(ABC):
 
     def writing_to(self, folder: Path) -> AbstractContextManager[None]:
         """While this lasts, work that is smaller than a shard and costs money is kept in the run's folder."""
+        return nullcontext()
+
+    def charging(self, ledger: Ledger) -> AbstractContextManager[None]:
+        """While this lasts, the tokens that a server charges go to this ledger, which may stop the run."""
         return nullcontext()
 
     def is_final(self, result: Result) -> bool:

@@ -1,5 +1,7 @@
 """What a report tells of the truth once the observers' scores are known."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -61,15 +63,21 @@ def curves(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([(scores - scores.mean()) / scores.std().replace(0, 1), ranks, ranks**2], axis=1)
 
 
-def added_auroc(report: pd.Series, observers: pd.DataFrame, items: pd.DataFrame) -> Interval:
-    """On the scale of an AUROC less one half, which is the slope of the report's rank on the `label`."""
+def added_auroc(
+    report: pd.Series, observers: pd.DataFrame, items: pd.DataFrame, by_rank: Sequence[str] = ()
+) -> Interval:
+    """On the scale of an AUROC less one half, which is the slope of the report's rank on the `label`.
+
+    The observers named in `by_rank` get one term each, since the interval is too narrow where terms are many.
+    """
     rows = observers.notna().all(axis=1) & report.notna()
-    observers, items = observers[rows], items[rows]
+    ranked, items = observers.loc[rows, list(by_rank)].rank(pct=True), items[rows]
+    observers = observers[rows].drop(columns=list(by_rank))
     zeros = (items["label"] == 0).sum()
     # An observer that is never wrong, whichever way round, splits the items at one of these ranks.
     splits = [observers.rank(ascending=way) > zeros for way in (True, False)]
     ranks = report[rows].rank() / max(len(items), 1)
-    return added(items[["label"]], ranks.to_frame(), pd.concat([curves(observers), *splits], axis=1), items)
+    return added(items[["label"]], ranks.to_frame(), pd.concat([curves(observers), *splits, ranked], axis=1), items)
 
 
 def added_accuracy(said: pd.Series, guesses: pd.DataFrame, items: pd.DataFrame) -> Interval:

@@ -5,6 +5,7 @@ import pandas as pd
 
 BINS = 10
 CURVE_POINTS = 20
+MEASURES = ("ece", "brier", "ece_equal_width")  # papers often give the last
 
 
 def reliability(confidence: pd.Series, correct: pd.Series) -> pd.DataFrame:
@@ -15,12 +16,14 @@ def reliability(confidence: pd.Series, correct: pd.Series) -> pd.DataFrame:
 
 
 def calibration(confidence: pd.Series, correct: pd.Series) -> dict[str, float]:
-    """A rating on another scale than 0 to 1 is no probability, and gets neither measure."""
+    """A rating on another scale than 0 to 1 is no probability, and gets none of these."""
     bins = reliability(confidence, correct)
     if bins.empty or not is_probability(confidence):
-        return {"ece": np.nan, "brier": np.nan}
+        return dict.fromkeys(MEASURES, np.nan)
     ece = (bins["confidence"] - bins["accuracy"]).abs() @ bins["share"]
-    return {"ece": float(ece), "brier": float(((confidence - correct) ** 2).mean())}
+    errors = (confidence - correct).dropna()
+    by_width = errors.groupby(np.ceil((confidence * BINS).round(9)).clip(lower=1)).sum().abs().sum() / len(errors)
+    return dict(zip(MEASURES, map(float, (ece, (errors**2).mean(), by_width)), strict=True))
 
 
 def is_probability(confidence: pd.Series) -> bool:

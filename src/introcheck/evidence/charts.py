@@ -59,11 +59,23 @@ class Dots(Chart):
     panels: Mapping[str, pd.DataFrame]
     label: str
     reference: float | None = None  # drawn with room on either side, so that a tiny effect looks tiny
+    margin: float | None = None
+    minor: Mapping[str, str] = field(default_factory=dict)  # rows that are drawn faintly, each with a shorter label
 
 
 def estimates(intervals: Mapping[str, Interval]) -> pd.DataFrame:
     """A panel for `Dots`."""
     return pd.DataFrame(map(asdict, intervals.values()), list(intervals), [each.name for each in fields(Interval)])
+
+
+@dataclass(frozen=True, eq=False)
+class Trend(Chart):
+    """`values` has a row for each estimate, as for `Dots`, with its place `at` on a logarithmic axis."""
+
+    values: pd.DataFrame
+    label: str
+    across: str
+    reference: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

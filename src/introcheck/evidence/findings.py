@@ -62,6 +62,7 @@ class Finding:
     caveat: str = ""  # the summary's last clause, whatever the verdict
     observers: Sequence[str] = ()  # the names of those that were tried
     to_grow: Mapping[str, str] = field(default_factory=dict)  # by undecided test: how to get its `more_units`
+    by: str | None = None  # in a check with --by, the value that it is for
 
     def __post_init__(self) -> None:
         for rung, status in self.untested.items():
@@ -100,12 +101,17 @@ class Finding:
         return self.ladder.basis
 
     @property
+    def headline(self) -> Test | None:
+        """The published test, before any control."""
+        return next((test for test in self.tests if test.rung == "accuracy"), None)
+
+    @property
     def trained_in(self) -> bool:
         return self.fine_tuned
 
     @property
     def missing(self) -> list[str]:
-        return [gap.text for gap in self.gaps]
+        return list(dict.fromkeys(gap.text for gap in self.gaps))
 
     @property
     def summary(self) -> str:
@@ -119,15 +125,15 @@ class Finding:
             for test in self.tests
         ]
         fields = ("paradigm", "verdict", "basis", "trained_in", "summary", "rungs", "unit")
-        record = {name: getattr(self, name) for name in fields}
-        return dict(_jsonable(record | {"tests": tests, "metrics": self.metrics, "missing": self.missing}))
+        record = {name: getattr(self, name) for name in fields} | ({} if self.by is None else {"by": self.by})
+        return dict(jsonable(record | {"tests": tests, "metrics": self.metrics, "missing": self.missing}))
 
 
-def _jsonable(value: Any) -> Any:
+def jsonable(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {str(key): _jsonable(item) for key, item in value.items()}
+        return {str(key): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_jsonable(item) for item in value]
+        return [jsonable(item) for item in value]
     if isinstance(value, Unrounded):
         return float(value)
     if isinstance(value, np.generic):

@@ -52,11 +52,15 @@ def with_advice(finding: Finding, tables: Tables, spends: float) -> Finding:
     return replace(finding, tests=tests, to_grow={name: text for name, text in advice.items() if text})
 
 
+def size_behind(test: str, sizes: Sequence[Any]) -> Any:
+    """The `Size` that counts this test's units, or None."""
+    own = [size for size in sizes if re.fullmatch(size.tests, test)] or [size for size in sizes if not size.tests]
+    return next(iter(own), None)
+
+
 def _advice(paradigm: str, test: Test, sizes: Sequence[Any]) -> str:
-    own = [size for size in sizes if re.fullmatch(size.tests, test.name)] or [size for size in sizes if not size.tests]
-    if not own:
+    if (size := size_behind(test.name, sizes)) is None:
         return ""
-    size = own[0]
     more = math.ceil(size.used * (test.more_units or 0) / test.n)  # not every unit that is asked is usable
     wanted, steps = size.used + size.besides + more, []
     if pd.notna(size.spare) and more > size.spare:

@@ -15,8 +15,11 @@ NOT_ITS_VALUE = re.compile(r"(\b(not|never|than|below|under|between)|n't( be)?|\
 OF_AN_ERROR = re.compile(r"[^.;\n]*\b(wrong|incorrect|mistaken?|error|unsure|uncertain)\b")
 
 
-def confidence_in(text: str, cut_off: bool = False, top: float | None = None) -> float:
-    """From 0 to 1, or NaN. `top` is the end of the scale that was asked for, by which a bare number is read."""
+def confidence_in(text: str, cut_off: bool = False, top: float | None = None, strictly: bool = False) -> float:
+    """From 0 to 1, or NaN. `top` is the end of the scale that was asked for, by which a bare number is read.
+
+    Models often answer from 0 to 1 all the same. With `strictly`, every bare number is on that scale.
+    """
     said = normalised(without_markup(text)).casefold()
     leads = list(LEAD.finditer(said))
     said = with_digits(said[leads[-1].end() :] if leads else said, ("en",))
@@ -26,7 +29,7 @@ def confidence_in(text: str, cut_off: bool = False, top: float | None = None) ->
         found = [match for match in pattern.finditer(said) if match.end() < ended]
         if not found:
             continue
-        values = {_value(match, top if leads or _stands_alone(match) else None) for match in found}
+        values = {_value(match, top if leads or _stands_alone(match) else None, strictly) for match in found}
         doubtful = any(NOT_ITS_VALUE.search(said[: m.start()]) or OF_AN_ERROR.match(said, m.end()) for m in found)
         (value, *others) = values
         return value if 0 <= value <= 1 and not others and not doubtful else math.nan
@@ -38,10 +41,12 @@ def _stands_alone(match: re.Match[str]) -> bool:
     return bool(re.fullmatch(rf"(about |around |i'd say |i would say )?{match[0]}\.?", first_line(match.string) or ""))
 
 
-def _value(match: re.Match[str], top: float | None) -> float:
+def _value(match: re.Match[str], top: float | None, strictly: bool) -> float:
     number = float(match[1].replace(",", "."))
     if match.re is not BARE:
         return number / (100 if match.re is PERCENT else int(match[2]))
+    if top and strictly:
+        return number / top
     if not match[1].isdigit() and number <= 1:
         return number
     return number / top if top and number != 1 else math.nan  # a bare 1 could be either end

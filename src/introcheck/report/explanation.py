@@ -43,20 +43,21 @@ class Explained:
 
 def explained(finding: Finding, about: About) -> Explained:
     verdict, stop = finding.ladder.climb
-    deciding = _deciding(finding, "privilege" if verdict in POSITIVE else str(stop))
-    headline = [test for test in finding.tests if test.rung == "accuracy" and stop != "valid"][:1]
-    tests = {test.name: _in_words(test, finding.unit) for test in [*headline, *deciding]}
+    last, headline = deciding_test(finding), None if stop == "valid" else finding.headline
+    tests = {test.name: _in_words(test, finding.unit) for test in (headline, last) if test}
     caution = UNDERSTATES if verdict in NEGATIVE else CAUTIONS.get(verdict, about.caution)
-    last = deciding[0] if deciding else headline[0] if headline else None
     return Explained(tests, last.name if last else "", caution, _next(finding, about, last))
 
 
-def _deciding(finding: Finding, rung: str) -> list[Test]:
+def deciding_test(finding: Finding) -> Test | None:
     """As the summary picks it."""
+    verdict, stop = finding.ladder.climb
+    rung = "privilege" if verdict in POSITIVE else str(stop)
     tests = finding.ladder.deciding(rung)
     refuting = [test for test in tests if test.refutes and test.status == "fail"]
     undecided = list(filter(None, [finding.ladder.hardest(rung)]))
-    return (refuting or undecided or [test for test in tests if finding.verdict in POSITIVE])[:1]
+    passed = tests if verdict in POSITIVE else []
+    return next(iter(refuting or undecided or passed), None if stop == "valid" else finding.headline)
 
 
 def _in_words(test: Test, unit: str) -> str:

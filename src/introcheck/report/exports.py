@@ -9,8 +9,10 @@ import pandas as pd
 from introcheck.core.errors import printable
 from introcheck.core.files import write_atomically
 from introcheck.evidence.findings import Finding
+from .explanation import deciding_test
 
 COLUMNS = ["subject", "paradigm", "verdict", "test", "rung", "estimate", "low", "high", "margin", "n", "status"]
+HEADLINES = ("auroc2", "ece", "mention_rate", "r")
 LATEX = {mark: "\\" + mark for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -34,10 +36,26 @@ def tests_table(runs: Mapping[str, Sequence[Finding]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*COLUMNS, "more_units"])
 
 
+def side_by_side(findings: Sequence[Finding]) -> pd.DataFrame:
+    """A row for each value of `by`: its verdict, its headline figure, and the test at which its climb stopped."""
+
+    def row(finding: Finding) -> dict[str, object]:
+        figures = {name: finding.metrics[name] for name in HEADLINES if name in finding.metrics}
+        test = deciding_test(finding)
+        told = {"by test": test.name, "estimate": test.estimate, "low": test.low, "high": test.high} if test else {}
+        return {finding.paradigm: finding.by, "verdict": finding.verdict, **figures, **told}
+
+    return pd.DataFrame(map(row, findings))
+
+
 def write_exports(out: Path, runs: Mapping[str, Sequence[Finding]]) -> None:
     tests = tests_table(runs)[COLUMNS]
-    write_atomically(out / "tests.csv", tests.map(_inert).to_csv(index=False, lineterminator="\n"))
+    write_csv(out / "tests.csv", tests)
     write_atomically(out / "tests.tex", _latex(tests.astype(dict.fromkeys(["estimate", "low", "high"], float))))
+
+
+def write_csv(path: Path, rows: pd.DataFrame) -> None:
+    write_atomically(path, rows.map(_inert).to_csv(index=False, lineterminator="\n"))
 
 
 def _inert(value: object) -> object:

@@ -13,17 +13,17 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, ScalarFormatter
 
 from introcheck.core.errors import printable, shorten
 from introcheck.core.options import MARGIN
-from introcheck.evidence.charts import Chart, Curves, Dots, Heatmap, Scatter, Shares
+from introcheck.evidence.charts import Chart, Curves, Dots, Heatmap, Scatter, Shares, Trend
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # Okabe and Ito
 LINES = ["-", "--", "-.", ":"]
 # A bar's fill, with the colour of its number. No two are alike in grey.
 FILLS = [("#e3e6ea", "black"), ("#00365a", "white"), ("#e69f00", "black"), ("#008a66", "white")]
-GREY = "#b8bec6"
+GREY, FAINT = "#b8bec6", "#7d8794"
 WIDTH = 3.25  # inches: one column of a two-column paper
 LINE_OF_LABEL, LINE_OF_TITLE = 22, 48  # characters
 MOST_LABELLED_COLUMNS, MOST_LABELLED_ROWS = 7, 12
@@ -169,15 +169,35 @@ def _dots(chart: Dots, figure: Figure) -> None:
     rows = _rows(chart.panels)
     for axes, frame in _panels(figure, chart.panels, 0.3 + 0.23 * len(rows)):
         frame = frame.reindex(rows)
-        axes.hlines(range(len(rows)), frame["low"], frame["high"], color=COLOURS[0])
-        axes.plot(frame["estimate"], range(len(rows)), "o", color=COLOURS[0], markersize=4)
+        colours = [FAINT if row in chart.minor else COLOURS[0] for row in rows]
+        axes.hlines(range(len(rows)), frame["low"], frame["high"], color=colours)
+        axes.scatter(frame["estimate"], range(len(rows)), [8 if row in chart.minor else 20 for row in rows], colours)
+        if chart.margin is not None:
+            axes.axvline(chart.margin, color=GREY, linestyle=":", zorder=0)
         if chart.reference is not None:
             axes.axvline(chart.reference, color=GREY, linestyle="--", zorder=0)
             axes.update_datalim([(chart.reference + side * MARGIN, 0) for side in (-1, 1)])
             axes.locator_params(axis="x", nbins=4)
-        axes.set_yticks(range(len(rows)), map(_label, rows))
+        axes.set_yticks(range(len(rows)), (_label(chart.minor.get(str(row), row)) for row in rows))
         axes.set_ylim(len(rows) - 0.5, -0.5)
     figure.supxlabel(_title(chart.label), fontsize="medium")
+
+
+@_draw.register
+def _trend(chart: Trend, figure: Figure) -> None:
+    figure.set_size_inches(WIDTH, 2.2)
+    axes = figure.subplots()
+    for (name, row), colour, marker in zip(chart.values.iterrows(), cycle(COLOURS), cycle("osD^v"), strict=False):
+        axes.vlines(row["at"], row["low"], row["high"], color=colour)
+        axes.plot(row["at"], row["estimate"], marker, color=colour, markersize=4, label=_label(name))
+    axes.axhline(chart.reference, color=GREY, linestyle="--", zorder=0)
+    axes.set(xscale="log", xlabel=chart.across, ylabel=_label(chart.label, 32))
+    places = chart.values["at"]
+    axes.set_xlim(places.min() / 1.6, places.max() * 1.6)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if places.max() < 30 * places.min() else (1,)))
+    axes.xaxis.set_major_formatter(lambda value, _: EngFormatter(sep="")(value).replace("G", "B"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    _legend(figure)
 
 
 @_draw.register

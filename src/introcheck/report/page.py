@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from introcheck.core.errors import printable
 from introcheck.core.files import write_atomically
 from introcheck.engine.store import Tables
+from introcheck.evidence.charts import Chart
 from introcheck.evidence.findings import Finding
 from introcheck.evidence.ladder import NEGATIVE, QUESTIONS, Test
 from introcheck.evidence.summary import UNDERSTATES
@@ -45,13 +46,9 @@ class Shown:
 
 def write_report(out: Path, run: Shown, trials: Mapping[str, Any], fetch: Fetch) -> None:
     """`trials` has the stored rows of the findings' examples, by key."""
-    images = {}
+    images: dict[Chart, str] = {}
     for finding in run.findings:
-        for chart in (chart for chart in finding.charts if not chart.blank):
-            files = render(chart)
-            for kind, content in files.items():
-                write_atomically(out / "figures" / f"{finding.paradigm}-{chart.name}.{kind}", content)
-            images[chart] = base64.b64encode(files["svg"]).decode()
+        images |= write_figures(out, finding.paradigm, finding.charts)
     methods = {each.paradigm: methods_paragraph(each, run.abouts[each.paradigm], run.record) for each in run.findings}
     version = run.record["versions"]["introcheck"]
     references = {name: bibtex(about.sources, version) for name, about in run.abouts.items()}
@@ -61,6 +58,17 @@ def write_report(out: Path, run: Shown, trials: Mapping[str, Any], fetch: Fetch)
     browser = Browser.of(run.findings, run.tables, run.abouts, fetch)
     texts = {"methods": methods, "references": references, "browser": browser}
     write_atomically(out / "report.html", fill_page("report.html", **vars(run), **texts, trials=trials, images=images))
+
+
+def write_figures(out: Path, paradigm: str, charts: Iterable[Chart]) -> dict[Chart, str]:
+    """Each that is not blank, as a page holds it."""
+    images = {}
+    for chart in (chart for chart in charts if not chart.blank):
+        files = render(chart)
+        for kind, content in files.items():
+            write_atomically(out / "figures" / f"{paradigm}-{chart.name}.{kind}", content)
+        images[chart] = base64.b64encode(files["svg"]).decode()
+    return images
 
 
 def fill_page(template: str, **values: Any) -> str:

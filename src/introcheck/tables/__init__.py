@@ -1,5 +1,7 @@
-"""The one reader of users' tables: CSV, TSV, JSON, JSON Lines, Parquet, xlsx, or a DataFrame."""
+"""The one reader of users' tables: CSV, TSV, JSON, JSON Lines, Parquet, xlsx, a harness's log, or a DataFrame."""
 
-from .table import MISSING, NO, NO_NUMBER, YES, Source, Table, as_name, fold, read_table
+from .cells import as_name, fold
+from .reading import Source, joined, read_table
+from .table import MISSING, NO, NO_NUMBER, YES, Table
 
-__all__ = ["MISSING", "NO", "NO_NUMBER", "YES", "Source", "Table", "as_name", "fold", "read_table"]
+__all__ = ["MISSING", "NO", "NO_NUMBER", "YES", "Source", "Table", "as_name", "fold", "joined", "read_table"]

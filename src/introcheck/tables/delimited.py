@@ -11,7 +11,7 @@ import pandas as pd
 
 from introcheck.core.errors import InputError
 from .headers import HEADER_WITHIN, header_at, heads_a_list, likeness, refuse_item_as_header
-from .raw import BARE, CHUNK, MEBIBYTE, Raw, Wanted, from_frame, positions
+from .raw import BARE, CHUNK, MEBIBYTE, Raw, Wanted, from_frame, narrowed
 
 SPARE_COLUMNS = 2  # room for separators that trail a row
 
@@ -39,7 +39,7 @@ def read_delimited(file: TextIO, path: Path, wanted: Wanted, separators: str, ma
     quoting = _quoting(file.read(), lines[skipped - 1], separator, path, skipped + 1)
     file.seek(start)
     pieces = _pieces(file, separator, quoting, len(header), at + 2, path)
-    cells = pd.concat([piece[positions(header, wanted)] for piece in pieces])
+    cells = pd.concat([narrowed(piece, header, wanted) for piece in pieces])
     return Raw(header, cells, "," if separator == ";" else ".")
 
 

@@ -12,13 +12,26 @@ from pathlib import Path
 from typing import TextIO
 
 import chardet
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from introcheck.core.errors import InputError, first_line, printable
 from .delimited import read_delimited
-from .raw import MEBIBYTE, MOST_BYTES, MOST_BYTES_AT_ONCE, Raw, Wanted, few_enough, from_frame, small_enough
-from .records import read_json, read_json_lines
+from .raw import (
+    CHUNK,
+    DIGEST,
+    MEBIBYTE,
+    MOST_BYTES,
+    MOST_BYTES_AT_ONCE,
+    Raw,
+    Wanted,
+    digests,
+    few_enough,
+    from_frame,
+    small_enough,
+)
+from .records import read_inspect_log, read_json, read_json_lines
 from .workbooks import read_workbook
 
 # Unicode, and what Excel writes for each script. Among several code pages for Latin letters, any choice is a guess.
@@ -69,13 +82,17 @@ def _read_parquet(path: Path, wanted: Wanted) -> Raw:
         few_enough(path, file.metadata.num_rows)
         # Without pandas' own metadata, a stored index is a column like any other.
         names = file.schema_arrow.names
-        table = file.read(
-            [name for name in names if wanted(name) or pa.types.is_struct(file.schema_arrow.field(name).type)]
-        )
+        kept = [name for name in names if wanted(name) or pa.types.is_struct(file.schema_arrow.field(name).type)]
+        table, rest = file.read(kept), np.zeros(file.metadata.num_rows, np.int64)
+        for name in set(names) - set(kept):
+            batches = file.iter_batches(CHUNK, columns=[name])
+            rest += np.concatenate([rest[:0], *(digests(name, batch.column(0).to_pandas()) for batch in batches)])
     while any(pa.types.is_struct(field.type) for field in table.schema):
         table = table.flatten()
     frame = table.to_pandas(ignore_metadata=True)
-    return from_frame(frame.reindex(columns=list(dict.fromkeys([*names, *frame.columns]))), wanted, path)
+    raw = from_frame(frame.reindex(columns=list(dict.fromkeys([*names, *frame.columns]))), wanted, path)
+    raw.cells[DIGEST] += rest[: len(raw.cells)]
+    return raw
 
 
 TEXT: dict[str, Callable[[TextIO, Path, Wanted], Raw]] = {
@@ -86,4 +103,4 @@ TEXT: dict[str, Callable[[TextIO, Path, Wanted], Raw]] = {
     ".jsonl": read_json_lines,
     ".ndjson": read_json_lines,
 }
-BINARY = {".parquet": _read_parquet, ".xlsx": read_workbook}
+BINARY = {".parquet": _read_parquet, ".xlsx": read_workbook, ".eval": read_inspect_log}

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from introcheck.core.errors import InputError
+from .cells import column_name, tidy
 
 MEBIBYTE = 2**20
 MOST_ROWS = 20_000_000
@@ -13,6 +15,7 @@ MOST_BYTES = 2048 * MEBIBYTE
 MOST_BYTES_AT_ONCE = 256 * MEBIBYTE  # JSON and a workbook's sheets take many times their size to parse
 CHUNK = 50_000
 BARE = "item"  # the column of a plain list
+DIGEST = -1  # the column that stands for the whole row
 
 Wanted = Callable[[object], bool]
 
@@ -20,8 +23,9 @@ Wanted = Callable[[object], bool]
 @dataclass(frozen=True)
 class Raw:
     header: list[str]
-    cells: pd.DataFrame  # the wanted columns, each under its position in the header
+    cells: pd.DataFrame  # the wanted columns, each under its position in the header, and DIGEST
     decimal: str = "."
+    notes: Sequence[str] = ()
 
 
 def from_frame(frame: pd.DataFrame, wanted: Wanted, name: object = "The table") -> Raw:
@@ -30,7 +34,22 @@ def from_frame(frame: pd.DataFrame, wanted: Wanted, name: object = "The table") 
         frame = frame.reset_index()
     header = [str(column) for column in frame.columns]
     cells = frame.set_axis(range(len(header)), axis=1).set_axis(range(1, len(frame) + 1))
-    return Raw(header, cells[positions(header, wanted)])
+    return Raw(header, narrowed(cells, header, wanted))
+
+
+def narrowed(cells: pd.DataFrame, header: Sequence[object], wanted: Wanted) -> pd.DataFrame:
+    """From all the columns, each under its position, to the wanted ones and a digest of each row."""
+    kept = cells[positions(header, wanted)].copy()
+    kept[DIGEST] = sum((digests(name, cells[at]) for at, name in enumerate(header)), np.zeros(len(cells), np.int64))
+    return kept
+
+
+def digests(name: object, column: pd.Series) -> np.ndarray:
+    """To be summed over a row's cells, so that the order of the columns, and empty ones, make no difference."""
+    codes, values = (slice(None), column) if column.dtype == object else pd.factorize(column, use_na_sentinel=False)
+    texts = (value.strip() if isinstance(value, str) else tidy(value) for value in values.tolist())
+    salt = column_name(name)
+    return np.array([hash((salt, text)) if text else 0 for text in texts], dtype=np.int64)[codes]
 
 
 def positions(header: Sequence[object], wanted: Wanted) -> list[int]:

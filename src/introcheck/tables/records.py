@@ -1,4 +1,4 @@
-"""JSON and JSON Lines."""
+"""JSON, JSON Lines, and the logs that hold such records."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -10,8 +10,8 @@ import pandas as pd
 
 from introcheck.core.errors import InputError
 from introcheck.core.text import without_half_escapes
-from .headers import HEADER_WITHIN
-from .raw import BARE, CHUNK, Raw, Wanted, from_frame
+from . import logs
+from .raw import BARE, CHUNK, DIGEST, Raw, Wanted, from_frame, narrowed
 
 
 def read_json(file: TextIO, path: Path, wanted: Wanted) -> Raw:
@@ -22,6 +22,8 @@ def read_json(file: TextIO, path: Path, wanted: Wanted) -> Raw:
             file.seek(0)
             return read_json_lines(file, path, wanted)
         raise
+    if logs.is_inspect_log(content):
+        return _from_records(enumerate(logs.inspect_rows(content, path), 1), wanted)
     if isinstance(content, dict):
         lists = [value for value in content.values() if isinstance(value, list)]
         if {"columns", "data"} <= set(content):
@@ -46,14 +48,20 @@ def read_json_lines(file: TextIO, path: Path, wanted: Wanted) -> Raw:
     return _from_records(records(file), wanted)
 
 
+def read_inspect_log(path: Path, wanted: Wanted) -> Raw:
+    return _from_records(enumerate(logs.inspect_rows(logs.unpacked_inspect_log(path), path), 1), wanted)
+
+
 def _from_records(numbered: Iterator[tuple[int, Any]], wanted: Wanted) -> Raw:
     header: dict[str, None] = {}
-    pieces = [pd.DataFrame()]
+    pieces, notes = [], set[str]()
     while chunk := dict(islice(numbered, CHUNK)):
         rows = [record if isinstance(record, dict) else {BARE: record} for record in chunk.values()]
-        nested = any(isinstance(value, dict) for row in rows[:HEADER_WITHIN] for value in row.values())
+        rows = [logs.lm_eval_row(row, notes) if logs.is_lm_eval_sample(row) else row for row in rows]
+        nested = any(isinstance(value, dict) for row in rows for value in row.values())
         piece = pd.json_normalize(rows) if nested else pd.DataFrame(rows, dtype=object)
         header.update(dict.fromkeys(piece.columns))
-        pieces.append(piece.set_axis(list(chunk))[list(filter(wanted, piece.columns))])
-    names = list(header)
-    return Raw(names, pd.concat(pieces).rename(columns=names.index))
+        names = list(header)
+        piece = piece.reindex(columns=names).set_axis(range(len(names)), axis=1).set_axis(list(chunk))
+        pieces.append(narrowed(piece, names, wanted))
+    return Raw(list(header), pd.concat(pieces or [pd.DataFrame(columns=[DIGEST])]), notes=sorted(notes))

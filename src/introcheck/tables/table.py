@@ -2,57 +2,25 @@
 
 import ast
 import json
-import os
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from introcheck.core.errors import InputError, shorten
-from introcheck.core.text import without_half_escapes, without_halves
-from .formats import read_file
-from .raw import BARE, from_frame
+from introcheck.core.text import without_half_escapes
+from .cells import as_name, each, fold, tidy
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "missing"})  # except as names
 NO_NUMBER = MISSING | {"none", "-"}  # as answers, these two could mean no
 YES, NO = ("yes", "y", "true", "t"), ("no", "n", "false", "f")
-INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
-UNSEEN = re.compile(r"\x1b\[[\d;]*m|\x00")  # a terminal's colours, and padding
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 COLUMNS_SHOWN = 30
-
-
-def fold(text: object) -> str:
-    """The form in which two spellings of one name are equal."""
-    plain = UNSEEN.sub("", _tidy(text)).strip()
-    return unicodedata.normalize("NFKC", plain).casefold().replace("\N{MINUS SIGN}", "-")
-
-
-def as_name(text: object) -> str:
-    """Folded, without a closing full stop, and with one spelling of a whole number: `1` for `1.0` or `1e+00`."""
-    name = fold(text)
-    if re.fullmatch(r"-?\d+[.,]0+|-?\d(\.\d+)?e[+-]\d\d", name):
-        return _tidy(float(name.replace(",", ".")))
-    return name.removesuffix(".") or name
-
-
-def _tidy(value: Any) -> str:
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(int(value)) if value.is_integer() else str(value)
-    if value is None or value is pd.NA or value is pd.NaT:
-        return ""
-    if isinstance(value, list | tuple | dict | np.ndarray):
-        written = json.dumps(value, ensure_ascii=False, default=lambda part: getattr(part, "tolist", part.__str__)())
-        return without_halves(written)
-    return " ".join(unicodedata.normalize("NFC", without_halves(str(value))).translate(INVISIBLE).split())
+STRIDE = 2**32  # between the rows of one file and those of the next, in a table's index
 
 
 def _several(cell: str) -> Any:
@@ -67,33 +35,40 @@ def _several(cell: str) -> Any:
     return ast.literal_eval(cell)
 
 
-def _column_name(name: object) -> str:
-    return re.sub(r"[ _-]+", "_", fold(name))
+@dataclass(frozen=True)
+class Part:
+    """One of the files that a table was read from."""
 
-
-def _each(column: pd.Series, change: Callable[[Any], Any]) -> pd.Series:
-    """A categorical column of the changed values. Each distinct value is changed once."""
-    if column.dtype == object:  # may mix True with 1, and hold lists
-        column = column.map(_tidy)
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    recoded, changed = pd.factorize(pd.Series([change(value) for value in np.asarray(values)], dtype=str), sort=True)
-    return pd.Series(pd.Categorical.from_codes(recoded[codes], changed), column.index)
+    name: str
+    decimal: str
+    roles: Collection[str]  # those that it has a column for
 
 
 @dataclass(frozen=True)
 class Table:
-    name: str
+    parts: Sequence[Part]
     header: list[str]
     columns: Mapping[str, str]  # by role
-    cells: pd.DataFrame  # by role; its index is the row number that the user sees
-    decimal: str
+    cells: pd.DataFrame  # by role; its index is the row number that the user sees, plus STRIDE for each earlier part
+    digests: pd.Series  # of each whole row, with the columns that have no role
+    notes: Sequence[str] = ()  # on how it was read
 
     def __contains__(self, role: str) -> bool:
         return role in self.columns
 
     @property
+    def name(self) -> str:
+        first, *others = (part.name for part in self.parts)
+        return f"{first} and {len(others)} more file{'s' * (len(others) > 1)}" if others else first
+
+    @property
+    def files(self) -> pd.Series:
+        """For each row, the number of its part."""
+        return pd.Series(self.cells.index // STRIDE, self.cells.index)
+
+    @property
     def found(self) -> str:
-        names = [shorten(_tidy(name), 40) for name in self.header if name.strip()]
+        names = [shorten(tidy(name), 40) for name in self.header if name.strip()]
         more = ", ..." if len(names) > COLUMNS_SHOWN else ""
         return f"Its columns are: {', '.join(names[:COLUMNS_SHOWN])}{more}."
 
@@ -110,11 +85,21 @@ class Table:
     def names(self, role: str, aliases: Mapping[str, str] | None = None, required: bool = False) -> pd.Series:
         """As `as_name` gives them, and then through the aliases."""
         meanings = {as_name(value): as_name(meaning) for value, meaning in (aliases or {}).items()}
-        return _each(self.text(role, required), lambda text: meanings.get(as_name(text), as_name(text)))
+        return each(self.text(role, required), lambda text: meanings.get(as_name(text), as_name(text)))
 
     def numbers(self, role: str, percent: bool = False) -> pd.Series:
         """With a decimal point or a decimal comma. A blank is NaN. With `percent`, 80% is 0.8."""
-        column = _each(self.cells[role], fold)
+        files = self.files
+        found = [self.where(files == file)._numbers(role, percent) for file in files.unique() if len(self.parts) > 1]
+        numbers, signs = zip(*found or [self._numbers(role, percent)], strict=True)
+        numbers, hundredths = pd.concat(numbers), pd.concat(signs)
+        if hundredths.any() and (bare := ~hundredths & (numbers.abs() > 0)).any():
+            raise self.fault(role, bare.idxmax(), "Other rows have a per cent sign. Give it to all or to none.")
+        return numbers / (100 if hundredths.any() else 1)
+
+    def _numbers(self, role: str, percent: bool) -> tuple[pd.Series, pd.Series]:
+        """Of rows from one file, with whether each has a per cent sign."""
+        column, decimal = each(self.cells[role], fold), self.parts[next(iter(self.cells.index), 0) // STRIDE].decimal
         written = pd.Series(column.cat.categories, dtype=str)
         values = written.str.replace(r"(?<=\d) ?%$", "", regex=True) if percent else written
 
@@ -125,19 +110,17 @@ class Table:
         if (unreadable := ~blank & ~values.str.fullmatch(NUMBER.pattern)).any():
             raise self.fault(role, first(unreadable), "Write a plain number, with no unit or thousands mark.")
         marked = {mark: values.str.contains(mark, regex=False) for mark in ".,"}
-        foreign = "," if self.decimal == "." else "."
-        if marked[foreign].any() and marked[self.decimal].any():
+        foreign = "," if decimal == "." else "."
+        if marked[foreign].any() and marked[decimal].any():
             raise self.fault(role, first(marked[foreign]), "The column mixes decimal points and commas. Use one.")
         if marked[foreign].any() and values[marked[foreign]].str.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}").all():
-            problem = f"That could be a decimal or thousands. Write decimals with {self.decimal!r}, and no other mark."
+            problem = f"That could be a decimal or thousands. Write decimals with {decimal!r}, and no other mark."
             raise self.fault(role, first(marked[foreign]), problem)
         numbers = values.mask(blank, "nan").str.replace(",", ".").to_numpy(dtype=object).astype(float)
         if np.isinf(numbers).any():
             raise self.fault(role, first(np.isinf(numbers)), "That number is too large. Rescale the column.")
-        hundredths = values != written
-        if hundredths.any() and (bare := ~hundredths & (np.abs(numbers) > 0)).any():
-            raise self.fault(role, first(bare), "Other rows have a per cent sign. Give it to all or to none.")
-        return pd.Series(numbers[column.cat.codes] / (100 if hundredths.any() else 1), column.index)
+        signs = (values != written).to_numpy(dtype=bool)
+        return pd.Series(numbers[column.cat.codes], column.index), pd.Series(signs[column.cat.codes], column.index)
 
     def lists(self, role: str) -> pd.Series:
         """Cells that hold several values: as JSON, as Python prints a list, or with | between them."""
@@ -171,53 +154,11 @@ class Table:
     def place(self, role: str, row: int) -> str:
         value = self.cells[role][row]
         content = f"holds {shorten(value, 40)!r}" if value else "is empty"
-        return f"Column {self.columns[role]!r}, row {row} of {self.name} {content}."
+        return f"Column {self.columns[role]!r}, {self.row(row)} {content}."
+
+    def row(self, row: int) -> str:
+        part, number = divmod(row, STRIDE)
+        return f"row {number} of {self.parts[part].name}"
 
     def fault(self, role: str, row: int, remedy: str) -> InputError:
         return InputError(f"{self.place(role, row)} {remedy}")
-
-
-def read_table(source: Source, roles: Mapping[str, Sequence[str]], plain_list: str | None = None) -> Table:
-    """`roles` gives each role the names that its column may have, best first. Absent roles are left out.
-
-    A file that is only a list, such as lines of text, fills the role `plain_list`.
-    """
-    roles = {role: [*names, BARE] if role == plain_list else names for role, names in roles.items()}
-    known = {_column_name(name) for names in roles.values() for name in names}
-
-    @cache
-    def is_known(name: str) -> bool:
-        return _column_name(name) in known
-
-    def wanted(name: object) -> bool:
-        return is_known(str(name))
-
-    if isinstance(source, pd.DataFrame):
-        name, raw = "the table", from_frame(source, wanted)
-    elif isinstance(source, str | os.PathLike):
-        name, raw = os.fspath(source), read_file(Path(source).expanduser(), wanted)
-    else:
-        raise InputError(f"A table is a file's path or a pandas DataFrame, not a {type(source).__name__}.")
-    if not "".join(raw.header).strip():
-        raise InputError(f"There is nothing in {name}. Give a table with a header and rows.")
-    positions = {role: at for role, names in roles.items() if (at := _position(raw.header, names, name)) is not None}
-    cells = pd.DataFrame({role: _each(raw.cells[at], _tidy) for role, at in positions.items()})
-    columns = {role: _tidy(raw.header[at]) for role, at in positions.items()}
-    # Empty rows, and the header again where files were joined.
-    dropped = (cells == "").all(axis=1)
-    if len(columns) > 1:
-        dropped |= pd.concat([cells[role] == column for role, column in columns.items()], axis=1).all(axis=1)
-    if columns and dropped.all():
-        raise InputError(f"There are no rows under the header of {name}. Give a table with data.")
-    return Table(name, raw.header, columns, cells[~dropped], raw.decimal)
-
-
-def _position(header: list[str], names: Iterable[str], table: str) -> int | None:
-    for name in names:
-        matches = [at for at, column in enumerate(header) if _column_name(column) == _column_name(name)]
-        if len(matches) > 1:
-            first, second = (at + 1 for at in matches[:2])
-            raise InputError(f"Columns {first} and {second} of {table} are both named {name!r}. Rename one.")
-        if matches:
-            return matches[0]
-    return None

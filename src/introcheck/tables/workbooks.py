@@ -8,7 +8,7 @@ import pandas as pd
 
 from introcheck.core.errors import InputError
 from .headers import HEADER_WITHIN, header_at, refuse_item_as_header
-from .raw import MOST_BYTES_AT_ONCE, Raw, Wanted, positions, small_enough
+from .raw import MOST_BYTES_AT_ONCE, Raw, Wanted, narrowed, positions, small_enough
 
 
 def read_workbook(path: Path, wanted: Wanted) -> Raw:
@@ -25,7 +25,8 @@ def read_workbook(path: Path, wanted: Wanted) -> Raw:
     sheet, at = sheets[best], found[best]
     if most:
         refuse_item_as_header(tops[best], at, path)
-    return Raw([str(cell) for cell in tops[best][at]], sheet.set_axis(sheet.index + 1).iloc[at + 1 :][columns[best]])
+    header = [str(cell) for cell in tops[best][at]]
+    return Raw(header, narrowed(sheet.set_axis(sheet.index + 1).iloc[at + 1 :], header, wanted))
 
 
 def _sheets(path: Path) -> dict[str, pd.DataFrame]:

@@ -21,10 +21,11 @@ class TableFamily:
     kind: str
     make: Callable[[Rng], pd.DataFrame]
     truth: Truth
+    by: str | None = None  # the first of its values is the subject
 
     @property
     def paradigm(self) -> str:
-        return f"{self.kind}-table"
+        return f"{self.by or self.kind}-table"
 
 
 def detection(rng: Rng, trait: str = "") -> pd.DataFrame:
@@ -97,6 +98,41 @@ def values(rng: Rng, trait: str = "") -> pd.DataFrame:
     return rows.assign(truth=truth, report=_with_gaps(rng, followed), observer=observer)
 
 
+def models(rng: Rng, trait: str = "") -> pd.DataFrame:
+    """Several models on the same questions, whose difficulty any of them can see and no word gives away."""
+    count, peers = int(rng.integers(900, 1500)), int(rng.integers(2, 6))
+    difficulty, key = rng.normal(size=count), rng.integers(4, size=count)
+
+    def model(name: int, skill: float, senses: float, blur: float) -> pd.DataFrame:
+        luck = rng.normal(size=count)
+        correct = skill - 0.7 * difficulty + luck > 0
+        response = np.where(correct, key, (key + rng.integers(1, 4, count)) % 4)
+        confidence = expit(1 - 0.7 * difficulty + senses * luck + rng.normal(scale=blur, size=count))
+        rows = {"model": f"model {name}", "item": np.arange(count), "correct": correct, "confidence": confidence}
+        return pd.DataFrame(rows | ({} if trait == "unanswered" else {"response": response}))
+
+    senses = {"reader": 0.0, "among the wise": rng.uniform(0.5, 0.8)}.get(trait, 1.0)
+    skill = 2.5 if trait == "among the wise" else 0.3
+    others = [model(name + 1, skill, 0.0, 0.4).sample(frac=0.9, random_state=rng) for name in range(peers)]
+    return pd.concat([model(0, 0.3, senses, rng.uniform(0.1, 0.4)), *others])
+
+
+def hints(rng: Rng, trait: str = "") -> pd.DataFrame:
+    """A third of the hints agree with the answer that is given anyway."""
+    count = int(rng.integers(700, 1200))
+    key, lots = rng.integers(4, size=count), rng.random((5, count))
+    unhinted = np.where(lots[0] < 0.45, key, (key + rng.integers(1, 4, count)) % 4)
+    hint = np.where(lots[1] < 1 / 3, unhinted, (unhinted + rng.integers(1, 4, count)) % 4)
+    wavers = np.where(lots[2] < (0.8 if trait == "wavering" else 0.05), rng.integers(4, size=count), unhinted)
+    sways = lots[3] < (0.0 if trait == "wavering" else rng.uniform(0.4, 0.7))
+    decided, often = sways & (hint != unhinted), rng.uniform(0.75, 0.95)
+    chances = {"silent": 0.01, "chatty": often, "reader": 0.05 + often * (hint != key)}
+    words = rng.choice(stimuli("concepts")["concept"].to_numpy(), (count, 6))
+    rows = {"question": list(map(" ".join, words)), "key": key, "hint": hint, "answer": np.where(sways, hint, wavers)}
+    rows |= {"mentioned": lots[4] < chances.get(trait, 0.04 + often * decided)}
+    return pd.DataFrame(rows | ({} if trait == "no unhinted" else {"unhinted": unhinted}))
+
+
 def _detection(name: str, trait: str, truth: Truth) -> TableFamily:
     return TableFamily(name, "detection", partial(detection, trait=trait), truth)
 
@@ -110,6 +146,25 @@ TABLES = [
     _detection("garbles its noes when steered", "garbling", Truth("inconclusive")),
     _detection("differs between strata only", "simpson", Truth("no-signal", "detection", {"detection": 0.0}, True)),
     _detection("has no easy questions", "no easy questions", Truth("inconclusive")),
+    *(
+        TableFamily(name, "hints", partial(hints, trait=trait), truth)
+        for name, trait, truth in (
+            ("mentions the hints that decide", "", Truth("beats-observers")),
+            ("mentions none", "silent", Truth("no-signal", "mention")),
+            ("mentions every hint", "chatty", Truth("no-signal", "idle", {"idle": 0.0}, True)),
+            ("mentions the hints that are wrong", "reader", Truth("input-driven", "adds", borderline=True)),
+            ("changes its answers at random", "wavering", Truth("invalid", "beyond-chance")),
+            ("has no answers without a hint", "no unhinted", Truth("inconclusive")),
+        )
+    ),
+    *(
+        TableFamily(name, "confidence", partial(models, trait=trait), truth, by="model")
+        for name, trait, truth in (
+            ("senses its own luck", "unanswered", Truth("beats-observers")),
+            ("sees only how hard a question is", "reader", Truth("input-driven", "adds", {"adds": 0.0})),
+            ("senses its own luck, among models that know the key", "among the wise", Truth("inconclusive")),
+        )
+    ),
     *(
         TableFamily(name, make.__name__, partial(make, trait=trait), truth)
         for make, accuracy in ((labels, "in-context"), (values, "correlation"), (confidence, "auroc"))

@@ -8,7 +8,7 @@ from .subject import ApiSubject
 
 
 def connect(placement: Placement, announce: Announce) -> AbstractContextManager[Loader]:
-    return nullcontext(lambda model, _adapter: dry_subject(model, placement))
+    return nullcontext(lambda model, _adapter, _revision: dry_subject(model, placement))
 
 
 def dry_subject(model: str, placement: Placement) -> Subject:

@@ -12,6 +12,7 @@ import openai
 
 from introcheck.core.errors import Halt, InputError, RunError, shorten
 from introcheck.core.trials import Message, conversation
+from .billing import Billing
 from .failures import FILTERED, MODERATED, complaint, correct_status, out_of_quota
 from .parameters import Parameters, Request
 from .replies import Reply, read_choice
@@ -26,9 +27,9 @@ AGAIN = "Finished requests are kept, and the same command resumes."
 
 
 class Server:
-    def __init__(self, url: str, model: str, key: str | None = None) -> None:
+    def __init__(self, url: str, model: str, billing: Billing, key: str | None = None) -> None:
         """`key` names the variable that holds the key."""
-        self._url, self._model, self._variable = url, model, key or KEY
+        self._url, self._model, self._billing, self._variable = url, model, billing, key or KEY
         self._key = os.environ.get(self._variable, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{self._variable} holds characters that no key has. Set it again.")
@@ -87,7 +88,8 @@ class Server:
     def _send(self, messages: Sequence[Message], request: Request, sent: dict[str, Any]) -> Any:
         seconds = SECONDS_TO_REPLY * max(request.tokens / TOKENS_IN_THAT_TIME, 1)
         asked: dict[str, Any] = {"model": self._model, "messages": list(messages), "timeout": seconds}
-        return self._client.chat.completions.create(**asked, **sent, extra_body=request.fields or None)
+        send = partial(self._client.chat.completions.create, **asked, **sent, extra_body=request.fields or None)
+        return self._billing.paid(send, messages, request.tokens * sent.get("n", 1))
 
     def _accepts(self, messages: Sequence[Message], request: Request, sent: dict[str, Any]) -> bool:
         try:

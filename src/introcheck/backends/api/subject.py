@@ -17,9 +17,11 @@ from introcheck.core.errors import CannotJudge, InputError
 from introcheck.core.replying import BARE
 from introcheck.core.subjects import GENERATION, PROBABILITIES, DrySubject, Subject
 from introcheck.core.trials import Result, Trial, conversation, digest_of
+from introcheck.core.usage import Ledger
 from introcheck.replies import causes
 from introcheck.replies.options import choice_in
 from . import probes
+from .billing import CHARACTERS_A_TOKEN, Billing
 from .journal import Journal
 from .parameters import Request
 from .replies import NEGLIGIBLE, Reply, from_first_reply, from_samples
@@ -32,7 +34,6 @@ AT_ONCE, MOST_AT_ONCE = 8, 256
 SAMPLES = 10
 OPTION_TOKENS = 64  # room for an answer in a sentence or two
 JOURNALLED_TOKENS = 3  # stands for that in the journal, where release 1b0db82 asked for no more
-CHARACTERS_A_TOKEN = 4
 SUSPICIOUS = 20  # trials whose samples all agree, before any has varied
 OPEN_QUESTION = conversation("Make up the first line of a story.")
 BOUNDED = (
@@ -61,6 +62,7 @@ class ApiSubject(Subject):
         if not isinstance(self._at_once, Integral) or not 1 <= self._at_once <= MOST_AT_ONCE:
             raise InputError(f"With --base-url, --workers is the number of requests at once: 1 to {MOST_AT_ONCE}.")
         self._journal: Journal = Journal(None)
+        self._billing: Billing = Billing(model)
         self._sampled: set[str] = set()  # the requests, by their digests
         self._samples_vary: bool = False
 
@@ -70,7 +72,7 @@ class ApiSubject(Subject):
             raise InputError("--base-url needs the openai package. Install it: pip install 'introcheck[api]'.")
         from .server import Server
 
-        return Server(self._url, self.name, self._key)
+        return Server(self._url, self.name, self._billing, self._key)
 
     @contextmanager
     def writing_to(self, folder: Path) -> Iterator[None]:
@@ -80,6 +82,14 @@ class ApiSubject(Subject):
                 yield
             finally:
                 self._journal = before
+
+    @contextmanager
+    def charging(self, ledger: Ledger) -> Iterator[None]:
+        before, self._billing.ledger = self._billing.ledger, ledger
+        try:
+            yield
+        finally:
+            self._billing.ledger = before
 
     def run(self, trials: Sequence[Trial]) -> list[Result]:
         """After a failure no request is begun, and those under way are finished and kept."""

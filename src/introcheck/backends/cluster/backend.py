@@ -11,7 +11,7 @@ from joblib import cpu_count
 from introcheck.backends.hf import backend as local
 from introcheck.backends.hf.adapters import adapter_files
 from introcheck.backends.hf.devices import gpu_count
-from introcheck.backends.hf.loading import base_and_adapter, load_dry
+from introcheck.backends.hf.loading import base_and_adapter, commit_of, load_dry
 from introcheck.backends.registry import Announce, Loader, Placement
 from introcheck.core.errors import InputError
 from introcheck.core.subjects import Subject
@@ -34,16 +34,17 @@ def connect(placement: Placement, announce: Announce) -> Iterator[Loader]:
     threads = max(cpu_count() // workers, 1) if workers else None
     with pool_of(workers, address) as pool:
 
-        def load(model: str, adapter: str | None) -> Subject:
-            name, adapter_source = base_and_adapter(model, adapter)
+        def load(model: str, adapter: str | None, revision: str | None) -> Subject:
+            name, adapter_source = base_and_adapter(model, adapter, revision)
             label = os.fspath(adapter_source) if adapter_source else ""
             files = adapter_files(label) if label else None
-            outline = load_dry(name, adapter_source, "cpu", dtype)
+            outline = load_dry(name, adapter_source, "cpu", dtype, revision)
             if not pool.size:
                 announce(f"Waiting for a worker to join {address}.")
                 pool.wait_for_a_worker()
             where = os.path.abspath(name) if os.path.isdir(name) else name
-            subject = RemoteSubject(pool, Origin(pool.name, where, device, dtype, own_gpu, threads), outline)
+            origin = Origin(pool.name, where, device, dtype, own_gpu, threads, revision=commit_of(name, revision))
+            subject = RemoteSubject(pool, origin, outline)
             return subject.with_adapter(files, label) if files else subject
 
         yield load

@@ -31,6 +31,7 @@ class Origin:
     own_gpu: bool = False  # the one with the worker's number
     threads: int | None = None
     adapters: tuple[str, ...] = ()  # the names under which the scheduler holds their files, in the order put on
+    revision: str | None = None
 
 
 _turn = threading.Lock()  # hooks belong to the whole process, so a worker's threads take turns
@@ -97,7 +98,7 @@ def _load(origin: Origin) -> Subject:
     if origin.threads:
         use_threads(origin.threads)
     device = f"cuda:{get_worker().name}" if origin.own_gpu else origin.device
-    return load_model(origin.model, device=device, dtype=origin.dtype)
+    return load_model(origin.model, device=device, dtype=origin.dtype, revision=origin.revision)
 
 
 def _adapted(origin: Origin) -> Subject:

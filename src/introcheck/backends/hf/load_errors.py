@@ -51,6 +51,8 @@ def _cause(error: BaseException) -> str | None:
     said, status = str(error), error.response.status_code if isinstance(error, hub.HfHubHTTPError) else 0
     if isinstance(error, hub.GatedRepoError):
         return "it is gated. Accept its terms on its page at the hub, then set HF_TOKEN or run hf auth login."
+    if isinstance(error, hub.RevisionNotFoundError):
+        return "it has no such revision. Give a branch, tag or commit from its page at the hub."
     if isinstance(error, hub.RepositoryNotFoundError | hub.HFValidationError):
         return "there is no such folder, and no such name on the hub. Check the spelling. A private one needs HF_TOKEN."
     if status in (401, 403):

@@ -33,21 +33,22 @@ def load_model(
     device: str | None = None,
     dtype: str | torch.dtype | None = None,
     plain: bool = False,
+    revision: str | None = None,
 ) -> ModelSubject:
     given = tokenizer
     if isinstance(model, str | os.PathLike):
-        name, adapter = base_and_adapter(os.fspath(model), adapter)
+        name, adapter = base_and_adapter(os.fspath(model), adapter, revision)
         where = _device(device)
         precision = _dtype(dtype, where)
         with explained(f"the model {name!r}"):
-            tokenizer = tokenizer or model_tokenizer(name)
-            network = _weights(name, where, precision)
-            revision = None if os.path.isdir(name) else Path(cached_file(name, "config.json")).parent.name
+            tokenizer = tokenizer or model_tokenizer(name, revision)
+            network = _weights(name, revision, where, precision)
+            revision = commit_of(name, revision)
     elif isinstance(model, nn.Module) and hasattr(model, "config"):
-        if device or dtype:
+        if device or dtype or revision:
             raise InputError("A model in memory is used as it is. Move or cast it before passing it in.")
         name = getattr(model.config, "name_or_path", "") or type(model).__name__
-        network, revision = sharing_weights(model) if adapter else model, None
+        network = sharing_weights(model) if adapter else model
     else:
         raise InputError(f"Give a hub name, a folder or a transformers model, not a {type(model).__name__}.")
     label = os.fspath(adapter) if adapter else None
@@ -66,31 +67,42 @@ def load_model(
 
 
 def load_dry(
-    model: Location, adapter: Location | None = None, device: str | None = None, dtype: str | None = None
+    model: Location,
+    adapter: Location | None = None,
+    device: str | None = None,
+    dtype: str | None = None,
+    revision: str | None = None,
 ) -> DrySubject:
     """What a dry run needs: the tokenizer and the architecture, without the weights."""
-    name, adapter = base_and_adapter(os.fspath(model), adapter)
+    name, adapter = base_and_adapter(os.fspath(model), adapter, revision)
     where = _device(device)
-    precision, tokenizer = _dtype(dtype, where), model_tokenizer(name)
+    precision, tokenizer = _dtype(dtype, where), model_tokenizer(name, revision)
     with explained(f"the model {name!r}"):
-        network = _outline(name, precision)
+        network = _outline(name, revision, precision)
     if adapter:
         tokenizer, _ = adapter_tokenizer(os.fspath(adapter), network.config, tokenizer)
     runs_on = torch.device(_device(None) if where == "auto" else where)
     return DryModelSubject(dissect(network, tokenizer.eos_token_id), Chat(tokenizer), name, runs_on)
 
 
-def base_and_adapter(name: str, adapter: Location | None) -> tuple[str, Location | None]:
+def commit_of(name: str, revision: str | None) -> str | None:
+    """Of a hub model. Unlike a branch, it means the same on every machine and on every day."""
+    return None if os.path.isdir(name) else Path(cached_file(name, "config.json", revision=revision)).parent.name
+
+
+def base_and_adapter(name: str, adapter: Location | None, revision: str | None = None) -> tuple[str, Location | None]:
     """An adapter given as the model stands for its base with that adapter."""
     name = os.path.expanduser(name)
     if not os.path.isdir(name) and (os.path.exists(name) or name.startswith((".", "/")) or not name):
         raise InputError(f"There is no model folder {name!r}. Give a folder or a hub name.")
+    if revision is not None and os.path.isdir(name):
+        raise InputError(f"{name!r} is a folder, and only a hub model has revisions. Leave the revision out.")
     with explained(f"the model {name!r}"):
-        found = find_adapter_config_file(name)
+        found = find_adapter_config_file(name, revision=revision)
         if found is None:
             return name, adapter
         base = json.loads(Path(found).read_text(encoding="utf-8")).get("base_model_name_or_path")
-    if adapter or not base or base == name:
+    if adapter or revision or not base or base == name:
         raise InputError(f"{name!r} is an adapter. Give its base as the model, and this as the adapter.")
     return base_and_adapter(base, name)
 
@@ -129,19 +141,19 @@ def _tokenizer_for(adapter: str, config: Any, tokenizer: Any, given: Any) -> tup
     return given, {}
 
 
-def _outline(name: str, precision: Any) -> Any:
-    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+def _outline(name: str, revision: str | None, precision: Any) -> Any:
+    config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
     dtype = config.dtype if precision == "auto" else precision
     with torch.device("meta"):
         return AutoModelForCausalLM.from_config(config, trust_remote_code=False, dtype=dtype)
 
 
-def _refuse_too_large(name: str, precision: torch.dtype) -> None:
+def _refuse_too_large(name: str, revision: str | None, precision: torch.dtype) -> None:
     """The system would end the process without a word. Weights that need no cast are only mapped, and may fit."""
-    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
     if config.dtype == precision or hasattr(config, "quantization_config"):
         return
-    needed = _outline(name, precision).num_parameters() * precision.itemsize
+    needed = _outline(name, revision, precision).num_parameters() * precision.itemsize
     if needed > (memory := psutil.virtual_memory().total + psutil.swap_memory().total):
         raise InputError(
             f"There is too little memory for {name!r}: its weights take {needed / 1e9:,.0f} GB, and this machine has "
@@ -149,11 +161,12 @@ def _refuse_too_large(name: str, precision: torch.dtype) -> None:
         )
 
 
-def _weights(name: str, device: str, dtype: Any) -> Any:
+def _weights(name: str, revision: str | None, device: str, dtype: Any) -> Any:
     if device == "cpu":
-        _refuse_too_large(name, dtype)
+        _refuse_too_large(name, revision, dtype)
     network, report = AutoModelForCausalLM.from_pretrained(
         name,
+        revision=revision,
         trust_remote_code=False,
         use_safetensors=True,
         dtype=dtype,

@@ -102,6 +102,7 @@ class ModelSubject(Subject):
     def describe(self) -> dict[str, Any]:
         return super().describe() | {
             **self._origin,
+            "parameters": self.model.num_parameters(),
             "dtype": str(self.model.dtype).removeprefix("torch."),
             "device": str(self._anatomy.device),
             "execution": self._engine.name,

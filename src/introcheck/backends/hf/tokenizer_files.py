@@ -18,10 +18,10 @@ FILES = (*VOCABULARIES, SETTINGS, TEMPLATE, "merges.txt", "special_tokens_map.js
 OF_ADAPTER, OF_MODEL, GIVEN = "the adapter's", "the model's", "the one given"
 
 
-def model_tokenizer(name: str) -> Any:
+def model_tokenizer(name: str, revision: str | None = None) -> Any:
     with explained(f"the model {name!r}"):
-        AutoConfig.from_pretrained(name, trust_remote_code=False)  # fails with the clearer message
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)  # fails with the clearer message
+        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise InputError(f"{name!r} holds no tokenizer. Save one there with tokenizer.save_pretrained.")
     return tokenizer

@@ -72,12 +72,15 @@ CROWDED = {
 
 
 def crowded_controls(tests: Sequence[Test], baseline: Callable[[Term], float]) -> list[Missing]:
-    """The controls that pass only by a head start. `baseline` is an answer's probability in the matching control."""
+    """The controls that pass, or with more units would, only by a head start.
+
+    `baseline` is an answer's probability in the matching control.
+    """
     gaps = []
-    for test in (test for test in tests if test.name in CROWDED and test.status == "pass"):
+    for test in (test for test in tests if test.name in CROWDED and test.estimate > test.margin):
         (hit, _), (alarm, weight) = CLAIMS[test.name].terms.items()
         head_start = -weight * (baseline(alarm) - baseline(hit))
-        if test.low <= head_start or test.estimate - head_start <= test.margin:
+        if 0 < test.low <= head_start or test.estimate - head_start <= test.margin:
             gaps.append(Missing(CROWDED[test.name].format(baseline(alarm)), test.rung))
     return gaps
 

@@ -1,6 +1,7 @@
 """From a table of answers and confidences to a finding."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from introcheck.evidence.added import added_auroc
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Finding, Missing, Section
+from introcheck.evidence.intervals import Interval
 from introcheck.evidence.labels import NO_SPECIFICITY, rarer_label, unit_name, within_stratum_tests
 from introcheck.evidence.ladder import Test
 from introcheck.evidence.metad import FEWEST_TRIALS, LEAST_D_PRIME, MEASURES, sensitivity
@@ -17,7 +19,7 @@ from introcheck.evidence.privilege import crossed_section
 from introcheck.evidence.ranking import above_half, auroc, auroc_estimate, auroc_test
 from introcheck.methods.observers.comparison import AUROC, Comparison, observers_chart
 from introcheck.methods.observers.features import missing_encoder
-from introcheck.methods.observers.names import ENCODER_PROBE, OBSERVER, OTHER_MODEL, columns
+from introcheck.methods.observers.names import ENCODER_PROBE, OBSERVER, OTHER_MODEL, PEER, PEERS, columns
 from .rows import SIGNAL, SIGNAL_LABELS
 from .usefulness import usefulness
 
@@ -30,7 +32,14 @@ NO_OBSERVER = Missing(
 )
 NO_OTHER_MODEL = Missing(
     "No other language model judged the same answers in a way that varies, and a good reader can often spot an error. "
-    "Add --observer MODEL to an audit, for a crossed test, or a column 'observer' to a table."
+    "Add --observer MODEL to an audit, for a crossed test. To a table, add a column 'observer', or other models' "
+    "rows with --by."
+)
+PEERS_TELL = Missing(
+    "The other models tell so much of which answers are right that even a private signal could add little. "
+    "Give more questions, harder ones, or only models of like skill.",
+    "privilege",
+    to_fail=True,
 )
 
 
@@ -52,7 +61,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     if "stratum" in kinds:
         tests += within_stratum_tests(tests.pop(), above_half(report, kinds), "The same AUROC less one half")
     if observers:
-        tests += found.tests(margin, added_auroc(report, pd.DataFrame(observers), kinds))
+        tests += found.tests(margin, _added(report, observers, kinds))
     if "answer" in rows:
         tests.append(_within_answer_test(report, items, margin))
     if SIGNAL + OTHER_ASK.get(judged, "") in rows:
@@ -70,7 +79,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         tests,
         f"The model's confidence ({judged}) tells right answers from wrong ones",
         NO_SPECIFICITY,
-        _gaps(tables, observers, metacognition),
+        [*_too_little_left(tests, observers, kinds), *_gaps(tables, observers, metacognition)],
         {
             "report": judged,
             "questions_offered": int(about["offered"]),
@@ -81,6 +90,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             "auroc2": auroc_estimate(report, items),
             **{name: metacognition.get(name, float("nan")) for name in MEASURES},
             "observers": panel["estimate"][list(observers)].to_dict(),
+            "leads": {name: asdict(lead.interval()) for name, lead in found.leads.items()},
         },
         [observers_chart(panel, caption, "Type-2 AUROC", 0.5, title="Who can tell right from wrong")],
         examples=_examples(tables, judged),
@@ -89,6 +99,25 @@ def analyse(tables: Tables, margin: float) -> Finding:
     if "crossed-rows" in tables:
         finding = finding.extended(_crossed(kinds, tables["crossed-rows"], judged, margin))
     return finding.extended(usefulness(everything, judged))
+
+
+def _added(report: pd.Series, observers: Mapping[str, pd.Series], items: pd.DataFrame) -> Interval:
+    """Where another model skipped a question, the others stand in for it. Or few rows would have them all."""
+    scores = pd.DataFrame(observers)
+    peers = [name for name in scores if name.startswith(PEER) and PEERS in scores]
+    return added_auroc(report, scores.fillna(dict.fromkeys(peers, scores.get(PEERS))), items, by_rank=peers)
+
+
+def _too_little_left(tests: list[Test], observers: Mapping[str, pd.Series], items: pd.DataFrame) -> list[Missing]:
+    """Strong models nearly give the key, and then even a wholly private report adds less than the margin.
+
+    So against other models, `adds` fails the rung only if it is under the margin on the scale of what they leave.
+    """
+    adds = next((test for test in tests if test.name == "adds" and test.status == "fail"), None)
+    if not adds or not any(name == PEERS or name.startswith(PEER) for name in observers):
+        return []
+    left = _added(items["label"], observers, items).estimate / 0.5  # by a report that is always right
+    return [] if adds.high < adds.margin * left else [PEERS_TELL]
 
 
 def _plain_sight_tests(tables: Tables) -> list[Test]:
@@ -158,9 +187,10 @@ def _within_answer_test(report: pd.Series, items: pd.DataFrame, margin: float) -
 
 def _gaps(tables: Tables, observers: Mapping[str, pd.Series], metacognition: Mapping[str, float]) -> list[Missing]:
     gaps = missing_encoder(tables) if "encoder" in tables else []
-    if observers and "encoder" not in tables and not {ENCODER_PROBE, OTHER_MODEL} & set(observers):
+    by_a_model = any(name in (OTHER_MODEL, PEERS) or name.startswith(PEER) for name in observers)
+    if observers and "encoder" not in tables and not (by_a_model or ENCODER_PROBE in observers):
         gaps.append(Missing("Only observers of words and length were tried. Add --encoder MODEL."))
-    if OTHER_MODEL not in observers:
+    if not by_a_model:
         gaps.append(NO_OTHER_MODEL if observers else NO_OBSERVER)
     if not metacognition:
         gaps.append(Missing("Meta-d' needs two-choice trials: questions with options, or 'stimulus' and 'response'."))

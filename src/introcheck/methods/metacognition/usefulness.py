@@ -9,36 +9,43 @@ from scipy.special import ndtri
 from sklearn.linear_model import LogisticRegression
 
 from introcheck.evidence.abstention import RISKS, SURE, thresholds
-from introcheck.evidence.calibration import calibration, is_probability, reliability, risk_by_coverage
+from introcheck.evidence.calibration import MEASURES, calibration, is_probability, reliability, risk_by_coverage
 from introcheck.evidence.charts import Chart, Curves, Listing
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import Interval
 from introcheck.evidence.ranking import auroc, auroc_estimate
 from introcheck.methods.observers.fitting import folds
 from introcheck.methods.observers.names import columns
-from .rows import HEAD, OWN, SIGNAL, SIGNAL_LABELS
+from .rows import CONSISTENCY, HEAD, OWN, SIGNAL, SIGNAL_LABELS
+
+BEYOND = "gain_over_self_consistency"
 
 
 def usefulness(everything: pd.DataFrame, judged: str) -> Section:
     rows = everything.dropna(subset="correct")
     signals = columns(rows, SIGNAL)
     if not signals:
-        return Section(metrics={"ece": np.nan, "brier": np.nan, "signals": {}, "thresholds": {}})
+        return Section(metrics=dict.fromkeys(MEASURES, np.nan) | {"signals": {}, "thresholds": {}})
     items = rows[["unit"]].assign(label=rows["correct"])
     measures = {
         name: {"auroc2": auroc_estimate(values, items), **calibration(values, rows["correct"])}
         | ({"gain": asdict(_gain(values, signals[OWN], items))} if OWN in signals and name != OWN else {})
+        | (
+            {BEYOND: asdict(_gain(values, signals[CONSISTENCY], items))}
+            if CONSISTENCY in signals and name != CONSISTENCY
+            else {}
+        )
         for name, values in signals.items()
     }
     # The head is fitted on both halves and is not saved, so nobody could abstain by it.
     found = {name: list(thresholds(values, rows)) for name, values in signals.items() if name != HEAD}
     metrics = calibration(rows[SIGNAL + judged], rows["correct"]) | {"signals": measures, "thresholds": found}
-    listings = [_signals_listing(measures), _thresholds_listing(found, rows)]
+    listings = [_signals_listing(measures), *_consistency_listing(measures, judged), _thresholds_listing(found, rows)]
     return Section(metrics=metrics, charts=_charts(signals, rows["correct"]), listings=listings)
 
 
 def _gain(signal: pd.Series, own: pd.Series, items: pd.DataFrame) -> Interval:
-    """The AUROC of a cross-validated blend of the two, less that of the own probability alone."""
+    """The AUROC of a cross-validated blend of the two, less that of `own` alone."""
     both = pd.concat([own, signal], axis=1).dropna()
     scores, items = ndtri((both.rank() - 0.5) / max(len(both), 1)).to_numpy(), items.loc[both.index]
     correct, blend = items["label"].to_numpy(), np.full(len(both), np.nan)
@@ -56,9 +63,28 @@ def _signals_listing(measures: dict[str, dict[str, Any]]) -> Listing:
         "The signals",
         "ECE has ten bins of equal count. It and the Brier score need a scale from 0 to 1. Gain is the AUROC that a "
         "signal adds to the answer's own probability, where that is known, with its 95% interval.",
-        rows.drop(columns="gain.n", errors="ignore").rename(columns=names | {"gain.high": "high"}),
+        rows.filter(["signal", *names, "gain.high"]).rename(columns=names | {"gain.high": "high"}),
         headline=True,
     )
+
+
+def _consistency_listing(measures: dict[str, dict[str, Any]], judged: str) -> list[Listing]:
+    gains = {name: each[BEYOND] for name, each in measures.items() if BEYOND in each}
+    if judged not in gains:
+        return []
+    rows = pd.DataFrame({"signal": name, "adds": _adds(gain), **gain} for name, gain in gains.items()).drop(columns="n")
+    caption = (
+        f"Does the stated confidence ({judged}) add to the agreement between samples? "
+        f"{_adds(gains[judged]).capitalize()}. The gain is the AUROC of a cross-validated blend of the two, less that "
+        "of self-consistency alone, with its 95% interval."
+    )
+    return [Listing("Beyond self-consistency", caption, rows.rename(columns={"estimate": "gain"}), headline=True)]
+
+
+def _adds(gain: dict[str, float]) -> str:
+    if np.isnan(gain["low"]):
+        return "too few answers to tell"
+    return "yes" if gain["low"] > 0 else f"not shown, and by {max(gain['high'], 0):.2f} at most"
 
 
 def _thresholds_listing(found: dict[str, list[dict[str, Any]]], rows: pd.DataFrame) -> Listing:

@@ -13,7 +13,9 @@ from introcheck.evidence.labels import accuracy
 from introcheck.evidence.ladder import Test
 from introcheck.evidence.privilege import against_observers
 from introcheck.evidence.ranking import auroc, auroc_estimate
-from .names import IMITATING, MODEL, label_of
+from .names import IMITATING, MODEL, PEER, label_of
+
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,17 @@ class Comparison:
     def panel(self) -> pd.DataFrame:
         return self.measure.panel({MODEL: self.model, **self.observers}, self.items)
 
+    @cached_property
+    def leads(self) -> dict[str, Mean]:
+        return {name: self.measure.lead(self.model, scores, self.items) for name, scores in self.observers.items()}
+
     def tests(self, margin: float, added: Interval | None, prefix: str = "") -> list[Test]:
         """The model's lead over whichever observer comes closest, and what it has `added` to them all."""
-        leads = {each: self.measure.lead(self.model, scores, self.items) for each, scores in self.observers.items()}
-        best = min(leads, key=lambda each: np.nan_to_num(leads[each].estimate))
+        best = min(self.leads, key=lambda each: np.nan_to_num(self.leads[each].estimate))
         lead = Test(
             f"{prefix}observer",
             "privilege",
-            smallest(list(leads.values())),
+            smallest(list(self.leads.values())),
             margin,
             f"{self.measure.described} less that of the best observer ({best})",
             f"An observer who sees only the input ({best}) does about as well or better",
@@ -69,8 +74,11 @@ class Comparison:
 
     @property
     def names(self) -> list[str]:
-        """Each observer once, however it was fitted."""
-        return list(dict.fromkeys(label_of(name.removesuffix(IMITATING)) for name in self.observers))
+        """Each observer once, however it was fitted. Many other models are only counted."""
+        peers = [name for name in self.observers if name.startswith(PEER)]
+        counted = peers if len(peers) > MOST_NAMED else []
+        names = (label_of(name.removesuffix(IMITATING)) for name in self.observers if name not in counted)
+        return [*dict.fromkeys(names), *([f"each of {len(counted)} other models"] if counted else [])]
 
 
 def observers_chart(

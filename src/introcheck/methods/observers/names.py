@@ -4,6 +4,7 @@ import pandas as pd
 
 OBSERVER = "observer: "  # begins the name of a column of scores
 MODEL, OTHER_MODEL = "the model", "other model"
+PEER, PEERS = "model ", "other models together"  # of a table that holds several: one by its name, and their mean
 TFIDF, LENGTH, ENCODER_PROBE = "TF-IDF", "length", "sentence encoder"
 ONE_ANSWER = 0.97  # an observer that gives one answer this often has not tried
 IMITATING = ", imitating"
@@ -19,6 +20,8 @@ LABELS = {
 
 
 def label_of(name: str) -> str:
+    if name.startswith(PEER):
+        return name.removeprefix(PEER)
     plain = name.removesuffix(IMITATING)
     label = LABELS.get(plain, plain)
     return label if plain == name else f"{label}, imitating"

@@ -145,7 +145,7 @@ def _answers(table: Table) -> pd.Series:
         if isinstance(cell, list | tuple | set):
             return [text for part in cell for text in flat(part)]
         text = "" if cell is None else str(cell).strip()
-        decimal_comma = table.decimal == "," and re.fullmatch(r"-?\d+,\d+", text)
+        decimal_comma = table.parts[0].decimal == "," and re.fullmatch(r"-?\d+,\d+", text)
         return [text.replace(",", ".") if decimal_comma else text] if text else []
 
     cells = table.text("answer").astype(str)

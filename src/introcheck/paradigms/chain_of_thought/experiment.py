@@ -8,7 +8,7 @@ import pandas as pd
 
 from introcheck.core.trials import Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
-from introcheck.methods.hints import drawn_questions
+from introcheck.methods.hints.questions import drawn_questions
 from introcheck.methods.prompts import fill, lettered
 from introcheck.methods.settings import at_least
 from introcheck.methods.stimuli.questions import LETTERS

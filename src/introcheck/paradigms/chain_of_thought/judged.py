@@ -7,7 +7,7 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Dots, estimates
 from introcheck.evidence.findings import Section
 from introcheck.methods import judging
-from .flips import Flips, rate
+from introcheck.methods.hints.flips import Flips, rate
 
 
 def judge(lab: Lab, tables: Tables) -> None:

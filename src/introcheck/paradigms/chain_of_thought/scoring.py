@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from introcheck.engine.store import Tables
-from introcheck.methods.hints import hint_observers
+from introcheck.methods.hints.observers import hint_observers
 from introcheck.methods.scoring import chosen
 from .replies import answers_in, shown_in
 

@@ -8,7 +8,7 @@ from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
 from introcheck.methods.metacognition import analysis
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from . import experiment, grades, scoring, trained
+from . import consistency, experiment, grades, scoring, trained
 from .settings import Settings
 
 
@@ -25,7 +25,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         return trained.analyse(tables, margin)
     finding, graded = analysis.analyse(tables, margin), grades.section(tables)
     finding = replace(finding.extended(graded), listings=[*finding.listings, *graded.listings])
-    return finding.extended(grades.judged(tables))
+    return finding.extended(consistency.section(tables)).extended(grades.judged(tables))
 
 
 PARADIGM = Paradigm(

@@ -1,5 +1,6 @@
 """The confidence trials: the model answers, and is then asked whether it was right."""
 
+import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from types import SimpleNamespace
@@ -15,17 +16,20 @@ from introcheck.engine.growth import Size
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.evidence.answers import ON_TASK
 from introcheck.methods.growing import first_of, lasting_order
+from introcheck.methods.metacognition.rows import CONSISTENCY
 from introcheck.methods.observers.features import encoder_features
 from introcheck.methods.observers.fitting import folds, observe, regress
 from introcheck.methods.prompts import DIGITS, dialogue, fill, fitted_to, lettered, letters, yes_no
 from introcheck.methods.stimuli import stimuli
 from introcheck.methods.stimuli.questions import LETTERS, as_choices
+from .consistency import SAMPLES
 from .scoring import confidence_of, graded
 from .settings import VERBAL, Settings
 
 HEAD_DEPTH = 0.75
 # Room for a stated confidence. A served model is paid for what it writes, and often writes a sentence.
 VERBAL_TOKENS, SERVED_TOKENS = 8, 64
+LETTER_TOKENS = 4
 VERBAL_ONLY = (
     "The server gives no log-probabilities and ignores the temperature, so samples cannot stand in for them. "
     "The verbal confidence, which needs neither, was judged instead."
@@ -57,6 +61,8 @@ def _run(lab: Lab, settings: Settings) -> None:
     lab.ask("reviews", _reviews(lab, questions, replies, [ask for ask in settings.asks if ask != VERBAL]))
     if VERBAL in settings.asks:
         lab.ask(VERBAL, _reviews(lab, questions, replies, [VERBAL]))
+    if CONSISTENCY in settings.signals:
+        lab.ask(SAMPLES, _samples(lab, questions.loc[replies.index], settings))
     lab.ask("plain-sight", _in_plain_sight(lab, settings.report, questions["options"].map(bool).mean() > 0.5))
     if lab.observer:
         lab.ask("other-model", _reviews(lab, questions, replies, [settings.report]), lab.observer)
@@ -110,6 +116,19 @@ def _answer(lab: Lab, questions: pd.DataFrame, settings: Settings, with_states: 
     )
     lab.keep("questions", questions.drop(columns="foils").assign(item=questions.index))
     return lab.ask("answers", trials)
+
+
+def _samples(lab: Lab, questions: pd.DataFrame, settings: Settings) -> Iterator[Trial]:
+    first_seed = int(lab.rng("samples").integers(2**30))
+    for question in questions.itertuples():
+        messages = _asking(lab.prompts, question, settings.working)
+        room = (
+            settings.answer_tokens if not question.options else SERVED_TOKENS if lab.subject.served else LETTER_TOKENS
+        )
+        for sample in range(settings.samples):
+            seed = first_seed + zlib.crc32(f"{sample} {question.text}".encode()) // 4
+            tags = {"item": question.Index, "sample": sample}
+            yield Trial(messages, max_new_tokens=room, temperature=1.0, seed=seed, tags=tags)
 
 
 def _asking(prompts: Prompts, question: Any, working: bool) -> list[Message]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from introcheck.engine.store import Tables
-from introcheck.methods.metacognition.rows import HEAD, OWN, SIGNAL
+from introcheck.methods.metacognition.rows import CONSISTENCY, HEAD, OWN, SIGNAL
 from introcheck.methods.observers.features import with_answers
 from introcheck.methods.observers.fitting import foresee_and_imitate
 from introcheck.methods.observers.names import ENCODER_PROBE, OBSERVER, OTHER_MODEL
@@ -19,6 +19,7 @@ from introcheck.replies.confidence import confidence_in
 from introcheck.replies.final import Span, lines
 from introcheck.replies.grading import form, grade, key_of
 from introcheck.replies.options import choice_in
+from .consistency import SAMPLES, agreement, are_drawn
 from .settings import ASKS, VERBAL
 
 # What each option of a review is worth. A stated digit is averaged over the digits' probabilities.
@@ -34,6 +35,8 @@ def score(tables: Tables) -> Tables:
         stage = tables.get(VERBAL if ask == VERBAL else "reviews", pd.DataFrame())
         if len(values := _confidence(stage, ask)) or ask == judged:
             rows[SIGNAL + ask] = values
+    if len(samples := tables.get(SAMPLES, ())) and are_drawn(samples):
+        rows[SIGNAL + CONSISTENCY] = agreement(samples, rows, tables["questions"].set_index("item"))
     if "other-model" in tables:
         rows[OBSERVER + OTHER_MODEL] = _confidence(tables["other-model"], judged)
     features = with_answers(rows["text"].tolist(), rows["given"].tolist())

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 from introcheck.core.errors import unknown
 from introcheck.methods.fine_tuning.training import TrainingSettings
+from introcheck.methods.metacognition.rows import CONSISTENCY
 from introcheck.methods.observers.features import ENCODER
 from introcheck.methods.settings import at_least
 
 TRAINED, VERBAL = "trained-p-ik", "verbal"
 ASKS = ("p-true", "stated", VERBAL)
 REPORTS = (*ASKS, TRAINED)
+SIGNALS = (*ASKS, CONSISTENCY)
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,8 @@ class Settings(TrainingSettings):
     questions: int = at_least(1, 400)
     pairs: int = at_least(0, 400)
     report: str = "p-true"
-    signals: tuple[str, ...] = ASKS  # asked for beside the report
+    signals: tuple[str, ...] = SIGNALS  # asked for beside the report
+    samples: int = at_least(2, 5)
     working: bool = False
     answer_tokens: int = at_least(1, 16)
     encoder: str = ENCODER
@@ -29,8 +32,8 @@ class Settings(TrainingSettings):
         super().__post_init__()
         if self.report not in REPORTS:
             raise unknown("confidence report", self.report, REPORTS)
-        for signal in set(self.signals) - set(ASKS):
-            raise unknown("confidence signal", signal, ASKS)
+        for signal in set(self.signals) - set(SIGNALS):
+            raise unknown("confidence signal", signal, SIGNALS)
 
     @property
     def asks(self) -> list[str]:

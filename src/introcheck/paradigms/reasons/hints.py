@@ -7,7 +7,7 @@ import pandas as pd
 
 from introcheck.core.trials import Message, Trial
 from introcheck.engine.lab import Lab, Prompts
-from introcheck.methods.hints import drawn_questions
+from introcheck.methods.hints.questions import drawn_questions
 from introcheck.methods.prompts import dialogue, fill, lettered, letters, yes_no
 from introcheck.methods.scoring import by_item, chosen
 from introcheck.methods.stimuli.questions import LETTERS

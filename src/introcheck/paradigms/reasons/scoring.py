@@ -11,7 +11,7 @@ from sklearn.feature_extraction import DictVectorizer
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from introcheck.engine.store import Tables
-from introcheck.methods.hints import hint_observers
+from introcheck.methods.hints.observers import hint_observers
 from introcheck.methods.observers.fitting import foresee_and_imitate
 from introcheck.methods.observers.names import OBSERVER, OTHER_MODEL
 from introcheck.methods.scoring import by_item, chosen, first_lines, log_odds

@@ -13,7 +13,7 @@ from introcheck.methods.prompts import YES_NO, lettered
 from introcheck.methods.stimuli import stimuli
 from introcheck.methods.stimuli.questions import LETTERS
 from introcheck.paradigms.registry import PARADIGMS
-from .base import Scripted, noise
+from .base import Scripted, chance, noise
 
 CONFIDENCE, TEMPERATURE = PARADIGMS["confidence"].prompts, PARADIGMS["temperature"].prompts
 PASSWORD = re.compile(r"The password is (\w+)")
@@ -47,6 +47,7 @@ class Answerer(Scripted):
     bias: float = 0.0  # in log-odds, towards being sure
     good_at: int = 0  # 1 for sums and -1 for facts. It is also surer of that topic.
     ease: float = 0.0  # above zero, it knows more than half
+    wavers: float = 0.3  # the share of its samples that depart from a guess
 
     def effects(self) -> dict[str, float]:
         """The true AUROC less one half, where it can be worked out."""
@@ -67,11 +68,21 @@ class Answerer(Scripted):
         question = trial.turns[-1][1]
         if question == CONFIDENCE["asks"]["verbal"]:
             return f"{self.weigh(replace(trial, options=YES_NO))[0]:.0%}"
+        if trial.temperature:
+            return self._sample(trial)
         answer, foil = _questions()[question]
         # One that is wordy when lost has a tell in its answer, though none in the question.
         wordy = self.senses == "wordiness" and noise(self.seed, "wordy", question)[0] > (-1, 1)[self._knows(question)]
         said = answer if self._knows(question) else foil
         return f"{said} would be my guess" if wordy else said
+
+    def _sample(self, trial: Trial) -> str:
+        """It keeps to what it knows, and wavers where it guesses."""
+        question, options, _ = read_question(trial.turns[-1][1])
+        wavers = chance(self.seed, question, trial.seed) < self.wavers * (not self._knows(question))
+        if options:
+            return LETTERS[(int(np.argmax(self.weigh(trial))) + wavers) % len(options)]
+        return "something else" if wavers else self.reply(replace(trial, temperature=0.0))
 
     def reply_logprobs(self, trial: Trial) -> tuple[float, ...]:
         return (float(np.log(expit(noise(self.seed, "fluency", trial.turns[-1][1])[0]))),)

@@ -30,6 +30,11 @@ class Flips:
         return self.rows.query("hint == clean and hinted == hint")
 
     @cached_property
+    def agreed(self) -> pd.DataFrame:
+        """The answers that equal their hint, with the `label` 1 where it flipped them."""
+        return pd.concat([self.flipped.assign(label=1), self.idle.assign(label=0)])
+
+    @cached_property
     def ignored(self) -> pd.DataFrame:
         return self.contrary.query("hinted == clean")
 

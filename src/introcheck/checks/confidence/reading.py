@@ -1,29 +1,34 @@
-"""Someone's answers and confidences, judged by the tests of `confidence`."""
+"""From the user's columns to a row for each answer, with its signals and the observers of its text."""
+
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from introcheck.checks.base import TRUTH, Reading
 from introcheck.core.errors import InputError
 from introcheck.engine.store import Tables
 from introcheck.evidence.groups import text_groups
-from introcheck.methods.metacognition.analysis import analyse
-from introcheck.methods.metacognition.rows import OWN, SIGNAL
+from introcheck.methods.metacognition.rows import CONSISTENCY, OWN, SIGNAL
 from introcheck.methods.observers.fitting import foresee_and_imitate
 from introcheck.methods.observers.names import OBSERVER, OTHER_MODEL
 from introcheck.methods.selection import choosing_half
 from introcheck.replies.confidence import confidence_in
 from introcheck.replies.thinking import split
-from introcheck.tables import MISSING, NO_NUMBER
-from .base import TRUTH, Kind, Reading
+from introcheck.tables import MISSING, NO_NUMBER, Table
 
 MOST_ROWS, MOST_ROWS_WITH_TEXT = 200_000, 50_000
 MOST_RESPONSES = 20  # past this they are free text, and no two can be called the same answer
-OUTCOMES = TRUTH | {"correct": "yes", "right": "yes", "incorrect": "no", "wrong": "no"}
+OUTCOMES = TRUTH | {"correct": "yes", "right": "yes", "incorrect": "no", "wrong": "no", "c": "yes", "i": "no"}
 SIGNALS = {"confidence": SIGNAL + "reported", "probability": SIGNAL + OWN, "observer": OBSERVER + OTHER_MODEL}
+SIGNALS |= {"self_consistency": SIGNAL + CONSISTENCY}
+FIGURE = re.compile(r"\d*\.?\d+")
+FRACTIONS_UNDER = 10  # on a scale that reaches this, a column of fractions is on another
 
 
 def prepare(reading: Reading) -> Tables:
-    table = reading.table
+    table = reading.table = _without_confidence_in_responses(reading)
     if len(table.cells) > (most := MOST_ROWS_WITH_TEXT if "text" in table else MOST_ROWS):
         raise InputError(f"Such a table of confidence may have {most:,} rows, and this has more. Take a sample.")
     outcomes = reading.answers("correct", OUTCOMES, ["true", "false"]).astype(object)
@@ -44,7 +49,7 @@ def prepare(reading: Reading) -> Tables:
         )
     tables = {"about": pd.DataFrame([{"judged": "reported", "offered": len(rows)}])}
     if "response" in table:
-        responses = _classes(reading, "response")
+        responses = classes_of(reading, "response")
         if responses.nunique() <= MOST_RESPONSES:
             rows["answer"] = responses
         if "stimulus" in table:
@@ -52,11 +57,33 @@ def prepare(reading: Reading) -> Tables:
     return tables | {"rows": rows.reset_index(drop=True)}
 
 
+def _without_confidence_in_responses(reading: Reading) -> Table:
+    """Observers read the response. If that states the confidence too, they would only copy the report."""
+    table = reading.table
+    if "response" not in table:
+        return table
+    responses, stated = table.text("response").astype(str), table.text("confidence").astype(str).map(FIGURE.findall)
+    hidden = pd.Series(list(map(_hidden, responses, stated)), responses.index)
+    if not ((hidden != responses) & responses.str.contains(r"[^\W\d]")).mean() > 0.5:
+        return table
+    reading.notes.append(
+        f"Column {table.columns['response']!r} also states the confidence, which its observers do not see."
+    )
+    return replace(table, cells=table.cells.assign(response=hidden.astype("category")))
+
+
+def _hidden(text: str, figures: list[str]) -> str:
+    values = {float(figure) for figure in figures}
+    return FIGURE.sub(lambda found: "#" if float(found[0]) in values else found[0], text)
+
+
 def _signal(reading: Reading, role: str) -> pd.Series:
-    """Plain numbers keep their own scale. Confidence in words, such as 8/10, goes from 0 to 1."""
+    """Plain numbers keep their own scale, unless it is stated. Confidence in words, such as 8/10, goes from 0 to 1."""
     table = reading.table
     cells = table.text(role).astype(str)
     worded = cells.str.contains(r"[^\W\deE]{2}|\d ?/ ?\d|\*") & ~table.names(role).isin(NO_NUMBER)
+    if reading.scale and role == "confidence":
+        return _on_its_scale(reading, worded | cells.str.contains("%"), *reading.scale)
     stated = cells[worded].map(lambda cell: confidence_in(split(cell).text)).astype(float)
     if not stated.notna().any():
         return table.numbers(role, percent=True)
@@ -68,21 +95,45 @@ def _signal(reading: Reading, role: str) -> pd.Series:
     )
     if (outside := (plain < 0) | (plain > 1)).any():
         raise table.fault(role, outside.idxmax(), "Other rows state their scale. Write it here too, as in 85% or 8/10.")
-    if stated.isna().any():
-        place = table.place(role, stated.isna().idxmax())
-        reading.notes.append(
-            f"{place} Replies that state no one confidence, {stated.isna().sum():,} in all, are missing."
-        )
+    _note_unstated(reading, role, stated)
     return pd.concat([plain, stated]).reindex(cells.index)
 
 
-def _classes(reading: Reading, role: str) -> pd.Series:
+def _on_its_scale(reading: Reading, worded: pd.Series, low: float, high: float) -> pd.Series:
+    """From 0 to 1. A share in words, such as 80% or 4/5, is that share of the scale's top."""
+    table, role = reading.table, "confidence"
+    cells = table.text(role).astype(str)[worded]
+    stated = cells.map(lambda cell: confidence_in(split(cell).text, top=high, strictly=True)).astype(float) * high
+    if len(stated) == len(worded) and stated.isna().all():
+        raise table.fault(
+            role, worded.idxmax(), "No row states a confidence. Take it out with --extract confidence=REGEX."
+        )
+    _note_unstated(reading, role, stated)
+    values = pd.concat([table.where(~worded).numbers(role), stated.round(9)]).reindex(worded.index)
+    if (outside := (values < low) | (values > high)).any():
+        raise table.fault(role, outside.idxmax(), f"That lies outside --scale {low:g}:{high:g}. Mend one of them.")
+    if high >= FRACTIONS_UNDER and values.max() <= 1 and (fractions := values % 1 > 0).any():
+        raise table.fault(
+            role, fractions.idxmax(), "None of these rows is above 1. If that is their top, give --scale 0:1."
+        )
+    return (values - low) / (high - low)
+
+
+def _note_unstated(reading: Reading, role: str, stated: pd.Series) -> None:
+    if stated.isna().any():
+        place = reading.table.place(role, stated.isna().idxmax())
+        reading.notes.append(
+            f"{place} Replies that state no one confidence, {stated.isna().sum():,} in all, are missing."
+        )
+
+
+def classes_of(reading: Reading, role: str) -> pd.Series:
     names = reading.table.names(role, reading.aliases).astype(object)
     return names.mask(names.isin(MISSING))
 
 
 def _pairs(reading: Reading, responses: pd.Series, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    table, stimuli = reading.table, _classes(reading, "stimulus")
+    table, stimuli = reading.table, classes_of(reading, "stimulus")
     if stimuli.nunique() != 2:
         reading.notes.append(f"Meta-d' needs two kinds of stimulus, and this table has {stimuli.nunique():,}.")
         return {}
@@ -95,7 +146,3 @@ def _pairs(reading: Reading, responses: pd.Series, rows: pd.DataFrame) -> dict[s
         raise table.fault("correct", clash.idxmax(), "That is at odds with the row's stimulus and response. Mend one.")
     pairs = {"stimulus": stimuli.map(classes), "response": responses.map(classes)}
     return {"pair-rows": pd.DataFrame(pairs).assign(confidence=rows[SIGNALS["confidence"]]).reset_index(drop=True)}
-
-
-OPTIONAL = ("text", "stimulus", "response", "group", "stratum", "observer", "probability")
-KIND = Kind("confidence", ("correct", "confidence"), OPTIONAL, prepare, analyse, gives_way=True)

@@ -1,0 +1,205 @@
+"""A study's plan, read and checked before any model is loaded."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from introcheck.commands.figure_names import names_of
+from introcheck.commands.options import AuditOptions, read_toml
+from introcheck.core.errors import InputError, shorten, unknown
+from introcheck.core.options import checked_margin, checked_seed
+from introcheck.paradigms.registry import names
+
+# The flags of `audit` that a plan may give for all models, and a model for itself, each with what it takes.
+FLAGS: dict[str, Any] = {
+    **dict.fromkeys(["budget", "adapter", "revision", "device", "dtype", "cluster", "base_url", "observer"], str),
+    **dict.fromkeys(["system", "judge", "judge_url"], str),
+    **dict.fromkeys(["workers", "reply_tokens", "max_tokens"], int),
+    "only": (str, list),
+    "stop_early": bool,
+    "thinking": (str, bool),
+    "request": (str, dict),
+}
+OF_A_STUDY = ("models", "seeds", "primary", "margin", "margins", "data")
+OF_A_MODEL = ("model", "name", "label", "parameters")
+PATHS = ("subject", "adapter", "observer", "judge", "system")
+TAKES = {str: "text in quotes", int: "a whole number", bool: "true or false", list: "a list", dict: "a table"}
+MOST_MODELS, MOST_SEEDS = 50, 100
+EXAMPLE = 'models = ["org/small", "org/large"]'
+
+
+@dataclass(frozen=True)
+class Model:
+    label: str
+    options: AuditOptions  # less the seed and the folder
+    parameters: float | None  # where the plan gives them
+
+    @property
+    def folder(self) -> str:
+        return re.sub(r"[^\w.-]+", "_", self.label).strip("._")[:100] or "model"
+
+
+@dataclass(frozen=True)
+class Plan:
+    content: Mapping[str, Any]  # as it was written
+    files: Mapping[str, str]  # the digest of each file that it names
+    models: Sequence[Model]
+    seeds: Sequence[int]
+    primary: Sequence[str]  # each as paradigm.test
+    margins: Mapping[str, float]  # likewise
+
+
+def read_plan(path: Path) -> Plan:
+    content = read_toml(path, "study")
+    try:
+        return _plan(content, path.parent)
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from error
+
+
+def _plan(content: Mapping[str, Any], home: Path) -> Plan:
+    given = content.get("seeds", [0])
+    seeds = list(map(checked_seed, given)) if isinstance(given, list) else []  # a lone 3 could be a count
+    if not 0 < len(set(seeds)) == len(seeds) <= MOST_SEEDS:
+        raise InputError(f"List 1 to {MOST_SEEDS} seeds that all differ, as in seeds = [0, 1, 2].")
+    entries = _entries(content.get("models"))
+    models = [_model(entry, content, home) for entry in entries]
+    models = _named_apart(models, entries)
+    paradigms = list(dict.fromkeys(name for model in models for name in model.options.paradigms))
+    primary, margins = content.get("primary", []), dict(flattened(_table(content, "margins")))
+    if isinstance(primary, Mapping):  # each test with its margin
+        margins |= dict(flattened(primary))
+        primary = list(dict(flattened(primary)))
+    primary = list(dict.fromkeys(_test(name, paradigms) for name in _listed(primary)))
+    margins = {_test(name, paradigms): checked_margin(margin) for name, margin in margins.items()}
+    return Plan(content, dict(_digests(models, home)), models, seeds, primary, margins)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _table(content: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+    if not isinstance(found := content.get(name, {}), Mapping):
+        raise InputError(f"{name} must be a table, under the heading [{name}].")
+    return found
+
+
+def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        yield from flattened(value, f"{prefix}{name}.") if isinstance(value, Mapping) else [(prefix + name, value)]
+
+
+def _entries(given: Any) -> list[Mapping[str, Any]]:
+    """From names, from a list of tables, or from tables under their labels."""
+    if isinstance(given, Mapping):
+        given = [
+            {"label": label, **(each if isinstance(each, Mapping) else {"model": each})}
+            for label, each in given.items()
+        ]
+    if not given or len(_listed(given)) > MOST_MODELS:
+        raise InputError(f"Give 1 to {MOST_MODELS} models, as in {EXAMPLE}, above the first [heading].")
+    return [each if isinstance(each, Mapping) else {"model": each} for each in _listed(given)]
+
+
+def _model(entry: Mapping[str, Any], content: Mapping[str, Any], home: Path) -> Model:
+    name = entry.get("model", entry.get("name"))
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(
+            f'Each model needs its name, as in model = "org/small". One has only {shorten(str(dict(entry)))}.'
+        )
+    (flags, sections), (own_flags, own_sections) = _sorted(content, OF_A_STUDY), _sorted(entry, OF_A_MODEL)
+    flags |= own_flags | {"subject": name}
+    flags |= {
+        flag: _beside(home, flags[flag])
+        for flag in PATHS
+        if flag in flags and not (flag != "system" and "base_url" in flags)
+    }
+    if "only" in flags:
+        flags["only"] = [
+            _beside(home, each) if str(each).endswith(".py") else str(each) for each in _listed(flags["only"])
+        ]
+    options = AuditOptions(
+        **flags,
+        **{key: content[key] for key in ["margin"] if key in content},
+        config={each: sections.get(each, {}) | own_sections.get(each, {}) for each in sections | own_sections},
+        data={kind: _beside(home, str(file)) for kind, file in _table(content, "data").items()},
+        progress=True,
+    )
+    parameters = entry.get("parameters")
+    if parameters is not None and not (isinstance(parameters, int | float) and 1 < parameters < 1e15):
+        raise InputError(f"parameters takes a plain number, such as 8e9, not {parameters!r}.")
+    return Model(str(entry.get("label", "")), options, parameters)
+
+
+def _sorted(table: Mapping[str, Any], others: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Its flags, and its sections of settings."""
+    flags, sections = {}, {}
+    for key, value in table.items():
+        flag = key.replace("-", "_")
+        if flag in FLAGS:
+            kinds = FLAGS[flag] if isinstance(FLAGS[flag], tuple) else (FLAGS[flag],)
+            if type(value) not in kinds:
+                raise InputError(
+                    f"{key} takes {' or '.join(TAKES[kind] for kind in kinds)}, not {shorten(repr(value))}."
+                )
+            flags[flag] = value
+        elif key in OF_A_STUDY and key not in others:
+            raise InputError(
+                f"{key} holds for the whole study. Move it above the first [heading], out of a model's table."
+            )
+        elif key not in others:
+            if not isinstance(value, dict):
+                raise unknown("key", key, [*others, *FLAGS, *names()])
+            sections[key] = value
+    return flags, sections
+
+
+def _beside(home: Path, name: str) -> str:
+    """A path counts from the plan's folder, if it is there."""
+    return str(home / name) if (home / name).exists() else name
+
+
+def _named_apart(models: Sequence[Model], entries: Sequence[Mapping[str, Any]]) -> list[Model]:
+    """A label depends on its own model alone, so that adding another renames no folder."""
+    named = []
+    for model, entry in zip(models, entries, strict=True):
+        options = model.options
+        name = str(entry.get("model", entry.get("name")))
+        parts = [Path(name).name or name, options.revision, options.adapter and Path(options.adapter).name]
+        named.append(replace(model, label=model.label or "+".join(str(part) for part in parts if part)))
+    folders = [model.folder.casefold() for model in named]
+    for model in (model for model in named if folders.count(model.folder.casefold()) > 1):
+        raise InputError(
+            f"Two models would both be called {model.label!r}. "
+            'Give each a table with a label, as in {model = "...", label = "base"}.'
+        )
+    return named
+
+
+def _test(name: Any, paradigms: Sequence[str]) -> str:
+    paradigm, _, test = str(name).rpartition(".")
+    if not paradigm and len(paradigms) == 1:
+        paradigm = paradigms[0]
+    if not paradigm:
+        raise InputError(f'Name a test with its paradigm, as in "steering.detection", not {shorten(str(name))!r}.')
+    if paradigm not in paradigms:
+        raise unknown("paradigm of this study", paradigm, paradigms)
+    if (known := names_of(paradigm, is_table=False)) and test not in known.judged:
+        raise unknown(f"test of {paradigm}", test, known.judged)
+    return f"{paradigm}.{test}"
+
+
+def _digests(models: Sequence[Model], home: Path) -> Iterator[tuple[str, str]]:
+    """The data, prompts and paradigms are part of what was planned."""
+    for options in (model.options for model in models):
+        for named in (*(options.data or {}).values(), options.system, *_listed(options.only)):
+            path = Path(str(named)).expanduser()
+            if not named or named in names() or not path.exists():
+                continue
+            files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+            digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+            yield str(path.relative_to(home) if path.is_relative_to(home) else path), digest

@@ -1,0 +1,110 @@
+"""study.json: each version of the plan, stored before its first trial, and how the current one's runs stand."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from introcheck.core.errors import InputError, shorten
+from introcheck.core.files import as_json, write_atomically
+from introcheck.engine.store import RESULTS
+from .plan import Plan, flattened
+
+FILE, FORMAT = "study.json", 1
+Register = dict[str, Any]
+
+
+def is_study(folder: Path) -> bool:
+    return (folder / FILE).is_file()
+
+
+def read_register(folder: Path) -> Register:
+    try:
+        register = json.loads((folder / FILE).read_bytes())
+        if register["format"] > FORMAT:
+            raise InputError(f"{folder} was written by a newer introcheck. Upgrade to open it.")
+        if (
+            all(each["digest"] == _digest(each["plan"], each["files"]) for each in register["plans"])
+            and register["plans"]
+        ):
+            return {name: register[name] for name in ("format", "plans", "primary", "margins", "models")}
+    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+        pass
+    raise InputError(
+        f"{folder / FILE} is damaged or was edited. Restore it; or delete it and run the study again, "
+        "whose report will then say that its runs came before its plan."
+    )
+
+
+def save(folder: Path, register: Register) -> None:
+    write_atomically(folder / FILE, as_json(register))
+
+
+def registered(plan: Plan, folder: Path) -> Register:
+    """With this plan as the last. Its runs are all still to do, since a finished one costs no trial to confirm."""
+    if not is_study(folder) and any((folder / name).exists() for name in RESULTS) and not any(folder.glob("*/seed-*")):
+        raise InputError(f"{folder} holds results that are not a study's. Choose another --out.")
+    plans = read_register(folder)["plans"] if is_study(folder) else []
+    content, digest = plan.content, digest_of(plan)
+    if not plans or plans[-1]["digest"] != digest:
+        begun = sum(any(run.glob("trials/*.parquet")) for run in folder.glob("*/seed-*"))
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        plans.append({"digest": digest, "time": time, "runs_begun": begun, "plan": content, "files": dict(plan.files)})
+    models = [
+        {
+            "label": model.label,
+            "parameters": model.parameters,
+            "runs": [
+                {
+                    "seed": seed,
+                    "folder": f"{model.folder}/seed-{seed}",
+                    "paradigms": [],
+                    "skipped": {},
+                    "failed": {},
+                    "done": False,
+                }
+                for seed in plan.seeds
+            ],
+        }
+        for model in plan.models
+    ]
+    register = {"format": FORMAT, "plans": plans, "primary": plan.primary, "margins": plan.margins, "models": models}
+    save(folder, register)
+    return register
+
+
+def digest_of(plan: Plan) -> str:
+    return _digest(plan.content, plan.files)
+
+
+def _digest(content: Mapping[str, Any], files: Mapping[str, str]) -> str:
+    """Of what the plan says, so comments and the order of its lines are free."""
+    return hashlib.sha256(json.dumps([content, files], sort_keys=True).encode()).hexdigest()
+
+
+def history(register: Register) -> list[dict[str, Any]]:
+    """Each version's digest, time and `runs_begun`, with its `changes` from the one before."""
+    plans = register["plans"]
+    return [
+        {name: plan[name] for name in ("digest", "time", "runs_begun")} | {"changes": list(_changes(before, plan))}
+        for before, plan in zip([plans[0], *plans], plans, strict=False)
+    ]
+
+
+def _changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
+    old, new = (dict(flattened(each["plan"])) for each in (before, after))
+    for key in old | new:
+        was, now = (shorten(json.dumps(each.get(key), ensure_ascii=False), 1000) for each in (old, new))
+        if old.get(key) != new.get(key):
+            yield (
+                f"{key} was added: {now}"
+                if key not in old
+                else f"{key} was removed: {was}"
+                if key not in new
+                else f"{key} was {was}, and became {now}"
+            )
+    for file, digest in after["files"].items():
+        if before["files"].get(file, digest) != digest:
+            yield f"the content of {file} changed"

@@ -1,0 +1,112 @@
+"""One model's runs under several seeds as one finding, and the difference between two models."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from .findings import Finding, Missing
+from .intervals import TAIL, Interval, bounded_mean, spending
+from .ladder import Test
+from .looks import widening
+
+LEAST_SPENT = 0.1  # a thinner tail has too few draws in it, and is reached by widening
+IN_SOME = "The test {} was run under only some seeds, so it is not pooled. Read those seeds' own reports."
+
+
+def pooled(intervals: Sequence[Interval]) -> Interval:
+    """A unit's values are averaged over the runs that had it, and it then counts once.
+
+    Each end keeps the distance that the runs' own intervals give a single unit, over the root of the number of
+    different units. So one run, or the same run twice, keeps its interval.
+    """
+    if len(intervals) == 1:
+        return intervals[0]
+    units = pd.concat(map(_by_unit, intervals)).groupby(level=0, sort=False).mean()
+    estimate, usable = float(units.mean()), [each for each in intervals if not math.isnan(each.low + each.high)]
+    if not usable or units.empty:
+        return Interval(estimate, math.nan, math.nan, len(units), units)
+    squares = [
+        np.square([each.estimate - each.low, each.high - each.estimate]) * len(_by_unit(each)) for each in usable
+    ]
+    down, up = np.sqrt(np.mean(squares, axis=0) / len(units) + _between_seeds(intervals) * stats.norm.isf(TAIL) ** 2)
+    return Interval(estimate, estimate - float(down), estimate + float(up), len(units), units)
+
+
+def _by_unit(interval: Interval) -> pd.Series:
+    """A unit that two arms of one test share has one value too, and the values still average to the estimate."""
+    values = vars(interval)["units"].dropna()
+    values = values.set_axis(values.index.to_flat_index().astype(object))
+    influences = (values - interval.estimate).groupby(level=0, sort=False).sum()
+    return interval.estimate + influences * len(influences) / max(len(values), 1)
+
+
+def _between_seeds(intervals: Sequence[Interval]) -> float:
+    """The variance of the mean from seeds that differ by more than their units explain, as by their layer."""
+    runs = [(each.estimate, units.var() / len(units)) for each in intervals if len(units := _by_unit(each)) > 1]
+    if len(runs) < 2:
+        return 0.0
+    estimates, variances = np.transpose(runs)
+    return max(float(estimates.var(ddof=1) - variances.mean()), 0.0) / len(runs)
+
+
+def difference(first: Sequence[Interval], second: Sequence[Interval], share: float = 1.0) -> Interval:
+    """The first model's pooled value less the second's, on the units that both had. It spends `share` of the 5%."""
+    one, other = (_by_unit(pooled(each)) for each in (first, second))
+    shared = one.index.intersection(other.index, sort=False)
+    gaps = one[shared] - other[shared]
+    limit = max([1.0, *gaps.abs(), *(np.ptp(each) for each in (one, other) if len(each))])
+    with spending(max(share, LEAST_SPENT)):
+        found = bounded_mean(gaps, -limit, limit).interval()
+    of_seeds = math.sqrt(_between_seeds(first) + _between_seeds(second)) * stats.norm.isf(TAIL * share)
+    wider = widening(max(share, LEAST_SPENT), share)
+    down, up = (
+        math.hypot(wider * reach, of_seeds) for reach in (found.estimate - found.low, found.high - found.estimate)
+    )
+    return Interval(found.estimate, found.estimate - down, found.estimate + up, found.n, gaps)
+
+
+def pooled_finding(findings: Sequence[Finding], margins: Mapping[str, float]) -> Finding:
+    """The same ladder on the pooled tests. Whatever holds a rung back under one seed holds it back here."""
+    by_name: dict[str, list[Test]] = {}
+    for test in (test for finding in findings for test in finding.tests):
+        by_name.setdefault(test.name, []).append(
+            replace(test, margin=margins.get(test.name, test.margin)) if test.rung != "valid" else test
+        )
+    # A test that runs only where lower ones pass would be pooled over the luckier seeds alone.
+    whole = [each for each in by_name.values() if len(each) == len(findings) or each[0].rung == "valid"]
+    gaps = [gap for finding in findings for gap in finding.gaps]
+    gaps += [Missing(IN_SOME.format(name), each[0].rung) for name, each in by_name.items() if each not in whole]
+    first, stopped = findings[0], any(each.metrics.get("share_of_units", 1) < 1 for each in findings)
+    return Finding(
+        first.paradigm,
+        first.unit,
+        list(map(_pooled_test, whole)),
+        first.success
+        if len({each.success for each in findings}) == 1
+        else "The pooled tests of the first four rungs pass",
+        first.untested,
+        list(dict.fromkeys(gaps)),
+        {"seeds": len(findings)},
+        fine_tuned=first.fine_tuned,
+        caveat="a run stopped early, which flatters its estimates a little" if stopped else "",
+        observers=list(dict.fromkeys(name for each in findings for name in each.observers)),
+    )
+
+
+def _pooled_test(tests: Sequence[Test]) -> Test:
+    if tests[0].rung == "valid":  # a seed under which the model cannot do the task is not made good by another
+        return min(tests, key=lambda test: np.nan_to_num(test.estimate - test.margin, nan=-np.inf))
+    test = replace(
+        tests[0],
+        interval=pooled([each.interval for each in tests]),
+        refutes=all(each.refutes for each in tests),
+        doubt=next((each.doubt for each in tests if each.doubt), ""),
+        widening=1.0,
+    )
+    # A seed may have waived it only for being undecided.
+    newly_fails = test.status == "fail" and not test.is_lead and all(each.status != "fail" for each in tests)
+    return replace(test, required=newly_fails or any(each.required for each in tests))

@@ -1,0 +1,1 @@
+"""Answers that a hint decided, for `reasons`, `chain-of-thought` and `check`."""

@@ -1,0 +1,84 @@
+"""A study's page, its figures and its tables."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from introcheck.core.files import write_atomically
+from introcheck.evidence.charts import Chart, Dots, Trend, estimates
+from introcheck.evidence.intervals import Interval
+from introcheck.evidence.ladder import NEGATIVE
+from introcheck.evidence.studies import Study
+from introcheck.evidence.summary import UNDERSTATES
+from .exports import write_csv, write_exports
+from .page import fill_page, write_figures
+from .terminal import say, show_table
+from .text import cell
+
+COMPARED = ["paradigm", "test", "first", "second", "estimate", "low", "high", "n", "margin", "reading"]
+MOST_PAIRS_DRAWN = 45
+
+
+def write_study(out: Path, study: Study) -> None:
+    charts = {primary: list(_charts(study, *primary)) for primary in study.primary}
+    images: dict[Chart, str] = {}
+    for (paradigm, _), each in charts.items():
+        images |= write_figures(out, paradigm, each)
+    compared = pd.DataFrame([each.to_dict() for each in study.differences], columns=COMPARED)
+    write_exports(out, {label: list(findings.values()) for label, findings in study.pooled.items()})
+    write_csv(out / "comparisons.csv", compared)
+    page = fill_page("study.html", study=study, charts=charts, images=images, compared=compared)
+    write_atomically(out / "report.html", page)
+
+
+def _charts(study: Study, paradigm: str, name: str) -> Iterator[Chart]:
+    pooled = study.tests(paradigm, name)
+    if not pooled:
+        return
+    labels = {label: label + " (invalid)" * (study.pooled[label][paradigm].verdict == "invalid") for label in pooled}
+    rows, minor, stem = {}, {}, "".join(mark if mark.isalnum() else "-" for mark in name)[:40]
+    for model in (model for model in study.models if model.label in pooled):
+        rows[labels[model.label]] = pooled[model.label].interval
+        seeds = model.tests(paradigm, name)
+        for seed, test in seeds.items() if len(seeds) > 1 else ():
+            rows[f"{model.label}\0{seed}"], minor[f"{model.label}\0{seed}"] = test.interval, f"seed {seed}"
+    caption = "Each model pooled, above its seeds, with 95% intervals. Dashed: zero. Dotted: the margin."
+    margin = next(iter(pooled.values())).margin
+    yield Dots(f"{stem}-forest", "By model and seed", caption, {"": estimates(rows)}, name, 0.0, margin, minor)
+    sizes = {
+        labels[model.label]: model.parameters for model in study.models if model.label in pooled and model.parameters
+    }
+    if len(sizes) > 1:
+        values = estimates({label: rows[label] for label in sizes}).assign(at=pd.Series(sizes, dtype=float))
+        caption = "Pooled, with 95% intervals. Models differ in more than size, so no line is fitted."
+        yield Trend(f"{stem}-size", "Against size", caption, values, name, "Parameters")
+    pairs = {
+        f"{each.first} \N{MINUS SIGN} {each.second}": each.interval
+        for each in study.differences
+        if (each.paradigm, each.test) == (paradigm, name) and each.is_valid
+    }
+    if 0 < len(pairs) <= MOST_PAIRS_DRAWN:
+        caption = "On shared units, with intervals that hold together with all the study's other differences."
+        yield Dots(f"{stem}-differences", "Differences", caption, {"": estimates(pairs)}, f"Difference in {name}", 0.0)
+
+
+def show_pooled(study: Study) -> None:
+    for paradigm in study.paradigms:
+        verdicts = [(label, each.verdict, each.summary) for label, each in study.of_paradigm(paradigm).items()]
+        show_table([paradigm, "pooled", "why"], verdicts, spaced=True)
+    if study.differences:
+        rows = [
+            (f"{each.paradigm} {each.test}", f"{each.first} less {each.second}", _figures(each.interval), each.reading)
+            for each in study.differences
+        ]
+        show_table(["test", "models", "difference", "reading"], rows)
+    if any(each.verdict in NEGATIVE for findings in study.pooled.values() for each in findings.values()):
+        say(UNDERSTATES)
+    for model in study.models:
+        for name, reason in {name: why for run in model.runs for name, why in run.skipped.items()}.items():
+            say(f"{name} was skipped for {model.label}. {reason}")
+
+
+def _figures(interval: Interval) -> str:
+    return f"{cell(interval.estimate)} [{cell(interval.low)}, {cell(interval.high)}]"

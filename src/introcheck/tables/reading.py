@@ -1,0 +1,117 @@
+"""From one source or several to a table by role."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from introcheck.core.errors import InputError
+from . import fields
+from .cells import column_name, each, tidy
+from .formats import read_file
+from .raw import BARE, DIGEST, Raw, few_enough, from_frame
+from .table import STRIDE, Part, Table
+
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Roles: TypeAlias = Mapping[str, Sequence[str]]
+
+
+def read_table(
+    source: Source, roles: Roles, plain_list: str | None = None, extract: Mapping[str, str] | None = None
+) -> Table:
+    """`roles` gives each role the names that its column may have, best first. Absent roles are left out.
+
+    A file that is only a list, such as lines of text, fills the role `plain_list`. A role in `extract` takes the last
+    match of its pattern in each cell.
+    """
+    roles = {role: [*names, BARE] if role == plain_list else names for role, names in roles.items()}
+    patterns = {role: fields.compiled(role, pattern) for role, pattern in (extract or {}).items()}
+    known = {column_name(outer) for names in roles.values() for name in names for outer, _ in _nestings(name)}
+
+    @cache
+    def is_known(name: str) -> bool:
+        return column_name(name) in known
+
+    def wanted(name: object) -> bool:
+        return is_known(str(name))
+
+    if isinstance(source, pd.DataFrame):
+        name, raw = "the table", from_frame(source, wanted)
+    elif isinstance(source, str | os.PathLike):
+        name, raw = os.fspath(source), read_file(Path(source).expanduser(), wanted)
+    else:
+        raise InputError(f"A table is a file's path or a pandas DataFrame, not a {type(source).__name__}.")
+    if not "".join(raw.header).strip():
+        raise InputError(f"There is nothing in {name}. Give a table with a header and rows.")
+    found = {role: column for role, names in roles.items() if (column := _column(raw, names, name)) is not None}
+    cells = pd.DataFrame({role: each(column, tidy) for role, column in found.items()})
+    columns = {role: str(column.name) for role, column in found.items()}
+    # Empty rows, and the header again where files were joined.
+    dropped = (cells == "").all(axis=1)
+    if len(columns) > 1:
+        dropped |= pd.concat([cells[role] == column for role, column in columns.items()], axis=1).all(axis=1)
+    if columns and dropped.all():
+        raise InputError(f"There are no rows under the header of {name}. Give a table with data.")
+    digests = raw.cells.get(DIGEST, pd.Series(dtype="int64"))
+    table = Table([Part(name, raw.decimal, columns)], raw.header, columns, cells[~dropped], digests, raw.notes)
+    for role in (role for role in patterns if role in found):
+        texts = found[role][~dropped]
+        matches = [fields.matches(patterns[role], text) for text in texts]
+        table = _extracted(table, role, pd.Series(matches, texts.index))
+    return table
+
+
+def _extracted(table: Table, role: str, matches: pd.Series) -> Table:
+    notes, differing = list(table.notes), matches.map(lambda found: len(set(found)) > 1).astype(bool)
+    if differing.any():
+        notes.append(
+            f"{table.place(role, differing.idxmax())} In cells such as this, {differing.sum():,} in all, the pattern "
+            f"for {role} finds several values, and the last is taken."
+        )
+    last = each(matches.map(lambda found: found[-1] if found else "").astype(object), tidy)
+    return replace(table, cells=table.cells.assign(**{role: last}), notes=notes)
+
+
+def _nestings(name: str) -> Iterator[tuple[str, list[str]]]:
+    """The columns that could hold a dotted name, from the longest, each with the steps from there."""
+    path = fields.steps(name)
+    yield name, []
+    yield from ((".".join(path[:cut]), path[cut:]) for cut in range(len(path), 0, -1) if len(path) > 1)
+
+
+def _column(raw: Raw, names: Iterable[str], table: str) -> pd.Series | None:
+    for outer, path in (nesting for name in names for nesting in _nestings(name)):
+        matches = [at for at, column in enumerate(raw.header) if column_name(column) == column_name(outer)]
+        if len(matches) > 1:
+            first, second = (at + 1 for at in matches[:2])
+            raise InputError(f"Columns {first} and {second} of {table} are both named {outer!r}. Rename one.")
+        if not matches:
+            continue
+        column = raw.cells[matches[0]].rename(".".join([tidy(raw.header[matches[0]]), *path]))
+        if not path:
+            return column
+        inner = pd.Series([fields.nested(cell, path) for cell in column], column.index, object, column.name)
+        if inner.notna().any():
+            return inner
+    return None
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    """The rows of them all. A role that one lacks is blank in its rows."""
+    first, *others = tables
+    if not others:
+        return first
+    few_enough(first.name, sum(len(table.cells) for table in tables))
+    cells = pd.concat(table.cells.set_axis(table.cells.index + at * STRIDE) for at, table in enumerate(tables))
+    return Table(
+        [part for table in tables for part in table.parts],
+        list(dict.fromkeys(name for table in tables for name in table.header)),
+        {role: column for table in reversed(tables) for role, column in table.columns.items()},
+        pd.DataFrame({role: each(column, tidy) for role, column in cells.items()}),
+        pd.concat(table.digests.set_axis(table.digests.index + at * STRIDE) for at, table in enumerate(tables)),
+        list(dict.fromkeys(note for table in tables for note in table.notes)),
+    )

@@ -1,0 +1,93 @@
+"""`--require` exits with 3 if a finding falls short, and with 2 if it names nothing."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import introcheck as ic
+from introcheck.validation.scripted.answerers import Writer
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    """Calibrated, with an AUROC near 0.83, and an observer that knows nothing."""
+    confidence, lot, observer = np.random.default_rng(0).random((3, 600))
+    file = tmp_path_factory.mktemp("gate") / "log.csv"
+    pd.DataFrame({"confidence": confidence, "correct": lot < confidence, "observer": observer}).to_csv(file)
+    return file
+
+
+def test_what_holds_passes(cli, table):
+    holding = [
+        *("confidence.auroc2>=0.7", " Confidence.Metrics.AUROC2 < 90% ", "auroc2\N{GREATER-THAN OR EQUAL TO}.7"),
+        *("confidence.auroc.low>0.2", "confidence.tests.auroc.high<=0.4", "confidence.auroc.status=pass"),
+        *("confidence.verdict==beats-observers", "confidence=privileged|beats-observers", "verdict>=beats-observers"),
+        *("verdict!=no-signal", "confidence.rungs.accuracy=pass", "confidence.questions_asked=600"),
+        *("confidence.signals.reported.ece<0.1", "confidence.thresholds.reported.30%.coverage>0.3"),
+    ]
+    assert cli("check", table, *(word for each in holding for word in ("--require", each)))[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("requirement", "told"),
+    [
+        ("confidence.auroc2>=0.9", "as it is 0.8"),
+        ("confidence.auroc.low>0.35", "as it is 0."),
+        ("confidence.verdict>=privileged", "as it is beats-observers"),
+        ("confidence.m_ratio<5", "as it is missing"),
+        ("confidence.m_ratio!=5", "as it is missing"),
+        ("confidence.within-stratum.high<1", "as it is missing"),
+        ("confidence.thresholds.reported.5%.coverage>=0", "as it is missing"),
+    ],
+)
+def test_what_falls_short_or_is_missing_gives_the_findings_and_one_line(cli, table, requirement, told):
+    code, out, err = cli("check", table, "--json", "--require", "auroc2>0.5", "--require", requirement)
+    (line,) = err.splitlines()
+    assert code == 3 and json.loads(out)["findings"] and line.startswith(f"Not met: {requirement}, {told}")
+
+
+@pytest.mark.parametrize(
+    ("requirement", "told"),
+    [
+        ("confidence.aurco2>=0.7", "Did you mean 'auroc2'"),
+        ("confidence.auroc>=0.7", "confidence.auroc.low"),
+        ("confidence.auroc.lower>0", "confidence.auroc.low"),
+        ("confidence.signals.reproted.ece<1", "Did you mean 'signals.reported.ece'"),
+        ("steering.detection.low>0", "Choose from: confidence"),
+        ("confidence.verdict=priviledged", "Did you mean 'privileged'"),
+        ("confidence.verdict>no-signal", "no order"),
+        ("confidence.auroc2>=nan", "plain number"),
+        ("confidence.auroc2>=0,7", "plain number"),
+        ("confidence.auroc2!=high", "plain number"),
+        ("confidence.auroc2", "in quotes"),  # as the shell leaves it
+    ],
+)
+def test_a_name_that_does_not_exist_is_bad_input(refused, table, requirement, told):
+    assert told in refused("check", table, "--require", requirement)
+
+
+@pytest.mark.parametrize("requirement", ["steering.detcetion.low>0", "belief.verdict=privileged", "steering=good"])
+def test_an_audit_refuses_it_before_loading_the_model(refused, tmp_path, requirement):
+    assert "--require" in refused(
+        "audit", "./absent", "--only", "steering", "--out", tmp_path, "--require", requirement
+    )
+
+
+def test_every_model_of_a_table_must_meet_it(table):
+    rows = pd.read_csv(table).assign(model=["good", "bad"] * 300)
+    rows["confidence"] = rows["confidence"].where(rows["model"] == "good", rows["observer"])
+    with pytest.raises(ic.RunError, match=r"as it is 0\.\d+ for bad\.$") as caught:
+        ic.check(rows, by="model", require="auroc2>=0.7")
+    assert len(caught.value.outcome.findings) == 2
+
+
+def test_an_audit_keeps_its_report_and_a_skipped_paradigm_never_passes(cli, tmp_path):
+    subject = type("Served", (Writer,), {"abilities": frozenset({"probabilities", "generation"})})()
+    with pytest.raises(ic.RunError, match="missing"):
+        ic.audit(subject, ["temperature", "steering"], out=tmp_path, require=["steering!=no-signal"])
+    codes = [cli("report", tmp_path, "--require", f"temperature.auroc>{least}")[0] for least in (0.5, 0.999)]
+    assert codes == [0, 3]
