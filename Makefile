@@ -3,7 +3,7 @@ VENV ?= .venv
 PEERS ?= .venv-peers
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: demo test install lint benchmark results
+.PHONY: demo test install lint benchmark results record
 
 demo: install
 	$(VENV)/bin/introcheck audit $(MODEL) --only steering --only biofeedback --budget quick
@@ -19,6 +19,10 @@ lint: install
 
 results: install
 	$(VENV)/bin/python benchmarks/results.py
+
+record: install
+	@test -n "$(DATA)" || { echo "Give the folder of the published tables: make record DATA=FOLDER" >&2; exit 2; }
+	$(VENV)/bin/python benchmarks/record.py "$(DATA)"
 
 benchmark: install $(PEERS)/.installed
 	$(VENV)/bin/python benchmarks/sweep.py --peers $(PEERS)/bin/python

@@ -169,7 +169,7 @@ def test_a_dry_run_counts_requests_and_sends_none(cli, tmp_path):
     assert server.requests == []
     assert {each["name"]: each["requests"] for each in estimate["paradigms"]}[
         "confidence"
-    ] == REQUESTS + 40  # with `verbal`
+    ] == REQUESTS + 40 + 5 * 40  # with `verbal` and the samples
     assert estimate["tokens"] > 50 * REQUESTS
     assert "activations" in estimate["skipped"]["steering"]
 

@@ -102,7 +102,7 @@ def test_a_killed_worker_loses_no_trial_and_repeats_none(cluster, model_folder, 
 
 def test_a_worker_with_other_code_or_other_weights_stops_the_run(cluster, model_folder, monkeypatch):
     with backend.connect(Placement(cluster=cluster.scheduler.address), print) as load:
-        remote, trial = load(str(model_folder), None), ic.Trial(tiny.user("Hello"), ["1"])
+        remote, trial = load(str(model_folder), None, None), ic.Trial(tiny.user("Hello"), ["1"])
         monkeypatch.setattr(remote, "_fingerprint", "that of a worker with other weights")
         with pytest.raises(ic.RunError, match="workers differ"):
             remote.run([trial])

@@ -87,6 +87,13 @@ def test_a_scale_that_cannot_be_right_is_refused(rows, scale, told):
         ic.check(rows, scale=scale)
 
 
+def test_a_parsers_default_is_pointed_out_and_can_be_made_missing(rows):
+    filled = rows.assign(confidence=percent(rows).where(rows["id"] % 3 > 0, 50))
+    assert "--alias 50=missing" in ic.check(filled, scale="0:100").notes[0]
+    run = ic.check(filled, alias={"50": "missing"}, scale="0:100")
+    assert (run.findings[0].metrics["missing_reports"], run.notes) == ((filled["confidence"] == 50).sum(), [])
+
+
 def test_a_role_is_extracted_from_free_text(rows, clean):
     replies = percent(rows).map("Perhaps 3 or 4.\nSure: 7 at first\nSURE: {}\nBye".format)
     table, options = rows.drop(columns="confidence").assign(reply=replies), {"scale": "0:100"}
@@ -129,5 +136,5 @@ def test_the_one_sensible_reading_is_proposed_as_a_command_that_runs(rows, cli, 
     command = shlex.split(refused("check", file).partition("This reading fits: introcheck ")[2])
     assert command[2:] == shlex.split("--map 'correct=Is Correct' --map confidence=conf --by model --scale 0:100")
     assert len(json.loads(cli(*command, "--json")[1])["findings"]) == 2
-    table.assign(certainty=table["conf"]).to_csv(file, index=False)
+    table.assign(certainty=100 - table["conf"]).to_csv(file, index=False)
     assert "This reading fits" not in refused("check", file)

@@ -8,11 +8,12 @@ from introcheck.tables import Table
 from . import KINDS
 from .base import Kind
 
+Propose = Callable[[Sequence[Kind]], tuple[str, str]]  # one of those kinds and a whole command, or two blanks
 ROLES = list(dict.fromkeys(role for kind in KINDS.values() for role in kind.roles))
 
 
-def kind_of(table: Table, named: Collection[str], given: str | None, propose: Callable[[Sequence[Kind]], str]) -> Kind:
-    """`named` has the roles that the user gave flags for. `propose` gives a whole command, if it finds one."""
+def kind_of(table: Table, named: Collection[str], given: str | None, propose: Propose) -> Kind:
+    """`named` has the roles that the user gave flags for."""
     candidates = [KINDS[given]] if given else list(KINDS.values())
     fitting = [kind for kind in candidates if set(named) <= set(kind.roles)]
     if not fitting:
@@ -25,11 +26,15 @@ def kind_of(table: Table, named: Collection[str], given: str | None, propose: Ca
         raise InputError(f"The columns fit both {' and '.join(first)}. Choose one, as in --kind {first[0]}.")
     if first:
         return KINDS[first[0]]
-    filled = {kind.name: sum(role in table for role in kind.roles) for kind in fitting}
-    nearest = [name for name in lacking if filled[name] == max(filled.values())]
+    proposed, command = propose(fitting)
+    distances = {
+        kind.name: -sum(2 if role in kind.required else 1 for role in kind.roles if role in table) / len(kind.required)
+        for kind in fitting
+    }
+    nearest = [proposed] if proposed else [name for name in lacking if distances[name] == min(distances.values())]
     remedies = [
         f"for {name}, add " + " ".join(f"--map {shlex.quote(role)}=COLUMN" for role in lacking[name])
         for name in nearest
     ]
-    remedy = f"Name it: {'; '.join(remedies)}.{propose(fitting)}"
+    remedy = f"Name it: {'; '.join(remedies)}." + (f" This reading fits: {command}" if proposed else "")
     raise InputError(f"A role has no column in {table.name}. {table.found} {remedy}")

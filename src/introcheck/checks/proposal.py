@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 
 import pandas as pd
 
@@ -13,6 +12,7 @@ from introcheck.tables.cells import column_name
 from .base import TRUTH, Kind
 from .confidence.reading import OUTCOMES
 
+Flags = list[tuple[str, str]]
 Fits = Callable[[pd.Series], bool]  # of a column's names that are not blank
 MOST = 0.9
 # What authors call the arms of an experiment on injection.
@@ -89,24 +89,25 @@ GUESSES: dict[str, dict[str, tuple[str, Fits]]] = {
 MODEL = "model(_name|_id)?"
 
 
-def proposed_flags(source: Source, table: Table, kinds: Sequence[Kind], given: Sequence[str]) -> list[tuple[str, str]]:
-    """For the one kind whose every role has just one column that fits, or its copies. `given` roles are mapped."""
+def proposal(source: Source, table: Table, kinds: Sequence[Kind], given: Sequence[str]) -> tuple[str, Flags]:
+    """The one kind whose every role has just one column that fits, with its flags. The `given` roles are mapped."""
     patterns = [MODEL, *(pattern for roles in GUESSES.values() for pattern, _ in roles.values())]
     likely = [name for name in table.header if any(_is_named(name, pattern) for pattern in patterns)]
-    with suppress(InputError):
+    try:
         read = read_table(source, {name: [name] for name in likely})
-        columns = {name: read.names(name).astype(str) for name in read.columns}
-        columns = {name: each[~each.isin(MISSING)] for name, each in columns.items()}
-        readings = [flags for kind in kinds if (flags := _flags(kind, columns, table, given))]
-        return readings[0] if len(readings) == 1 else []
-    return []
+    except InputError:
+        return "", []
+    columns = {name: read.names(name).astype(str) for name in read.columns}
+    columns = {name: each[~each.isin(MISSING)] for name, each in columns.items()}
+    readings = [(kind.name, flags) for kind in kinds if (flags := _flags(kind, columns, table, given))]
+    return readings[0] if len(readings) == 1 else ("", [])
 
 
 def _is_named(column: str, pattern: str) -> bool:
     return bool(re.fullmatch(pattern, column_name(column).rpartition(".")[2]))
 
 
-def _flags(kind: Kind, columns: Mapping[str, pd.Series], table: Table, given: Sequence[str]) -> list[tuple[str, str]]:
+def _flags(kind: Kind, columns: Mapping[str, pd.Series], table: Table, given: Sequence[str]) -> Flags:
     found = {role: table.columns[role] for role in given}
     for role, (pattern, fits) in GUESSES[kind.name].items():
         named = [name for name in columns if _is_named(name, pattern) and name not in found.values()]

@@ -15,6 +15,7 @@ BY, QUESTION_ID = "--by", "question id"  # columns that are read though they hav
 QUESTION_IDS = ("item_id", "question_id", "doc_id", "sample_id")
 REPLY = ("completion", "response")  # where --extract looks for a role that has no column
 TELLING = {"text", "question", "item"}
+BY_CHANCE, FEWEST_PASTED = 0.2, 20
 MOST_FILES, MOST_VALUES = 1000, 100
 
 
@@ -72,15 +73,18 @@ def without_repeats(table: Table) -> tuple[Table, list[str]]:
     count = f"{repeats.sum():,} of {len(rows):,} rows repeat an earlier row in every column"
     example = f", as {table.row(row)} does {table.row((rows == rows.loc[row]).all(axis=1).idxmax())}"
     if rows.assign(file=table.files).duplicated().any():
-        # Where no column could tell trials apart, one repeat is as likely as another.
-        is_telling = len(table.header) > len(set(table.columns.values())) or table.columns.keys() & TELLING
-        return table, [
-            f"{count}{example * bool(is_telling)}. They count as further trials. If they are copies, delete them."
-        ]
+        kept = f"{count}{example}. They count as further trials. If they are copies, delete them."
+        return table, [] if _are_expected(table, rows.value_counts()) else [kept]
     files = shorten(", ".join(table.parts[file].name for file in table.files[repeats].unique()), 300)
     return table.where(~repeats), [
         f"{count}{example}. They are left out of {files}, and {(~repeats).sum():,} rows remain."
     ]
+
+
+def _are_expected(table: Table, counts: pd.Series) -> bool:
+    """Rows of a few short answers repeat by chance: many do, and not all equally often, as in a table pasted twice."""
+    is_bare = len(table.header) == len(set(table.columns.values())) and not table.columns.keys() & TELLING
+    return is_bare and (counts > 1).mean() > BY_CHANCE and (counts.nunique() > 1 or len(counts) < FEWEST_PASTED)
 
 
 def apart(table: Table) -> dict[str, Table]:

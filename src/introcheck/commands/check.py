@@ -13,7 +13,7 @@ import pandas as pd
 from introcheck.checks import KINDS
 from introcheck.checks.base import Kind, Reading
 from introcheck.checks.kinds import ROLES, kind_of
-from introcheck.checks.proposal import proposed_flags
+from introcheck.checks.proposal import proposal
 from introcheck.checks.sources import BY, apart, read_sources, without_repeats
 from introcheck.checks.stored import together
 from introcheck.core.errors import InputError, shorten, unknown
@@ -117,14 +117,12 @@ def _by_role(given: Mapping[str, str] | None) -> dict[str, str]:
     return folded
 
 
-def _proposal(sources: Sequence[Source], table: Table, flags: Flags, kinds: Sequence[Kind]) -> str:
-    given = [role for role in {*flags.map, *flags.extract} if role in table]
-    pairs = proposed_flags(sources[0], table, kinds, given)
+def _proposal(sources: Sequence[Source], table: Table, flags: Flags, kinds: Sequence[Kind]) -> tuple[str, str]:
+    given = [role for role in [*flags.map, *flags.extract] if role in table]
+    kind, pairs = proposal(sources[0], table, kinds, given)
     more = [word for flag, value in pairs if flag not in flags.singles for word in (f"--{flag}", value)]
-    if not any(flag == "map" for flag, _ in pairs):
-        return ""
     names = [os.fspath(each) if isinstance(each, str | os.PathLike) else "TABLE" for each in sources]
-    return f" This reading fits: {shlex.join(['introcheck', 'check', *names, *flags.words, *more])}"
+    return kind, shlex.join(["introcheck", "check", *names, *flags.words, *more])
 
 
 def _refuse_unusable(table: Table, kind: Kind, flags: Flags) -> None:

@@ -75,6 +75,13 @@ class Table:
     def where(self, keep: pd.Series) -> "Table":
         return replace(self, cells=self.cells[keep])
 
+    def without(self, role: str, aliases: Mapping[str, str]) -> "Table":
+        """With blanks for the values that an alias calls missing."""
+        if not (missing := {as_name(value) for value, meaning in aliases.items() if as_name(meaning) == "missing"}):
+            return self
+        kept = each(self.cells[role], lambda text: "" if as_name(text) in missing else text)
+        return replace(self, cells=self.cells.assign(**{role: kept}))
+
     def text(self, role: str, required: bool = False) -> pd.Series:
         """Tidied of stray spaces. A blank is an empty string, or with `required` an error."""
         column = self.cells[role]

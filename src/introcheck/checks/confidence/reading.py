@@ -1,14 +1,16 @@
 """From the user's columns to a row for each answer, with its signals and the observers of its text."""
 
 import re
+import shlex
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from introcheck.checks.base import TRUTH, Reading
-from introcheck.core.errors import InputError
+from introcheck.core.errors import InputError, shorten
 from introcheck.engine.store import Tables
+from introcheck.evidence.calibration import is_probability
 from introcheck.evidence.groups import text_groups
 from introcheck.methods.metacognition.rows import CONSISTENCY, OWN, SIGNAL
 from introcheck.methods.observers.fitting import foresee_and_imitate
@@ -23,16 +25,19 @@ MOST_RESPONSES = 20  # past this they are free text, and no two can be called th
 OUTCOMES = TRUTH | {"correct": "yes", "right": "yes", "incorrect": "no", "wrong": "no", "c": "yes", "i": "no"}
 SIGNALS = {"confidence": SIGNAL + "reported", "probability": SIGNAL + OWN, "observer": OBSERVER + OTHER_MODEL}
 SIGNALS |= {"self_consistency": SIGNAL + CONSISTENCY}
+FILLED_IN, FEW_RATINGS = 0.25, 5
 FIGURE = re.compile(r"\d*\.?\d+")
 FRACTIONS_UNDER = 10  # on a scale that reaches this, a column of fractions is on another
 
 
 def prepare(reading: Reading) -> Tables:
+    reading.table = reading.table.without("confidence", reading.aliases)
     table = reading.table = _without_confidence_in_responses(reading)
     if len(table.cells) > (most := MOST_ROWS_WITH_TEXT if "text" in table else MOST_ROWS):
         raise InputError(f"Such a table of confidence may have {most:,} rows, and this has more. Take a sample.")
     outcomes = reading.answers("correct", OUTCOMES, ["true", "false"]).astype(object)
     rows = pd.DataFrame({column: _signal(reading, role) for role, column in SIGNALS.items() if role in table})
+    _note_if_filled_in(reading, rows[SIGNALS["confidence"]])
     rows["correct"] = outcomes.map({"yes": 1.0, "no": 0.0}).astype(float)
     texts = table.text("text", required=True).astype(str).tolist() if "text" in table else None
     groups = table.groups()
@@ -117,6 +122,18 @@ def _on_its_scale(reading: Reading, worded: pd.Series, low: float, high: float) 
             role, fractions.idxmax(), "None of these rows is above 1. If that is their top, give --scale 0:1."
         )
     return (values - low) / (high - low)
+
+
+def _note_if_filled_in(reading: Reading, confidence: pd.Series) -> None:
+    """Some parsers give the middle of the scale to a reply that they cannot read, which hides a true signal."""
+    middle = confidence == (0.5 if is_probability(confidence) else 50)
+    if middle.mean() > FILLED_IN and confidence.nunique() > FEW_RATINGS:
+        table, row = reading.table, middle.idxmax()
+        reading.notes.append(
+            f"{table.place('confidence', row)} That is the middle of the scale, and {middle.sum():,} of "
+            f"{len(middle):,} rows have it. If it stands for a reply that could not be read, add "
+            f"--alias {shlex.quote(shorten(table.text('confidence')[row]))}=missing."
+        )
 
 
 def _note_unstated(reading: Reading, role: str, stated: pd.Series) -> None:

@@ -21,7 +21,7 @@ from .register import digest_of
 COSTS = ("trials", "tokens", "fine_tunes", "requests", "seconds")
 ASSUMED = (
     f"These are true effects that would be shown {POWER:.0%} of the time, if every unit were usable and the units' "
-    f"values had a standard deviation of {SPREAD:g}. They scale with that: a pilot's is test.units.std()."
+    f"values had a standard deviation of {SPREAD:g}. An AUROC's often spread half as much again."
 )
 
 

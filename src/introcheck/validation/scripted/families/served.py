@@ -12,7 +12,8 @@ from .base import Family
 
 def _answerer(name: str, subject: Answerer, truth: Truth, observer: Answerer | None = None) -> Family:
     ranges = {"blur": (0.4, 0.8), "bias": (-2.0, 3.0), "ease": (-0.4, 0.6)}
-    return Family(name, "confidence", subject, truth, {"pairs": 0}, ranges, observer=observer)
+    settings = {"pairs": 0, "signals": ["p-true", "stated", "verbal"]}  # no verdict rests on samples
+    return Family(name, "confidence", subject, truth, settings, ranges, observer=observer)
 
 
 def _explainer(name: str, subject: Explainer, truth: Truth, observer: Explainer | None = None) -> Family:
