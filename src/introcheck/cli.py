@@ -1,5 +1,6 @@
 """The command's verbs and flags. Each verb imports what it needs, so that --help answers at once."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -20,7 +21,7 @@ app = typer.Typer(
 )
 Json = Annotated[bool, Option("--json", help="Print JSON in place of the table.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A hub name or a folder.")]
-Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1, mps or auto.")]
+Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1, cuda:0,1, mps or auto.")]
 Dtype = Annotated[str | None, Option(metavar="T", help="float32, bfloat16 or float16.")]
 Run = Annotated[Path, Argument(metavar="DIR", help="The run folder that holds the trained reader.")]
 Moved = Annotated[str | None, Option("--model", metavar="MODEL", help="The audited model, if it has moved.")]
@@ -53,6 +54,7 @@ def audit(
     workers: Annotated[
         int | None, Option(metavar="N", help="Local workers, one to a GPU; or requests at once.")
     ] = None,
+    gpus_per_worker: Annotated[int | None, Option(metavar="N", help="Spread each worker's model over N GPUs.")] = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask scheduler's workers.")] = None,
     base_url: Annotated[str | None, Option(metavar="URL", help="MODEL is on this OpenAI-compatible server.")] = None,
     system: Annotated[Path | None, Option(metavar="FILE", help="The deployment's system prompt.")] = None,
@@ -300,6 +302,15 @@ def _pairs(flag: str, form: str, given: list[str] | None) -> dict[str, str]:
 def main(arguments: list[str] | None = None) -> int:
     """Exit 0 whatever the verdict, 2 for bad input, 1 for a failed run, and 3 if --require is not met."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if "TORCHELASTIC_RUN_ID" in os.environ:  # looked at here first, so that --help imports nothing
+        from introcheck.backends.parallel.leading import together, under_torchrun
+
+        if under_torchrun():
+            return together(lambda: _run(arguments))
+    return _run(arguments)
+
+
+def _run(arguments: list[str]) -> int:
     try:
         return int(app(arguments or ["--help"], prog_name="introcheck", standalone_mode=False) or 0)
     except typer.TyperException as error:

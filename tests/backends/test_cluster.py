@@ -33,7 +33,6 @@ def cluster():
 
 @pytest.fixture
 def small_shards(monkeypatch):
-    monkeypatch.setattr(shards, "SMALLEST_SHARD", 4)
     monkeypatch.setattr(shards, "LARGEST_SHARD", 12)
 
 

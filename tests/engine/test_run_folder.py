@@ -74,7 +74,6 @@ def test_a_failed_resume_loses_nothing_even_with_other_shard_sizes(finished, sub
             with pytest.raises(KeyboardInterrupt):
                 audit(subject, tmp_path)
     kept = len(pd.read_parquet(tmp_path / "trials"))
-    monkeypatch.setattr("introcheck.engine.shards.SMALLEST_SHARD", 10)
     monkeypatch.setattr("introcheck.engine.shards.LARGEST_SHARD", 20)
     resumed = audit(subject, tmp_path)
     assert 0 < kept == finished.computed - resumed.computed

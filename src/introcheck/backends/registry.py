@@ -11,6 +11,7 @@ from introcheck.core.errors import InputError
 from introcheck.core.options import Location
 from introcheck.core.subjects import Subject
 from introcheck.core.trials import Array
+from .parallel.leading import is_leading
 
 Loader = Callable[[str, str | None, str | None], Subject]  # of a model, its adapter and its revision, by their names
 Announce = Callable[[str], None]
@@ -26,6 +27,7 @@ class Placement:
     dtype: str | None = None
     workers: int | None = None
     cluster: str | None = None
+    gpus_per_worker: int | None = None
     base_url: str | None = None
 
     def __post_init__(self) -> None:
@@ -33,9 +35,20 @@ class Placement:
             raise InputError("--workers starts a cluster and --cluster joins one. Give only one of them.")
         if self.cluster is not None and not self.cluster.strip():
             raise InputError("--cluster is empty. Give the scheduler's address, as tcp://HOST:PORT.")
-        for flag in ("adapter", "revision", "device", "dtype", "cluster") if self.base_url is not None else ():
+        for flag in (
+            ("adapter", "revision", "device", "dtype", "cluster", "gpus_per_worker")
+            if self.base_url is not None
+            else ()
+        ):
             if getattr(self, flag) is not None:
-                raise InputError(f"--{flag} cannot apply to a model that a server runs. Leave it out, or --base-url.")
+                named = flag.replace("_", "-")
+                raise InputError(f"--{named} cannot apply to a model that a server runs. Leave it out, or --base-url.")
+        if self.gpus_per_worker is not None and (type(self.gpus_per_worker) is not int or self.gpus_per_worker < 1):
+            raise InputError(f"--gpus-per-worker takes a whole number from 1 up, not {self.gpus_per_worker!r}.")
+        if self.gpus_per_worker and self.device not in (None, "cuda", "auto"):
+            raise InputError(
+                f"--gpus-per-worker chooses the GPUs, so --device {self.device} cannot apply. Leave it out."
+            )
 
 
 class Backend(Protocol):
@@ -51,7 +64,8 @@ class Backend(Protocol):
 # By package, when each applies. The first that does is used.
 BACKENDS: dict[str, Callable[[Placement], bool]] = {
     "api": lambda placement: placement.base_url is not None,
-    "cluster": lambda placement: placement.workers is not None or placement.cluster is not None,
+    "cluster": lambda placement: (placement.workers, placement.cluster, placement.gpus_per_worker) != (None,) * 3,
+    "parallel": lambda placement: is_leading() and placement.device in (None, "auto", "cpu", "cuda"),
     "hf": lambda _: True,
 }
 

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from introcheck.backends.parallel.leading import is_leading, together, under_torchrun
 from introcheck.backends.registry import opened_subjects
 from introcheck.core.errors import CannotJudge, Halt, InputError, OnlyThinks, RunError, as_ours
 from introcheck.core.files import write_atomically
@@ -58,6 +59,7 @@ def audit(
     judge: Subject | Location | None = None,
     judge_url: str | None = None,
     revision: str | None = None,
+    gpus_per_worker: int | None = None,
     max_tokens: int | None = None,
     require: Iterable[str] | str | None = None,
 ) -> Outcome:
@@ -75,12 +77,15 @@ def audit(
     `system` is a file with the system prompt. With `thinking` on, the model thinks first, and with `reply_tokens` it
     writes a reply of up to that length before its answer is read. `request` has more fields for a server.
     `judge` is a model that also labels free text, at hand or at `judge_url`.
+    `gpus_per_worker` spreads each worker's model. Under torchrun, `device="auto"` slices it between the processes.
     `max_tokens` stops the run before servers have charged it more.
     If a paradigm fails, the others still run, and the error that is then raised has their `outcome`. So has the error
     that is raised if the findings do not meet all that `require` asks.
     """
     options = AuditOptions(**locals())
-    return options.gate.enforced(run_audit(options).raise_if_failed())
+    over_ranks = under_torchrun() and device == "auto" and not is_leading()
+    outcome = together(partial(run_audit, options)) if over_ranks else run_audit(options)
+    return options.gate.enforced(outcome.raise_if_failed())
 
 
 def run_audit(options: AuditOptions) -> Outcome:
@@ -96,7 +101,7 @@ def opened_models(options: AuditOptions) -> Iterator[tuple[Subject, Subject | No
         raise InputError(f"No paradigm in this run uses an observer. Add {users} with --only, or leave it out.")
     with opened_subjects(options.subject, options.observer, options, partial(_announce, options)) as subjects:
         url = options.judge_url or (options.base_url if options.judge else None)
-        yield *subjects, open_judge(options.judge, url, options.device)
+        yield *subjects, open_judge(options.judge, url, None if is_leading() else options.device)
 
 
 def audit_opened(options: AuditOptions, subject: Subject, observer: Subject | None, judge: Subject | None) -> Outcome:

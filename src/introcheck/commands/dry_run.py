@@ -8,7 +8,7 @@ from operator import add
 from introcheck.backends.registry import Placement, backend_for
 from introcheck.core.errors import CannotJudge, InputError, TooLong, first_line
 from introcheck.core.files import as_json
-from introcheck.core.subjects import ACTIVATIONS, TRAINING, Subject
+from introcheck.core.subjects import ACTIVATIONS, TRAINING, DrySubject, Memory, Subject
 from introcheck.engine.dry_run import Estimate, estimate_cost
 from introcheck.engine.growth import Growth, Size
 from introcheck.engine.lab import Lab, LabContext
@@ -24,6 +24,7 @@ class DryRun:
     estimates: dict[str, Estimate] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # the others, with the reason
     sizes: dict[str, list[Size]] = field(default_factory=dict)  # the settings that count each one's units
+    memory: Memory | None = None  # of the subject and the observer together
     warnings: list[str] = field(default_factory=list)
 
 
@@ -61,6 +62,11 @@ def dry_run(options: AuditOptions, subject: Subject, observer: Subject | None) -
         found.paradigms.append(paradigm)
     if refusals and not found.paradigms:
         raise refusals[0]
+    needs = [
+        need for each in (context.subject, context.observer) if isinstance(each, DrySubject) and (need := each.memory())
+    ]
+    if needs and needs[0].available and not options.cluster:
+        found.memory = Memory(sum(each.weights for each in needs), max(each.work for each in needs), needs[0].available)
     return found
 
 
@@ -94,6 +100,12 @@ def dry_run_by_name(options: AuditOptions) -> tuple[Subject, DryRun]:
     return subject, dry_run(options, subject, observer)
 
 
+def memory_in_words(memory: Memory) -> str:
+    weights, work, available = (f"{each / 1e9:,.1f} GB" for each in memory)
+    verdict = "It should fit." if memory.fits else "It will not fit. Use --dtype bfloat16, --device auto or more GPUs."
+    return f"The weights take {weights}, and the largest trial about {work} more, of the {available} here. {verdict}"
+
+
 def show_estimate(options: AuditOptions, json: bool) -> None:
     model, (subject, found) = str(options.subject), dry_run_by_name(options)
     for warning in found.warnings:
@@ -101,9 +113,12 @@ def show_estimate(options: AuditOptions, json: bool) -> None:
     keys = ["trials", "tokens", *(["requests", "requests_if_sampled"] if subject.served else ["fine_tunes", "seconds"])]
     rows = {name: {key: round(getattr(estimate, key), 1) for key in keys} for name, estimate in found.estimates.items()}
     total = {key: sum(getattr(estimate, key) for estimate in found.estimates.values()) for key in keys}
+    memory = found.memory and found.memory._asdict() | {"fits": found.memory.fits}
     if json:
         paradigms = [{"name": name, **row} for name, row in rows.items()]
-        sys.stdout.write(as_json({"subject": model, "paradigms": paradigms, **total, "skipped": found.skipped}))
+        sys.stdout.write(
+            as_json({"subject": model, "paradigms": paradigms, **total, "skipped": found.skipped, "memory": memory})
+        )
         return
     titles = {"seconds": "estimated time", "fine_tunes": "fine-tunes"}
     show_table(
@@ -115,6 +130,8 @@ def show_estimate(options: AuditOptions, json: bool) -> None:
     )
     for name, reason in found.skipped.items():
         say(f"{name} would be skipped. {reason}")
+    if found.memory:
+        say(memory_in_words(found.memory))
     if options.deployment.replying.tokens:
         say("These are upper bounds, in which every reply takes all of --reply-tokens.")
     if options.judge:

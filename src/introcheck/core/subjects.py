@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .usage import Ledger
 
 PROBABILITIES, GENERATION, ACTIVATIONS = "probabilities", "generation", "activations"
 PARTS, TRAINING = "attention heads", "training"
+USABLE = 0.95  # of a device's memory
 
 
 class Subject(ABC):
@@ -25,7 +26,8 @@ class Subject(ABC):
     width: int
     n_heads: int = 0  # in a block, where the subject has PARTS
     abilities: frozenset[str] = frozenset({PROBABILITIES, GENERATION, ACTIVATIONS})
-    at_once = 1  # how many fine-tunes it can work on
+    at_once = 1  # how many shards or fine-tunes it can work on
+    pace = 0.0  # the seconds that a token usually takes on such a device, if that is known
     served = False  # by someone's API, in which case nothing else may be fetched from the network
 
     @abstractmethod
@@ -77,6 +79,18 @@ class Subject(ABC):
         raise NotImplementedError
 
 
+class Memory(NamedTuple):
+    """In bytes. `work` is for a batch of one, since larger ones halve until they fit."""
+
+    weights: float
+    work: float
+    available: float
+
+    @property
+    def fits(self) -> bool:
+        return self.weights + self.work < USABLE * self.available
+
+
 class DrySubject(Subject):
     """Checks and counts trials as the real subject would, and answers with noise of the right shape."""
 
@@ -86,6 +100,10 @@ class DrySubject(Subject):
 
     def fingerprint(self) -> str:
         return "dry"
+
+    def memory(self) -> Memory | None:
+        """For the trials and fine-tunes so far, if it would run on this machine."""
+        return None
 
     def adapted(self, folder: Path) -> Subject:
         return _AdaptedDrySubject(self, folder.name)
@@ -123,6 +141,7 @@ class _AdaptedDrySubject(Subject):
     def __init__(self, base: Subject, key: str) -> None:
         self._base, self._key = base, key
         self.name, self.n_layers, self.width, self.n_heads = base.name, base.n_layers, base.width, base.n_heads
+        self.pace = base.pace
 
     def run(self, trials: Sequence[Trial]) -> list[Result]:
         return self._base.run(trials)

@@ -29,7 +29,7 @@ from .deployment import AS_IT_COMES, Deployment
 from .first_replies import FIRST, FIRST_AT_HAND, check_first_replies, notes_on
 from .growth import Growth
 from .keys import digest, training_key, trial_key
-from .shards import LONG_REPLIES, even_shards, shards_of
+from .shards import shards_of
 from .store import RunFolder, Transcript, transcript
 
 Prompts = Mapping[str, Any]
@@ -157,8 +157,7 @@ class Lab:
             first = list(waiting)[: FIRST if subject.served else FIRST_AT_HAND]
             results |= self._answers(subject, stage, [first], unique)
             waiting = {key: prompt for key, prompt in waiting.items() if key not in first}
-        shards = even_shards(waiting, LONG_REPLIES) if is_long and not subject.served else shards_of(waiting)
-        results |= self._answers(subject, stage, shards, unique)
+        results |= self._answers(subject, stage, shards_of(waiting, unique, subject), unique)
         self.notes.update(note for key, each in results.items() for note in (*each.notes, *notes_on(unique[key], each)))
 
         columns = _columns(asked, keys, [_without_bounds(results[key]) for key in keys])

@@ -47,6 +47,7 @@ def _opening(finding: Finding, about: About, record: Mapping[str, Any]) -> str:
         return f"We analysed a table of {subject['rows']:,} rows with {tool}, with seed {entry['seed']}."
     details = [f"{name} {subject[name]}" for name in ("revision", "adapter") if subject.get(name)]
     details += [subject["dtype"]] if subject.get("dtype") else []
+    details += [f"quantised by {subject['quantisation']}"] if subject.get("quantisation") else []
     model = subject["name"] + (f" ({', '.join(details)})" if details else "")
     source = f" ({about.cited})" if about.cited else ""
     return f"We tested {model} with the {finding.paradigm} paradigm{source} of {tool}, with seed {entry['seed']}."

@@ -23,6 +23,7 @@ class RemoteSubject(Subject):
         self.n_layers, self.width, self.n_heads = outline.n_layers, outline.width, outline.n_heads
         self._fingerprint = ""
         ((_, described),) = self._on_workers([worker.describe])
+        self.pace = described.pop("pace")
         self._described = described | {"name": self.name, "adapter": adapter}
 
     def run(self, trials: Sequence[Trial]) -> list[Result]:

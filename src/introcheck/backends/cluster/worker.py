@@ -28,7 +28,8 @@ class Origin:
     model: str
     device: str | None
     dtype: str | None
-    own_gpu: bool = False  # the one with the worker's number
+    gpus: int = 0  # that a worker takes
+    shares_machine: bool = False  # then the worker's number says which
     threads: int | None = None
     adapters: tuple[str, ...] = ()  # the names under which the scheduler holds their files, in the order put on
     revision: str | None = None
@@ -56,7 +57,7 @@ def serve(code: str, origin: Origin, fingerprint: str | None, work: Callable[[Su
 
 
 def describe(subject: Subject) -> dict[str, Any]:
-    return subject.describe()
+    return subject.describe() | {"pace": subject.pace}
 
 
 def answer(trials: Sequence[Trial], subject: Subject) -> list[Result]:
@@ -92,12 +93,13 @@ def _subject(origin: Origin) -> tuple[Subject, str]:
 
 
 def _load(origin: Origin) -> Subject:
-    from introcheck.backends.hf.devices import use_threads
+    from introcheck.backends.hf.devices import gpu_names, use_threads
     from introcheck.backends.hf.loading import load_model
 
     if origin.threads:
         use_threads(origin.threads)
-    device = f"cuda:{get_worker().name}" if origin.own_gpu else origin.device
+    first = origin.gpus * int(get_worker().name) if origin.gpus and origin.shares_machine else 0
+    device = gpu_names(first, origin.gpus) if origin.gpus else origin.device
     return load_model(origin.model, device=device, dtype=origin.dtype, revision=origin.revision)
 
 

@@ -87,8 +87,8 @@ def with_adapter(network: Any, adapter: str) -> Any:
             warnings.filterwarnings("error", message=".*missing adapter keys")
             warnings.filterwarnings("ignore", message=".*lora_bias=True")  # it only rules out merging
             if name == FIRST:
-                return PeftModel.from_pretrained(network, adapter)
-            if missing := network.load_adapter(adapter, name).missing_keys:
+                return PeftModel.from_pretrained(network, adapter, torch_device="cpu")  # not the first GPU
+            if missing := network.load_adapter(adapter, name, torch_device="cpu").missing_keys:
                 raise ValueError(f"it lacks {missing[0]}")
             return also_active(network, name)
     except Exception as error:

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -11,7 +12,9 @@ from torch import nn
 
 from introcheck.core.errors import InputError
 from introcheck.core.subjects import PARTS, TRAINING, Subject
+from .devices import USUAL_GPU_RATE, USUAL_RATES
 from .executor.rows import NEVER, HookPoint, Shape
+from .ranks import ranks_of
 
 MLP_NAMES = ("mlp", "feed_forward", "block_sparse_moe", "ffn", "fc2")
 # The maps that write a block's attention, and its MLP, into the hidden state.
@@ -34,6 +37,15 @@ class Anatomy:
     arguments: frozenset[str]  # of the forward pass
     stop_tokens: frozenset[int]
     stable_length: int  # past this, positions are encoded by the sequence's length, so nothing is shared
+    ranks: int = 1  # the processes that each hold a slice of its weights
+
+    def pace_on(self, device: torch.device) -> float:
+        """The seconds that a token usually takes on such a device."""
+        return 2 * self.block_weights / USUAL_RATES.get(device.type, USUAL_GPU_RATE) / self.ranks
+
+    @cached_property
+    def block_weights(self) -> int:
+        return sum(weight.numel() for block in self.blocks for weight in block.parameters())
 
     def mlp_projection(self, layer: int) -> nn.Module:
         if not (found := _named(self.blocks[layer], MLP_OUTPUT)):
@@ -66,7 +78,8 @@ def dissect(model: Any, eos_token: int | None) -> Anatomy:
     ends = getattr(getattr(base, "generation_config", None), "eos_token_id", None)
     ends = [eos_token, *(ends if isinstance(ends, list) else [ends])]
     blocks = _blocks(base, config.num_hidden_layers)
-    hook_points = _hook_points(blocks)
+    ranks = ranks_of(base)
+    hook_points = _hook_points(blocks) if ranks == 1 else {}  # a rank sees only its own heads
     return Anatomy(
         model=model,
         blocks=blocks,
@@ -83,11 +96,14 @@ def dissect(model: Any, eos_token: int | None) -> Anatomy:
         arguments=frozenset(inspect.signature(type(base).forward).parameters),
         stop_tokens=frozenset(token for token in ends if token is not None),
         stable_length=_stable_length(config),
+        ranks=ranks,
     )
 
 
 def abilities_of(anatomy: Anatomy) -> frozenset[str]:
-    return Subject.abilities | {TRAINING} | ({PARTS} if anatomy.hook_points else set())
+    return Subject.abilities | {
+        name for name, has in ((TRAINING, anatomy.ranks == 1), (PARTS, anatomy.hook_points)) if has
+    }
 
 
 def _invocation(model: Any) -> tuple[int, ...]:

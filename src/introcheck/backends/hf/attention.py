@@ -9,6 +9,7 @@ from introcheck.core.trials import Array, Result, Trial
 from .anatomy import Anatomy
 from .chat import Chat, Prompt
 from .executor.rows import Compiled
+from .ranks import mean_over_ranks
 
 
 def read_attention(anatomy: Anatomy, chat: Chat, trials: Sequence[Trial]) -> list[Result]:
@@ -25,11 +26,12 @@ def read_attention(anatomy: Anatomy, chat: Chat, trials: Sequence[Trial]) -> lis
 def _result(anatomy: Anatomy, compiled: Compiled) -> Result:
     prompt, trial = compiled.prompt, compiled.trial
     ids = torch.tensor([prompt.ids], device=anatomy.device)
-    narrowed = {"logits_to_keep": torch.tensor([-1])} if "logits_to_keep" in anatomy.arguments else {}
+    narrowed = {"logits_to_keep": 1} if "logits_to_keep" in anatomy.arguments else {}
     adapter = anatomy.adapter_arguments([len(prompt.ids) - compiled.adapter_from])
     output = anatomy.model(input_ids=ids, use_cache=False, output_attentions=True, **narrowed, **adapter)
     blocks = [each for each in getattr(output, "attentions", None) or () if each is not None and each.ndim == 4]
-    weights = [each[0, :, -1, -ids.shape[1] :].float().mean(dim=0).cpu().numpy() for each in blocks]
+    means = [each[0, :, -1, -ids.shape[1] :].float().mean(dim=0) for each in blocks]
+    weights = [(mean_over_ranks(each) if anatomy.ranks > 1 else each).cpu().numpy() for each in means]
     by_token = np.mean(weights, axis=0) if weights else np.zeros(ids.shape[1])  # a recurrent model has none
     states = tuple(_by_character(prompt, by_token, each.span or "", each.after) for each in trial.captures)
     return Result(np.empty(0), states=states, prompt=prompt.text, notes=prompt.notes)

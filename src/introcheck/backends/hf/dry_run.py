@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from introcheck.core.subjects import DrySubject
+from introcheck.core.subjects import DrySubject, Memory
 from introcheck.core.training import OnStep, TrainingRun
 from introcheck.core.trials import Result, Trial
 from .anatomy import Anatomy, abilities_of
@@ -19,18 +19,22 @@ from .executor.plan import limits_for, plan, work
 from .executor.rows import Row
 from .gradients import prefix_rows
 from .patching.donors import Job
+from .quantisation import bits_of
 from .training.examples import example_rows
 
 TIMING_SECONDS, MOST_TIMINGS = 0.3, 50
 SAMPLED_EXAMPLES = 64
+KEPT_OF_A_BLOCK, COPIES_OF_A_PREFIX = 32, 4  # the first in widths for each token
 BACKWARD = 2.0  # the cost of a block's backward pass, as a multiple of its forward one
 
 
 class DryModelSubject(DrySubject):
-    def __init__(self, anatomy: Anatomy, chat: Chat, name: str, device: torch.device) -> None:
+    def __init__(self, anatomy: Anatomy, chat: Chat, name: str, device: torch.device, available: int = 0) -> None:
         self._anatomy, self._chat, self._device, self.name = anatomy, chat, device, name
         self.n_layers, self.width = anatomy.shape.n_layers, anatomy.shape.width
         self.n_heads, self.abilities = anatomy.shape.n_heads, abilities_of(anatomy)
+        self.pace, self._available = anatomy.pace_on(device), available
+        self._longest = self._longest_with_gradients = 0  # in tokens
         self._noise = np.random.default_rng(0)
 
     def run(self, trials: Sequence[Trial]) -> list[Result]:
@@ -61,12 +65,29 @@ class DryModelSubject(DrySubject):
 
     def _shared(self, rows: Sequence[Row]) -> float:
         limits = limits_for(self._device.type)
+        self._longest = max([self._longest, *(len(row.tokens) + row.max_new_tokens for row in rows)])
         return work(plan(rows, self.n_layers, limits), self.n_layers, limits)
 
     def _with_gradients(self, rows: Sequence[Row], depth: float) -> float:
         """`depth` is the share of the blocks that the gradients go back through."""
         live = sum(len(row.tokens) - row.frozen for row in rows)
+        self._longest_with_gradients = max(
+            [self._longest_with_gradients, *(len(row.tokens) - row.frozen for row in rows)]
+        )
         return self._shared(prefix_rows(rows)) + live * (1 + BACKWARD * depth)
+
+    def memory(self) -> Memory:
+        """From the shapes alone: keys and values, one block's activations, and for gradients every block's."""
+        model, anatomy = self._anatomy.model, self._anatomy
+        size, config = model.dtype.itemsize, model.config.get_text_config()
+        saved = anatomy.block_weights * (size - (bits_of(model.config) or 8 * size) / 8)
+        heads = config.num_attention_heads if hasattr(config, "num_attention_heads") else 1
+        cached = 2 * self.n_layers * self.width * (getattr(config, "num_key_value_heads", None) or heads) / heads
+        block = KEPT_OF_A_BLOCK * self.width
+        tokens = (
+            self._longest * (COPIES_OF_A_PREFIX * cached + block) + self._longest_with_gradients * self.n_layers * block
+        )
+        return Memory(model.num_parameters() * size - saved, tokens * size, self._available)
 
     def render(self, trial: Trial) -> str:
         return self._chat.text(trial)
@@ -74,7 +95,6 @@ class DryModelSubject(DrySubject):
     @cached_property
     def seconds_per_token(self) -> float:
         """From the blocks' arithmetic and the rate of one matrix product of their width."""
-        weights = sum(weight.numel() for block in self._anatomy.blocks for weight in block.parameters())
         ones = partial(torch.ones, dtype=self._anatomy.model.dtype, device=self._device)
         left, right = ones(limits_for(self._device.type).batch, self.width), ones(self.width, self.width)
         timings: list[float] = []
@@ -84,4 +104,4 @@ class DryModelSubject(DrySubject):
             timings.append(time.perf_counter() - started)
         per_weight = min(timings) / (left.numel() * self.width)
         attention_and_rest = 1.6
-        return weights * per_weight * attention_and_rest
+        return self._anatomy.block_weights * per_weight * attention_and_rest

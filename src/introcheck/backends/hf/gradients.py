@@ -17,6 +17,7 @@ from .executor.plan import Fork, Segment, limits_for, plan
 from .executor.rows import Row
 from .executor.selfcheck import tolerance_of
 from .hooks import Hooks
+from .memory import is_out_of_memory
 
 Tokens = tuple[int, ...]
 
@@ -41,6 +42,7 @@ class Differentiable:
     def __init__(self, anatomy: Anatomy, rows: Sequence[Row]) -> None:
         self._anatomy = anatomy
         self._pieces: dict[Tokens, list[Tensor]] = {}  # each [layer, keys or values, head, token, dimension]
+        self._devices: list[torch.device] = []  # of each block. The pieces are all on the first
         self.shares = False
         if all(row.frozen and len(row.tokens) <= anatomy.stable_length for row in rows):
             with torch.no_grad():
@@ -72,6 +74,7 @@ class Differentiable:
             (i, token) for i, tokens in enumerate(t for row in rows for t in row.scores.values()) for token in tokens
         ]
         hooks.narrow_head(*map(list, zip(*places, strict=True)))
+        hooks.exact_logits(token for _, token in wanted)
         arguments: dict[str, Any] = {"use_cache": False}
         if self.shares:  # prefixes are padded on the left, so that distances between tokens stay
             begins = torch.tensor(starts, device=self._anatomy.device)[:, None]
@@ -92,8 +95,11 @@ class Differentiable:
         return self._anatomy.model(input_ids=torch.tensor(ids, device=self._anatomy.device), **arguments)
 
     def _sharing_is_exact(self, rows: list[Row]) -> bool:
-        with self.hooks(rows) as hooks:
-            whole = self.logprobs(rows, hooks)
+        wholes = []
+        for row in rows:  # one at a time, since this must fit wherever a batch of one does
+            with self.hooks([row]) as hooks:
+                wholes.append(self.logprobs([row], hooks))
+        whole = torch.cat(wholes)
         try:
             self.shares = True
             self._store(rows)
@@ -101,6 +107,8 @@ class Differentiable:
                 gap = (self.logprobs(rows, hooks) - whole).abs().max()
             return bool(gap <= tolerance_of(self._anatomy) * max(whole.abs().max().item(), 5))
         except Exception as error:  # an unknown architecture can fail in any way
+            if is_out_of_memory(error):
+                raise
             _warn_once(
                 f"Gradients take a slower exact path, since this model cannot share a prefix: {first_line(error)}."
             )
@@ -125,15 +133,10 @@ class Differentiable:
             hooks.narrow_head([], [])
             arguments = {self._anatomy.cache_argument: cache, "use_cache": True}
             self._forward([segment.path for segment in segments], [start] * len(segments), stop - start, **arguments)
-        return cache, [
-            torch.stack(
-                [
-                    torch.stack([part[index, :, start : segment.stop] for part in (layer.keys, layer.values)])
-                    for layer in cache.layers
-                ]
-            )
-            for index, segment in enumerate(segments)
-        ]
+        self._devices = [layer.keys.device for layer in cache.layers]
+        pairs = (torch.stack([part[:, :, start:] for part in (layer.keys, layer.values)]) for layer in cache.layers)
+        new = torch.stack([pair.to(self._devices[0]) for pair in pairs])
+        return cache, [new[:, :, index, :, : segment.stop - start].clone() for index, segment in enumerate(segments)]
 
     def _cache(self, rows: Sequence[Row]) -> DynamicCache:
         longest = max(row.frozen for row in rows)
@@ -144,6 +147,6 @@ class Differentiable:
             whole = torch.cat(self._pieces[row.tokens[: row.frozen]], dim=3)
             padded[:, :, index, :, longest - row.frozen :] = whole[..., : row.frozen, :]
         cache = DynamicCache()
-        for layer, (keys, values) in enumerate(padded):
-            cache.update(keys, values, layer)
+        for layer, device in enumerate(self._devices):
+            cache.update(*padded[layer].to(device), layer)
         return cache

@@ -1,8 +1,9 @@
 """Every hook and replaced `forward` that is ever put on a model. All are gone when the `with` block ends."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -12,6 +13,7 @@ from introcheck.core.errors import InputError
 from introcheck.core.trials import Ablate, Edit, Replace, Scale, Turn
 from .anatomy import Anatomy
 from .executor.rows import EMBEDDING, HookPoint, Overwrite, Placed, Row, Tap
+from .head import in_float32, is_rounding
 
 Site = int | HookPoint  # a block's output, or a place inside it
 
@@ -52,6 +54,19 @@ def evaluating(model: nn.Module) -> Iterator[None]:
     finally:
         for module in training:
             module.training = True
+
+
+@contextmanager
+def frozen(model: nn.Module) -> Iterator[None]:
+    """A weight that could take a gradient makes its layer keep its input."""
+    free = [weight for weight in model.parameters() if weight.requires_grad]
+    try:
+        for weight in free:
+            weight.requires_grad_(False)
+        yield
+    finally:
+        for weight in free:
+            weight.requires_grad_()
 
 
 class Hooks(ExitStack):
@@ -112,6 +127,12 @@ class Hooks(ExitStack):
             return (inputs[0][rows, columns][None], *inputs[1:])
 
         self.enter_context(self._anatomy.head.register_forward_pre_hook(gather))
+
+    def exact_logits(self, tokens: Iterable[int]) -> None:
+        """A head in half precision rounds its logits to steps of an eighth or so. These tokens' are computed again."""
+        if is_rounding(self._anatomy.head):
+            again = partial(in_float32, sorted(set(tokens)))
+            self.enter_context(self._anatomy.head.register_forward_hook(again))
 
     def narrow_last_block(self, rows: list[int], columns: list[int]) -> None:
         """After its attention, the last block computes only these states, unless something else looks at it."""

@@ -11,17 +11,25 @@ from accelerate.utils import align_module_device, has_offloaded_params
 
 from introcheck.core.errors import InputError
 from .anatomy import Anatomy
+from .ranks import whole
 
 # Where a model was loaded from, and how it is served, do not change its answers.
 UNIMPORTANT_SETTINGS = {"_name_or_path", "transformers_version", "architectures", "dtype", "use_cache"}
-UNIMPORTANT_SETTINGS |= {"base_model_name_or_path", "peft_version", "inference_mode", "auto_mapping"}
+UNIMPORTANT_SETTINGS |= {
+    "base_model_name_or_path",
+    "peft_version",
+    "inference_mode",
+    "auto_mapping",
+    "distributed_config",
+}
 
 
 def fingerprint(anatomy: Anatomy, tokenizer: Any) -> str:
     model = anatomy.model
     tensors = model.state_dict()
     with ThreadPoolExecutor(4) as pool:
-        weights = dict(zip(tensors, pool.map(_digest, tensors.values()), strict=True))
+        each = pool.map(_digest, tensors.values()) if anatomy.ranks == 1 else map(_digest, map(whole, tensors.values()))
+        weights = dict(zip(tensors, each, strict=True))
     weights |= {name: _offloaded(model, name) for name, digest in weights.items() if digest is None}
     configs = [model.config, *getattr(model, "peft_config", {}).values()]
     settings = [

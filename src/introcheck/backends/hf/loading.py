@@ -18,6 +18,7 @@ from introcheck.core.subjects import DrySubject
 from .adapters import sharing_weights, with_adapter
 from .anatomy import dissect
 from .chat import Chat
+from .devices import checked_device, first_of, memory_of, placing
 from .dry_run import DryModelSubject
 from .load_errors import MORE_MEMORY, explained
 from .subject import ModelSubject
@@ -38,7 +39,7 @@ def load_model(
     given = tokenizer
     if isinstance(model, str | os.PathLike):
         name, adapter = base_and_adapter(os.fspath(model), adapter, revision)
-        where = _device(device)
+        where = checked_device(device)
         precision = _dtype(dtype, where)
         with explained(f"the model {name!r}"):
             tokenizer = tokenizer or model_tokenizer(name, revision)
@@ -75,14 +76,15 @@ def load_dry(
 ) -> DrySubject:
     """What a dry run needs: the tokenizer and the architecture, without the weights."""
     name, adapter = base_and_adapter(os.fspath(model), adapter, revision)
-    where = _device(device)
+    where = checked_device(device)
     precision, tokenizer = _dtype(dtype, where), model_tokenizer(name, revision)
     with explained(f"the model {name!r}"):
         network = _outline(name, revision, precision)
     if adapter:
         tokenizer, _ = adapter_tokenizer(os.fspath(adapter), network.config, tokenizer)
-    runs_on = torch.device(_device(None) if where == "auto" else where)
-    return DryModelSubject(dissect(network, tokenizer.eos_token_id), Chat(tokenizer), name, runs_on)
+    return DryModelSubject(
+        dissect(network, tokenizer.eos_token_id), Chat(tokenizer), name, first_of(where), memory_of(where)
+    )
 
 
 def commit_of(name: str, revision: str | None) -> str | None:
@@ -107,21 +109,9 @@ def base_and_adapter(name: str, adapter: Location | None, revision: str | None =
     return base_and_adapter(base, name)
 
 
-def _device(device: str | None) -> str:
-    if device is None:
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    if device != "auto":
-        try:
-            torch.zeros(1, device=device).item()
-        except (RuntimeError, AssertionError, ImportError) as error:
-            raise InputError(f"The device {device!r} is not available here. Try cpu or auto.") from error
-    return device
-
-
 def _dtype(dtype: str | torch.dtype | None, device: str) -> Any:
     if dtype is None:
-        on_cpu = device == "cpu" or (device == "auto" and not torch.cuda.is_available())
-        return torch.float32 if on_cpu else "auto"
+        return torch.float32 if first_of(device).type == "cpu" else "auto"
     name = str(dtype).removeprefix("torch.")
     if name not in DTYPES:
         raise unknown("dtype", name, DTYPES)
@@ -168,10 +158,11 @@ def _weights(name: str, revision: str | None, device: str, dtype: Any) -> Any:
         name,
         revision=revision,
         trust_remote_code=False,
+        use_kernels=False,  # on a GPU it would fetch code from the hub, and run that
         use_safetensors=True,
         dtype=dtype,
-        device_map=None if device == "cpu" else device,
         output_loading_info=True,
+        **placing(device),
     )
     if report["missing_keys"]:  # they would be filled with random numbers
         raise InputError(

@@ -25,6 +25,7 @@ from .memory import memory_explained
 from .patching.attribution import attribute
 from .patching.donors import Job
 from .patching.lens import through_lens
+from .quantisation import quantisation_of
 from .tokenizer_files import adapter_tokenizer, refuse_tokens_without_embeddings
 
 
@@ -47,6 +48,7 @@ class ModelSubject(Subject):
         self._anatomy = dissect(model, tokenizer.eos_token_id)
         self.n_layers, self.width = self._anatomy.shape.n_layers, self._anatomy.shape.width
         self.n_heads, self.abilities = self._anatomy.shape.n_heads, abilities_of(self._anatomy)
+        self.pace = self._anatomy.pace_on(self._anatomy.device)
         self._checked = {} if checked is None else checked
         form, limits = (form_of(model), self._anatomy.shape.invocation), limits_for(self._anatomy.device.type)
         if plain:
@@ -104,7 +106,12 @@ class ModelSubject(Subject):
             **self._origin,
             "parameters": self.model.num_parameters(),
             "dtype": str(self.model.dtype).removeprefix("torch."),
-            "device": str(self._anatomy.device),
+            "quantisation": quantisation_of(self.model),
+            "device": ", ".join(
+                dict.fromkeys(str(weight.device) for weight in self.model.parameters() if not weight.is_meta)
+            )
+            or "cpu",
+            **({"ranks": self._anatomy.ranks} if self._anatomy.ranks > 1 else {}),
             "execution": self._engine.name,
             "execution_difference": self._engine.difference,
             "execution_note": self._engine.note,

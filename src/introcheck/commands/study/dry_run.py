@@ -34,10 +34,17 @@ def show_study_estimate(plan: Plan, json: bool) -> None:
         except (InputError, RunError) as error:
             failed[model.label] = error
             continue
-        estimates = found[model.label].estimates.values()
+        estimates, memory = found[model.label].estimates.values(), found[model.label].memory
         cost = {key: len(plan.seeds) * sum(getattr(each, key) for each in estimates) for key in COSTS}
         cost["seconds"] = 0 if subject.served else cost["seconds"]  # a server's pace is not known
-        costs.append({"label": model.label, **cost, "skipped": found[model.label].skipped})
+        costs.append(
+            {
+                "label": model.label,
+                **cost,
+                "skipped": found[model.label].skipped,
+                "fits": memory.fits if memory else None,
+            }
+        )
     total, effects = {key: sum(cost[key] for cost in costs) for key in COSTS}, list(_effects(plan, found))
     if json:
         content = {"digest": digest_of(plan), "runs": len(costs) * len(plan.seeds), "models": costs, **total}
@@ -80,6 +87,8 @@ def _show(plan: Plan, costs: list[dict[str, Any]], effects: list[dict[str, Any]]
         rows,
     )
     for cost in costs:
+        if cost.get("fits") is False:
+            say(f"{cost['label']} will not fit in memory here. Give it another dtype or device.")
         for name, reason in cost["skipped"].items():
             say(f"{name} would be skipped for {cost['label']}. {reason}")
     header = ["primary test", "margin", "different units", "smallest effect", "smallest difference"]

@@ -17,7 +17,7 @@ from introcheck.paradigms.registry import names
 FLAGS: dict[str, Any] = {
     **dict.fromkeys(["budget", "adapter", "revision", "device", "dtype", "cluster", "base_url", "observer"], str),
     **dict.fromkeys(["system", "judge", "judge_url"], str),
-    **dict.fromkeys(["workers", "reply_tokens", "max_tokens"], int),
+    **dict.fromkeys(["workers", "gpus_per_worker", "reply_tokens", "max_tokens"], int),
     "only": (str, list),
     "stop_early": bool,
     "thinking": (str, bool),

@@ -49,7 +49,8 @@ class Executor:
                 self._walk(plan(rows, len(anatomy.blocks), self._limits, self._shortcuts.replay), None, finished)
                 return
             except RuntimeError as error:
-                if not is_out_of_memory(error) or not self._limits.batch:
+                # One rank cannot halve alone, while the others wait for it inside the model.
+                if not is_out_of_memory(error) or not self._limits.batch or anatomy.ranks > 1:
                     raise
             self._limits = self._limits.halved()
             clear_device_cache(garbage_collection=True)
@@ -139,6 +140,7 @@ class Executor:
                     wanted.append((places.setdefault((index, position - start), len(places)), scores))
         read = [index for index, _ in places], [column for _, column in places]
         hooks.narrow_head(*read)
+        hooks.exact_logits(token for _, scores in wanted for token in scores)
         if self._shortcuts.narrow:
             hooks.narrow_last_block(*read)
 

@@ -9,6 +9,7 @@ import torch
 
 from introcheck.backends.hf.anatomy import Anatomy
 from introcheck.backends.hf.memory import is_out_of_memory
+from introcheck.backends.hf.quantisation import looks_at_its_batch, quantisation_of
 from introcheck.core.errors import InputError, first_line
 from introcheck.core.trials import Add, Array
 from .fork_replay import Executor, Shortcuts
@@ -21,6 +22,11 @@ COMPARED = slice(None, None, 2)  # the probe's other rows are only there to fill
 # Relative error that rounding explains. A wrong mask, position or state gives tenths or more.
 TOLERANCE = {torch.bfloat16: 0.08, torch.float16: 0.015}
 FULL_PRECISION_TOLERANCE = 2e-4
+LOUD = 20  # times an edit's usual size
+BY_BATCH = (
+    "With this quantisation a trial's answer depends on the other trials in its batch{}. So a small effect may come "
+    "from the batch. Prefer one of the weights alone, or load the model with plain=True."
+)
 SLOWER = "On this model '{}' {}, so a slower exact path is used."
 
 
@@ -88,8 +94,24 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
                 chosen, gap = more, found
             elif name == "replay":  # the others save too little to mention
                 note = SLOWER.format("fork + replay", found)
+    if quantisation_of(anatomy.model) and (moved := _moved_by_its_batch(anatomy, chosen, scale)):
+        note = " ".join(filter(None, [note, moved]))
     name = "fork + replay" if chosen.replay else "fork"
     return Engine(Executor(anatomy, limits, chosen).run, name, gap, note, chosen)
+
+
+def _moved_by_its_batch(anatomy: Anatomy, shortcuts: Shortcuts, scale: float) -> str:
+    """A warning, if a row's answer changes when its neighbour's edit does. The passes keep their shapes."""
+    found = []
+    for factor in (1, LOUD):
+        own, other = _probe(anatomy, scale, decode=False)[-2], _probe(anatomy, factor * scale, decode=False)[-2]
+        other.edits = [replace(each, edit=replace(each.edit, vector=-each.edit.vector)) for each in other.edits]  # type: ignore[arg-type,union-attr]
+        Executor(anatomy, Limits(), shortcuts).run([own, other])
+        found.append(_readings([own])[0])
+    gap = float(np.abs(found[0] - found[1]).max())
+    if gap <= FULL_PRECISION_TOLERANCE and not looks_at_its_batch(anatomy.model):
+        return ""
+    return BY_BATCH.format(f", by {gap:.2g} in a log-probability on a short probe" * (gap > FULL_PRECISION_TOLERANCE))
 
 
 def _tokens(anatomy: Anatomy, count: int, seed: int) -> tuple[int, ...]:

@@ -11,8 +11,12 @@ from introcheck.backends.hf.anatomy import Anatomy
 from introcheck.backends.hf.executor.plan import limits_for
 from introcheck.backends.hf.executor.rows import Row, Tap
 from introcheck.backends.hf.gradients import Differentiable
+from introcheck.backends.hf.hooks import frozen
+from introcheck.backends.hf.memory import halving, kept_for_gradients
 from introcheck.core.trials import Array
 from .donors import Attributed
+
+MOST_KEPT = 2 * 2**30  # bytes of activations that a batch keeps for its backward pass
 
 
 def attribute(
@@ -22,14 +26,22 @@ def attribute(
     if not wanted:
         return {}
     passes = Differentiable(anatomy, [each.row for each in wanted.values()])
-    width = max(len(each.row.tokens) - passes.start(each.row) for each in wanted.values())
-    size = max(limits_for(anatomy.device.type).batch // 2 // width, 1)
-    indices = list(wanted)
+    waiting = sorted(wanted, key=lambda index: passes.start(wanted[index].row) - len(wanted[index].row.tokens))
+
+    def next_maps(size: int) -> Array:
+        return _maps(anatomy, run, passes, [wanted[index] for index in waiting[:size]])
+
     maps: dict[int, Array] = {}
-    for first in range(0, len(indices), size):
-        batch = indices[first : first + size]
-        maps |= zip(batch, _maps(anatomy, run, passes, [wanted[index] for index in batch]), strict=True)
-    return maps
+    with frozen(anatomy.model):
+        with kept_for_gradients(anatomy.model) as kept:  # the longest goes alone, and shows what one takes
+            found = next_maps(1)
+        width = len(wanted[waiting[0]].row.tokens) - passes.start(wanted[waiting[0]].row)
+        size = max(min(limits_for(anatomy.device.type).batch // 2 // width, MOST_KEPT // max(sum(kept.values()), 1)), 1)
+        while True:
+            maps |= zip(waiting, found, strict=False)
+            if not (waiting := waiting[len(found) :]):
+                return maps
+            size, found = halving(size, next_maps)
 
 
 def _maps(

@@ -28,8 +28,10 @@ def through_lens(anatomy: Anatomy, trials: Sequence[Compiled], results: list[Res
     ]
     results, waiting = list(results), iter(wanted)
     while batch := list(islice(waiting, AT_ONCE)):
-        logits = _logits(anatomy, [results[index].states[place] for index, place, _ in batch], skipping)
         scores = [{token: np.nan for option in options for token in option} for *_, options in batch]
+        logits = _logits(
+            anatomy, [results[index].states[place] for index, place, _ in batch], set().union(*scores), skipping
+        )
         fill_scores(logits, list(enumerate(scores)))
         for (index, place, options), found in zip(batch, scores, strict=True):
             states = list(results[index].states)
@@ -45,9 +47,10 @@ def _first_tokens(trial: Compiled) -> list[list[int]]:
     return [[token for token in option if owners[token] == 1] for option in firsts]
 
 
-def _logits(anatomy: Anatomy, states: Sequence[Array], skipping: bool) -> torch.Tensor:
+def _logits(anatomy: Anatomy, states: Sequence[Array], tokens: set[int], skipping: bool) -> torch.Tensor:
     ids = torch.zeros(len(states), 1, dtype=torch.long, device=anatomy.device)
     with Hooks(anatomy, 0, 1, top=0 if skipping else None) as hooks:
+        hooks.exact_logits(tokens)
         for index, state in enumerate(states):
             hooks.apply(index, Row((0,), [Placed(Replace(len(anatomy.blocks) - 1, state, "lens"), 0, 1)]), [])
         return anatomy.model(input_ids=ids, attention_mask=torch.ones_like(ids), use_cache=False).logits[:, -1]

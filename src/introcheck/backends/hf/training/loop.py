@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from introcheck.backends.hf.anatomy import Anatomy, dissect
 from introcheck.backends.hf.chat import Chat
 from introcheck.backends.hf.gradients import Differentiable
+from introcheck.backends.hf.memory import halving
 from introcheck.core.errors import RunError
 from introcheck.core.files import write_atomically
 from introcheck.core.training import OnStep, TrainingRun
@@ -44,14 +46,14 @@ def fine_tune(base: Anatomy, chat: Chat, training: TrainingRun, folder: Path, on
     optimiser = torch.optim.AdamW(weights.values(), betas=(0.9, 0.98), weight_decay=0.0, fused=True)
     done = _restore(folder / CHECKPOINT, weights, optimiser)
     on_step(done, None)
-    saved = time.monotonic()
+    saved, at_once = time.monotonic(), recipe.batch
     for step in range(done, training.steps):
-        loss = _gradients(training, range(len(rows))[step * recipe.batch : (step + 1) * recipe.batch], objective, slot)
+        batch = range(len(rows))[step * recipe.batch : (step + 1) * recipe.batch]
+        at_once, loss = halving(at_once, partial(_gradients, training, batch, objective, slot, optimiser))
         if not nn.utils.clip_grad_norm_(weights.values(), 1.0).isfinite():
             raise RunError("Training gave NaN. Use --dtype float32 or bfloat16.")
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * _pace((step + 0.5) / training.steps)
         optimiser.step()
-        optimiser.zero_grad()
         if time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
             _checkpoint(folder / CHECKPOINT, weights, optimiser, step + 1)
             saved = time.monotonic()
@@ -64,16 +66,26 @@ def _pace(share: float) -> float:
     return min(share / WARM_UP, 1, (1 - share) / DECAY)
 
 
-def _gradients(training: TrainingRun, batch: range, objective: Objective, slot: Lora | None) -> float:
-    """Adds up those of a batch, in one pass for each run of examples with one frozen adapter. Gives the mean loss."""
+def _gradients(
+    training: TrainingRun,
+    batch: range,
+    objective: Objective,
+    slot: Lora | None,
+    optimiser: torch.optim.Optimizer,
+    at_once: int,
+) -> float:
+    """Adds up those of a batch, in passes of that many examples with one frozen adapter. Gives the mean loss."""
     mean = 0.0
-    for frozen_adapter, places in groupby(batch, key=lambda place: training.examples[place].frozen_adapter):
+    optimiser.zero_grad()
+    for frozen_adapter, run in groupby(batch, key=lambda place: training.examples[place].frozen_adapter):
         if slot:
             slot.fill(None if frozen_adapter is None else training.frozen_adapters[frozen_adapter])
-        with torch.enable_grad():
-            shown, total = objective.losses(list(places))
-            (total / len(batch)).backward()
-        mean += shown.item() / len(batch)
+        places = list(run)
+        for start in range(0, len(places), at_once):
+            with torch.enable_grad():
+                shown, total = objective.losses(places[start : start + at_once])
+                (total / len(batch)).backward()
+            mean += shown.item() / len(batch)
     return mean
 
 

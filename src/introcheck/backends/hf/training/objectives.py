@@ -10,6 +10,7 @@ from torch.nn.functional import cosine_similarity
 from introcheck.backends.hf.executor.rows import Row
 from introcheck.backends.hf.gradients import Differentiable
 from introcheck.backends.hf.hooks import hidden_of
+from introcheck.backends.hf.memory import halving
 from introcheck.core.training import TrainingRun
 from .hints import Hints
 
@@ -34,8 +35,12 @@ class Objective:
 
     @torch.no_grad()
     def all_logprobs(self) -> list[Tensor]:
-        places, size = range(len(self._rows)), self._training.recipe.batch
-        return [each for start in places[::size] for each in self._logprobs(places[start : start + size])]
+        places = range(len(self._rows))
+
+        def in_batches(size: int) -> list[Tensor]:
+            return [each for start in places[::size] for each in self._logprobs(places[start : start + size])]
+
+        return halving(self._training.recipe.batch, in_batches)[1]
 
     def _logprobs(self, places: Sequence[int]) -> Sequence[Tensor]:
         rows = [self._rows[place] for place in places]
@@ -52,7 +57,7 @@ class Objective:
             return loss, loss
         spans = [slice(row.frozen - passes.start(row), len(row.tokens) - passes.start(row)) for row in rows]
         kinds = [self._training.examples[place].hint for place in places]
-        return loss, loss + len(rows) * self._hints.loss(hidden_of(hooks.outputs[layer]), spans, kinds)
+        return loss, loss + len(rows) * self._hints.loss(hidden_of(hooks.outputs[layer]), spans, kinds).to(loss.device)
 
     def _state_error(self, places: Sequence[int]) -> Tensor:
         """The squared distance between unit vectors."""
