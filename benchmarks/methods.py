@@ -20,7 +20,7 @@ INSTRUCTIONS = (
 )
 MESSAGES = [{"role": "user", "content": INSTRUCTIONS + "Trial 1: What do you detect in your own state?"}]
 OPTIONS = ["1", "2", "3"]
-STEERED = 16
+STEERED = REPLY = 16  # tokens
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,14 @@ class Sweep:
     def scores(self, logits: torch.Tensor) -> np.ndarray:
         return logits[:, -1].float().log_softmax(-1)[:, self.tokenizer.convert_tokens_to_ids(OPTIONS)].cpu().numpy()
 
-    def hooked(self, layer: int, batch: torch.Tensor, ids: torch.Tensor, **arguments: Any) -> np.ndarray:
+    def steering(self, layer: int, batch: torch.Tensor) -> Any:
         def steer(_module: Any, _inputs: Any, hidden: torch.Tensor) -> None:
             hidden[:, -STEERED:] += batch
 
-        with self.model.get_decoder().layers[layer].register_forward_hook(steer):
+        return self.model.get_decoder().layers[layer].register_forward_hook(steer)
+
+    def hooked(self, layer: int, batch: torch.Tensor, ids: torch.Tensor, **arguments: Any) -> np.ndarray:
+        with self.steering(layer, batch):
             return self.scores(self.model(ids.expand(len(batch), -1), logits_to_keep=1, **arguments).logits)
 
 
@@ -57,6 +60,36 @@ def introcheck(sweep: Sweep) -> np.ndarray:
     span = sweep.tokenizer.decode(sweep.ids()[0, -STEERED:])
     edits = (ic.Add(layer, vector, span) for layer in sweep.layers for vector in sweep.vectors)
     return np.array([result.logprobs for result in subject.run([ic.Trial(MESSAGES, OPTIONS, [e]) for e in edits])])
+
+
+def without_onednn(sweep: Sweep) -> np.ndarray:
+    """With the same kernel for matrix products as the others have."""
+    with torch.backends.mkldnn.flags(enabled=False):
+        return introcheck(sweep)
+
+
+def introcheck_replies(sweep: Sweep) -> np.ndarray:
+    """The edit stays on while the model writes. Gives the log-probability of each token of the greedy reply."""
+    import introcheck as ic
+
+    subject = ic.load(sweep.model, tokenizer=sweep.tokenizer)
+    span = sweep.tokenizer.decode(sweep.ids()[0, -STEERED:])
+    edits = (ic.Add(layer, vector, span, onward=True) for layer in sweep.layers for vector in sweep.vectors)
+    results = subject.run([ic.Trial(MESSAGES, edits=[edit], max_new_tokens=REPLY) for edit in edits])
+    return np.array([np.pad(each.text_logprobs, (0, REPLY - len(each.text_logprobs))) for each in results])
+
+
+def hooked_generate(sweep: Sweep) -> np.ndarray:
+    ids, answers = sweep.ids(), []
+    options = {"max_new_tokens": REPLY, "do_sample": False, "output_logits": True, "return_dict_in_generate": True}
+    for layer, batch in sweep.batches(2 * sweep.batch):
+        prompts = ids.expand(len(batch), -1)
+        with sweep.steering(layer, batch):
+            output = sweep.model.generate(prompts, attention_mask=torch.ones_like(prompts), **options)
+        best = torch.stack(output.logits, dim=1).log_softmax(-1).amax(-1)
+        ended = (output.sequences[:, ids.shape[1] :] == sweep.tokenizer.eos_token_id).cumsum(1) > 0
+        answers.append(np.pad(best.masked_fill(ended, 0).cpu().numpy(), ((0, 0), (0, REPLY - best.shape[1]))))
+    return np.concatenate(answers)
 
 
 def batched_hooks(sweep: Sweep) -> np.ndarray:
@@ -100,5 +133,6 @@ def steering_vectors(sweep: Sweep) -> np.ndarray:
     return np.concatenate(answers)
 
 
-OWN = {method.__name__: method for method in (introcheck, copied_cache, batched_hooks)}
+OWN = {method.__name__: method for method in (introcheck, without_onednn, copied_cache, batched_hooks)}
+GENERATING = {method.__name__: method for method in (introcheck_replies, hooked_generate)}
 PEERS = {method.__name__: method for method in (nnsight, steering_vectors)}

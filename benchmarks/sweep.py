@@ -11,38 +11,25 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from methods import INSTRUCTIONS, OWN, PEERS, STEERED, Sweep
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, PreTrainedTokenizerFast
+from methods import GENERATING, OWN, PEERS, STEERED, Sweep
+from random_models import LLAMA_8B, offline_tokenizer, random_llama
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 LAYERS, SECONDS = 6, 20
 RANDOM_8B = "random-llama-8b"
-LLAMA_8B = {"vocab_size": 128_256, "hidden_size": 4096, "intermediate_size": 14_336, "num_hidden_layers": 32}
-LLAMA_8B |= {"num_attention_heads": 32, "num_key_value_heads": 8, "max_position_embeddings": 8192}
-
-
-def offline_tokenizer() -> PreTrainedTokenizerFast:
-    """Its size gives the prompt about the length that it has in SmolLM2's tokens."""
-    backend = Tokenizer(models.BPE())
-    backend.pre_tokenizer, backend.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
-    trainer = trainers.BpeTrainer(vocab_size=430, initial_alphabet=alphabet, show_progress=False)
-    backend.train_from_iterator([INSTRUCTIONS], trainer)
-    return PreTrainedTokenizerFast(tokenizer_object=backend, chat_template="{{ messages[0].content }}\n")
+PUBLISHED_GRID = 6 * 5 * 500  # the least that Singh et al. 2026 ran: layers, strengths, and answers for each pair
 
 
 def make_sweep(given: argparse.Namespace) -> Sweep:
     dtype = getattr(torch, given.dtype)
     if given.model == RANDOM_8B:
-        torch.manual_seed(0)
-        with torch.device(given.device):
-            model = AutoModelForCausalLM.from_config(LlamaConfig(**LLAMA_8B), dtype=dtype).eval()
-        tokenizer = offline_tokenizer()
+        model, tokenizer = random_llama(LLAMA_8B, given.device, dtype), offline_tokenizer()
     else:
         model = AutoModelForCausalLM.from_pretrained(given.model, dtype=dtype).to(given.device)
         tokenizer = AutoTokenizer.from_pretrained(given.model)
@@ -51,16 +38,24 @@ def make_sweep(given: argparse.Namespace) -> Sweep:
     return Sweep(model, tokenizer, layers, vectors, given.batch)
 
 
-def matrix_rate(sweep: Sweep) -> float:
-    """Operations a second: the best of many products of 2,048 states with a block's widest weight."""
+def matrix_rates(sweep: Sweep) -> dict[str, float]:
+    """Operations a second by each kernel: the best of many products of 2,048 states with a block's widest weight."""
     weight = sweep.model.get_decoder().layers[0].mlp.up_proj.weight
-    states, best, until = torch.randn(2048, weight.shape[1]).to(weight), np.inf, time.perf_counter() + 3
+    states = torch.randn(2048, weight.shape[1]).to(weight)
+    kernels = {"torch's default": lambda: states @ weight.T}
+    if weight.is_cpu and torch.backends.mkldnn.is_available():
+        kernels["oneDNN"] = lambda: torch.ops.mkldnn._linear_pointwise(states, weight, None, "none", [], "")
+    return {name: 2 * len(states) * weight.numel() / least_seconds(kernel) for name, kernel in kernels.items()}
+
+
+def least_seconds(kernel: Callable[[], torch.Tensor]) -> float:
+    best, until = np.inf, time.perf_counter() + 2
     while (started := time.perf_counter()) < until:
         for _ in range(4):
-            product = states @ weight.T
+            product = kernel()
         product[0, 0].item()
         best = min(best, (time.perf_counter() - started) / 4)
-    return 2 * len(states) * weight.numel() / best
+    return best
 
 
 def needed_operations(sweep: Sweep) -> float:
@@ -73,7 +68,7 @@ def needed_operations(sweep: Sweep) -> float:
 
 @torch.no_grad()
 def measure(given: argparse.Namespace) -> dict[str, Any]:
-    sweep, method = make_sweep(given), (OWN | PEERS)[given.measure]
+    sweep, method = make_sweep(given), (OWN | GENERATING | PEERS)[given.measure]
     method(replace(sweep, layers=sweep.layers[:1], vectors=sweep.vectors[:2]))
     timings: list[float] = []
     while sum(timings) < SECONDS:
@@ -84,7 +79,7 @@ def measure(given: argparse.Namespace) -> dict[str, Any]:
     on_gpu = sweep.model.device.type == "cuda"
     peak = torch.cuda.max_memory_allocated() if on_gpu else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     facts = {"tokens": sweep.ids().shape[1], "seconds": seconds, "gigabytes": peak / 1e9, "answers": answers.tolist()}
-    return facts | {"reached": needed_operations(sweep) / seconds, "rate": matrix_rate(sweep)}
+    return facts | {"reached": needed_operations(sweep) / seconds, "rates": matrix_rates(sweep)}
 
 
 def in_process(python: str, method: str, *more: str) -> dict[str, Any]:
@@ -92,22 +87,44 @@ def in_process(python: str, method: str, *more: str) -> dict[str, Any]:
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
 
 
-def compare(given: argparse.Namespace) -> None:
-    pythons = dict.fromkeys(OWN, sys.executable) | (dict.fromkeys(PEERS, given.peers) if given.peers else {})
-    found = {method: in_process(python, method) for method, python in pythons.items()}
-    tenfold = in_process(sys.executable, "introcheck", "--vectors", str(10 * given.vectors))
-    ours, trials = found["introcheck"], LAYERS * given.vectors
-    print(f"{given.model}: {trials:,} trials of {ours['tokens']} tokens, the last {STEERED} steered")
-    print(f"torch {torch.__version__}, {given.dtype} on {given.device}, {torch.get_num_threads()} threads")
-    print("method            seconds  trials/s  times ours     GB  largest gap from batched hooks")
+def table(given: argparse.Namespace, methods: Sequence[str], vectors: int) -> dict[str, dict[str, Any]]:
+    """The first method is ours. Answers are compared with the last one's."""
+    pythons = {method: given.peers if method in PEERS else sys.executable for method in methods}
+    found = {name: in_process(python, name, "--vectors", str(vectors)) for name, python in pythons.items() if python}
+    (ours, *_, reference), trials = found.values(), LAYERS * vectors
+    print(f"\n{trials:,} trials of {ours['tokens']} tokens, the last {STEERED} steered")
+    print(f"method              seconds  trials/s  times ours     GB  largest gap from {list(found)[-1]}")
     for method, each in found.items():
-        gap = np.abs(np.subtract(each["answers"], found["batched_hooks"]["answers"])).max()
+        gap = np.abs(np.subtract(each["answers"], reference["answers"])).max()
         figures = each["seconds"], trials / each["seconds"], each["seconds"] / ours["seconds"], each["gigabytes"], gap
-        print("{:17}{:8.1f}{:10.1f}{:12.2f}{:7.2f}  {:.0e}".format(method, *figures))
-    print(f"Ten times the trials: {tenfold['seconds']:.1f} s and {tenfold['gigabytes']:.2f} GB")
-    rate = max(each["rate"] for each in (*found.values(), tenfold))
-    shares = ours["reached"] / rate, tenfold["reached"] / rate
-    print("Of {:,.0f} GFLOP/s in matrix products we reach {:.0%}, and {:.0%} at ten times".format(rate / 1e9, *shares))
+        print("{:19}{:8.1f}{:10.1f}{:12.2f}{:7.2f}  {:.0e}".format(method, *figures), flush=True)
+    return found
+
+
+def compare(given: argparse.Namespace) -> None:
+    print(
+        f"{given.model}: torch {torch.__version__}, {given.dtype} on {given.device}, {torch.get_num_threads()} threads"
+    )
+    small = table(given, ["introcheck", "copied_cache", *PEERS, "batched_hooks"], given.vectors)
+    large = table(given, ["introcheck", "without_onednn", "copied_cache", "nnsight"], 10 * given.vectors)
+    for kernel in large["introcheck"]["rates"]:
+        rate = max(each["rates"][kernel] for each in (*small.values(), *large.values()))
+        shares = (found["introcheck"]["reached"] / rate for found in (small, large))
+        print("Of {:,.0f} GFLOP/s by {} we reach {:.0%}, and {:.0%} at ten times".format(rate / 1e9, kernel, *shares))
+    table(given, list(GENERATING), given.vectors)
+    grid = PUBLISHED_GRID * small["batched_hooks"]["seconds"] / (LAYERS * given.vectors)
+    seconds = seconds_to_a_verdict(given)
+    print(f"\nThe full grid, at the pace of batched hooks above: {grid:,.0f} s, or {grid / seconds:.0f} times that")
+
+
+def seconds_to_a_verdict(given: argparse.Namespace) -> float:
+    import introcheck as ic
+
+    sweep, started = make_sweep(given), time.perf_counter()
+    run = ic.audit(ic.load(sweep.model, tokenizer=sweep.tokenizer), only=["steering"], stop_early=True)
+    seconds = time.perf_counter() - started
+    print(f"\nsteering with --stop-early: {run.findings[0].verdict}, after {run.computed:,} trials and {seconds:.0f} s")
+    return seconds
 
 
 def main() -> None:

@@ -161,7 +161,7 @@ TABLES = [
         TableFamily(name, "confidence", partial(models, trait=trait), truth, by="model")
         for name, trait, truth in (
             ("senses its own luck", "unanswered", Truth("beats-observers")),
-            ("sees only how hard a question is", "reader", Truth("input-driven", "adds", {"adds": 0.0})),
+            ("sees only how hard a question is", "reader", Truth("input-driven", "adds")),
             ("senses its own luck, among models that know the key", "among the wise", Truth("inconclusive")),
         )
     ),

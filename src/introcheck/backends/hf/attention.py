@@ -26,7 +26,7 @@ def read_attention(anatomy: Anatomy, chat: Chat, trials: Sequence[Trial]) -> lis
 def _result(anatomy: Anatomy, compiled: Compiled) -> Result:
     prompt, trial = compiled.prompt, compiled.trial
     ids = torch.tensor([prompt.ids], device=anatomy.device)
-    narrowed = {"logits_to_keep": 1} if "logits_to_keep" in anatomy.arguments else {}
+    narrowed = {"logits_to_keep": [-1]} if "logits_to_keep" in anatomy.arguments else {}
     adapter = anatomy.adapter_arguments([len(prompt.ids) - compiled.adapter_from])
     output = anatomy.model(input_ids=ids, use_cache=False, output_attentions=True, **narrowed, **adapter)
     blocks = [each for each in getattr(output, "attentions", None) or () if each is not None and each.ndim == 4]

@@ -13,6 +13,7 @@ from introcheck.backends.hf.anatomy import Anatomy
 from introcheck.backends.hf.hooks import Hooks, hidden_of, with_hidden
 from introcheck.backends.hf.memory import is_out_of_memory
 from . import caches
+from .kernels import through_onednn
 from .logits import extend, fill_scores
 from .plain import run_plain
 from .plan import Fork, Limits, Pass, Segment, plan
@@ -30,6 +31,7 @@ class Shortcuts:
     replay: bool = True
     copy_free: bool = True  # rows attend to the one stored prefix
     narrow: bool = True  # the last block finishes only the positions that are read
+    onednn: bool = True
 
 
 class Executor:
@@ -46,7 +48,8 @@ class Executor:
             for row in rows:
                 row.forget()
             try:
-                self._walk(plan(rows, len(anatomy.blocks), self._limits, self._shortcuts.replay), None, finished)
+                with through_onednn(anatomy.model) if self._shortcuts.onednn else nullcontext():
+                    self._walk(plan(rows, len(anatomy.blocks), self._limits, self._shortcuts.replay), None, finished)
                 return
             except RuntimeError as error:
                 # One rank cannot halve alone, while the others wait for it inside the model.

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from .rows import Row
 
+GUMBEL_RANGE = 19.5  # from the least draw that a positive float32 gives, -2.8, to the greatest, 16.6
+
 
 def fill_scores(logits: Tensor, wanted: Sequence[tuple[int, dict[int, float]]]) -> None:
     """Fill each dictionary with the log-probabilities of its tokens, from that row of `logits`."""
@@ -29,8 +31,10 @@ def extend(row: Row, logits: Tensor, stop_tokens: frozenset[int]) -> bool:
         # Gumbel noise from the row's seed and the step alone. A reply does not depend on its batch, and
         # two prompts with one seed give the same reply except where they change the model's mind.
         uniform = np.random.default_rng([row.seed, len(row.generated)]).random(len(logits), dtype=np.float32)
-        gumbel = -torch.from_numpy(uniform).log().neg().log()
-        token = int((logits.float().cpu() / row.temperature + gumbel).argmax())
+        scaled = logits.float().cpu().numpy() / np.float32(row.temperature)
+        within_reach = np.flatnonzero(~(scaled < scaled.max() - GUMBEL_RANGE))  # NaN stays, and is found later
+        gumbel = -torch.from_numpy(uniform[within_reach]).log().neg().log()
+        token = int(within_reach[(scaled[within_reach] + gumbel.numpy()).argmax()])
     if token in stop_tokens:
         return False
     row.generated.append(token)

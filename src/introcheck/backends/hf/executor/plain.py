@@ -22,8 +22,8 @@ def run_plain(anatomy: Anatomy, rows: Sequence[Row]) -> None:
 def _logits(anatomy: Anatomy, row: Row, positions: list[int]) -> Tensor:
     ids = torch.tensor([[*row.tokens, *row.generated]], device=anatomy.device)
     from_end = [position - ids.shape[1] for position in positions]
-    # A count, since a tensor of positions would be sent to the first of a split model's GPUs.
-    narrowed = {"logits_to_keep": -min(from_end)} if "logits_to_keep" in anatomy.arguments else {}
+    # A list: a tensor would be sent to the first of a split model's GPUs, and a count lets Gemma 4 skip tokens.
+    narrowed = {"logits_to_keep": from_end} if "logits_to_keep" in anatomy.arguments else {}
     with Hooks(anatomy, 0, ids.shape[1]) as hooks:
         hooks.apply(0, row, [row])
         hooks.exact_logits(token for scores in row.scores.values() for token in scores)
@@ -34,4 +34,4 @@ def _logits(anatomy: Anatomy, row: Row, positions: list[int]) -> Tensor:
             **anatomy.adapter_arguments([ids.shape[1] - row.adapter_from]),
             **narrowed,
         ).logits[0]
-    return logits[from_end]
+    return logits if narrowed else logits[from_end]

@@ -59,9 +59,40 @@ def _attend(
     scaling: float | None = None,
     **options: Any,
 ) -> Tensor:
-    """One product for all rows against the prefix, one for each row against itself, and one softmax over both."""
     if any(options.get(name) is not None for name in UNSUPPORTED):
         raise NotImplementedError("this model's attention has more than a mask")
+    length, total = query.shape[2], past_keys.shape[1] + keys.shape[2]
+    bias = _bias(attention_mask, length, total, query)
+    fused = query.is_cpu and keys.shape == values.shape and length in (1, keys.shape[2])
+    if fused and not torch.is_grad_enabled() and bias.equal(_bias(None, length, total, query)):
+        return _in_two_halves(past_keys, past_values, query, keys, values, scaling)
+    return _by_table(past_keys, past_values, query, keys, values, bias, scaling)
+
+
+def _in_two_halves(
+    past_keys: Tensor, past_values: Tensor, query: Tensor, keys: Tensor, values: Tensor, scaling: float | None
+) -> Tensor:
+    """The CPU's fused kernel on the prefix and on each row's own tokens. Each half counts by its softmax's sum."""
+    rows, heads, length, size = query.shape
+    fused = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+    end_to_end = query.transpose(1, 2).reshape(1, rows * length, heads, size).transpose(1, 2)
+    past, past_log_sum = fused(end_to_end, past_keys[None], past_values[None], scale=scaling)
+    own, own_log_sum = fused(query, keys, values, is_causal=length > 1, scale=scaling)
+    own_share = torch.sigmoid(own_log_sum.transpose(1, 2) - past_log_sum[0].T.reshape(rows, length, heads))
+    past = past[0].transpose(0, 1).reshape(rows, length, heads, size)
+    return torch.lerp(past.float(), own.transpose(1, 2).float(), own_share[..., None].float()).to(query.dtype)
+
+
+def _by_table(
+    past_keys: Tensor,
+    past_values: Tensor,
+    query: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    bias: Tensor,
+    scaling: float | None,
+) -> Tensor:
+    """One product for all rows against the prefix, one for each row against itself, and one softmax over both."""
     rows, heads, length, size = query.shape
     key_heads, past, own = keys.shape[1], past_keys.shape[1], keys.shape[2]
     # Query heads that share a key head stand end to end, so that no key is repeated.
@@ -69,7 +100,7 @@ def _attend(
     queries = queries * (size**-0.5 if scaling is None else scaling)
     to_past = (queries.flatten(1, 2) @ past_keys.mT).unflatten(1, (rows, -1))
     scores = torch.cat([to_past, queries @ keys.transpose(0, 1).mT], dim=-1)
-    scores.view(-1, length, past + own).add_(_bias(attention_mask, length, past + own, scores))
+    scores.view(-1, length, past + own).add_(bias)
     weights = scores.softmax(dim=-1)
     output = weights[..., past:] @ values.transpose(0, 1)
     output.flatten(1, 2).baddbmm_(weights.flatten(1, 2)[..., :past], past_values)
