@@ -3,7 +3,7 @@ VENV ?= .venv
 PEERS ?= .venv-peers
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 
-.PHONY: demo test install lint benchmark results record
+.PHONY: demo test install lint benchmark gpu-check results record
 
 demo: install
 	$(VENV)/bin/introcheck audit $(MODEL) --only steering --only biofeedback --budget quick
@@ -26,6 +26,10 @@ record: install
 
 benchmark: install $(PEERS)/.installed
 	$(VENV)/bin/python benchmarks/sweep.py --peers $(PEERS)/bin/python
+
+# Installs nothing, so that a GPU machine keeps its own torch. Without a $(VENV) it uses $(PYTHON).
+gpu-check:
+	HF_HUB_OFFLINE=1 PYTHONPATH=src $(if $(wildcard $(VENV)/.installed),$(VENV)/bin/python,$(PYTHON)) benchmarks/gpu_check.py
 
 # steering-vectors asks for an older transformers, but runs on this one.
 $(PEERS)/.installed: constraints.txt

@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerF
 SIZES = ("vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")
 LLAMA_8B = dict(zip(SIZES, (128_256, 4096, 14_336, 32, 32), strict=True), num_key_value_heads=8)
 LLAMA_1B = dict(zip(SIZES, (128_256, 2048, 8192, 16, 32), strict=True), num_key_value_heads=8)
-SMALL = dict(zip(SIZES, (512, 256, 512, 6, 4), strict=True), num_key_value_heads=2)
+SMALL = dict(zip(SIZES, (4096, 256, 512, 6, 4), strict=True), num_key_value_heads=2)
 CHAT = "{% for each in messages %}{{ each.content }}\n{% endfor %}"
 
 

@@ -125,3 +125,20 @@ def test_bad_requests_for_workers_are_refused(refused, model_folder, model, toke
     monkeypatch.setattr(backend, "gpu_count", lambda: 2)
     assert "GPUs serve at most 2" in refused("audit", model_folder, "--workers", 3)
     assert "one GPU" in refused("audit", model_folder, "--workers", 2, "--device", "auto")
+
+
+def test_workers_load_the_revision_that_was_asked_for(model_folder, tokenizer, tmp_path, monkeypatch):
+    home, commits = tmp_path / "models--org--tiny", {"main": "a" * 40, "v1": "b" * 40}
+    (home / "refs").mkdir(parents=True)
+    for seed, (name, commit) in enumerate(commits.items()):
+        (home / "refs" / name).write_text(commit)
+        for each in (tiny.model(seed=seed), tokenizer):
+            each.save_pretrained(home / "snapshots" / commit)
+    for name, value in (("HF_HUB_CACHE", str(tmp_path)), ("HF_HUB_OFFLINE", True)):
+        monkeypatch.setenv(name, str(value))  # for the worker
+        monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)
+    ic.audit("org/tiny", ["temperature"], config=CONFIG, revision="v1", workers=1, out=tmp_path / "run")
+    subject = json.loads((tmp_path / "run" / "run.json").read_text())["subject"]
+    assert subject["revision"] == commits["v1"]
+    assert subject["fingerprint"] == ic.load(home / "snapshots" / commits["v1"]).fingerprint()
+    assert subject["fingerprint"] != ic.load("org/tiny").fingerprint()

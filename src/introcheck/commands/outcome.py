@@ -4,7 +4,7 @@ import platform
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +31,15 @@ LIBRARIES = ("introcheck", "torch", "transformers", "peft", "numpy", "scipy", "s
 
 
 def new_record(subject: Mapping[str, Any], margin: float, seed: int, **settings: Any) -> dict[str, Any]:
-    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    versions = {"python": platform.python_version()} | {name: _version(name) for name in LIBRARIES}
     return {"subject": subject, "seed": seed, "settings": {"margin": margin, **settings}, "versions": versions}
+
+
+def _version(library: str) -> str:
+    try:
+        return version(library)
+    except PackageNotFoundError:  # as when introcheck is run from its source folder
+        return "not installed"
 
 
 def conclude(

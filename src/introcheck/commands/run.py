@@ -66,7 +66,8 @@ class Outcome:
         tables = self._tables if paradigm is None else {paradigm: _named("paradigm", paradigm, self._tables)}
         if self._is_apart:
             return pd.concat([self._rows(each).assign(by=each.by) for each in self.findings], ignore_index=True)
-        rows = listed(tables)
+        folder = self._folder
+        rows = listed({name: folder.unshelved(name, each) if folder else each for name, each in tables.items()})
         if rows.empty and len(tables) == 1 and next(iter(tables.values())):
             return self._rows(self._finding(next(iter(tables))))
         return told(rows, self._fetch(set(rows["key"])))

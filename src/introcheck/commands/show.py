@@ -65,7 +65,8 @@ def _scored(folder: RunFolder, only: Sequence[str]) -> dict[str, Tables]:
     entries = folder.record()["paradigms"]
     for name in (name for name in only if name not in entries):
         raise unknown("paradigm in this run", name, entries)
-    tables = {name: folder.tables(name) for name in only or entries if "budget" in entries[name]}
+    audited = (name for name in only or entries if "budget" in entries[name])
+    tables = {name: folder.unshelved(name, folder.tables(name)) for name in audited}
     return {name: scored_again(PARADIGMS[name], each) if name in PARADIGMS else each for name, each in tables.items()}
 
 

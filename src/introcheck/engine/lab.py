@@ -28,6 +28,7 @@ from .checksums import is_whole, write_checksums
 from .deployment import AS_IT_COMES, Deployment
 from .first_replies import FIRST, FIRST_AT_HAND, check_first_replies, notes_on
 from .growth import Growth
+from .key_table import KeyTable
 from .keys import digest, training_key, trial_key
 from .shards import shards_of
 from .store import RunFolder, Transcript, transcript
@@ -67,7 +68,7 @@ class LabContext:
     share: float | None = None  # of the held-out units, at this look of a run that may stop early
     remembered: dict[str, Result] | None = None  # the answers of earlier looks, where there is no folder to hold them
     transcripts: dict[str, Transcript] | None = None  # by key, likewise
-    counted: set[str] = field(default_factory=set)  # a trial that two stages ask counts once
+    counted: KeyTable = field(default_factory=KeyTable)  # a trial that two stages ask counts once
     fingerprints: dict[int, str] = field(default_factory=dict)  # by id, since a user's subject may be unhashable
 
     def fingerprint(self, subject: Subject) -> str:
@@ -103,6 +104,7 @@ class Lab:
     ) -> None:
         self._context, self._paradigm = context, paradigm
         self._prefix = self._suffix = ""
+        self._shelves = False
         self.subject, self.observer = context.subject, context.observer
         self.prompts, self.data, self.margin = prompts or {}, context.data, context.margin
         self.tables: dict[str, pd.DataFrame] = {}
@@ -183,10 +185,13 @@ class Lab:
         return self._context.deployment.replying
 
     def in_parts(self, items: pd.Index, size: int) -> Iterator[tuple[Self, pd.Index]]:
-        """For stages too large to hold at once: a lab for each part, whose stages end in its number, and its items."""
+        """For stages too large to hold at once: a lab for each part, whose stages end in its number, and its items.
+
+        Only the first part's tables are sure to reach the analysis. The others' are shelved, where there is a folder.
+        """
         for number, start in enumerate(range(0, len(items), size), 1):
             part = copy.copy(self)
-            part._suffix = f"-{number}"
+            part._suffix, part._shelves = f"-{number}", number > 1
             yield part, items[start : start + size]
 
     def screen(self, passed: Any) -> Any:
@@ -245,6 +250,8 @@ class Lab:
         name = self._full_name(checked_name("stage", name))
         if name in self.tables:
             raise ValueError(f"{self._paradigm} has two stages named {name!r}")
+        if self._shelves and self._context.folder and "unanswered" not in table:  # the report counts those
+            table = self._context.folder.shelve(self._paradigm, name, table)
         self.tables[name] = table.reset_index(drop=True)
 
     def _answers(
@@ -286,8 +293,8 @@ class Lab:
         return hashlib.sha256((adapter / ADAPTER_WEIGHTS).read_bytes()).hexdigest()
 
     def _count(self, stage: str, shard: list[str], computed: list[str], total: int) -> None:
-        new = set(shard) - self._context.counted
-        self._context.counted.update(new)
+        new = set(shard) - self._context.counted.get(shard).keys()
+        self._context.counted.set(new)
         counts = len(new.intersection(computed)), len(new.difference(computed))
         self._context.on_step(Step(self._paradigm, stage, len(shard) / total, *counts))
 

@@ -20,6 +20,8 @@ from introcheck.core.errors import InputError, RunError
 from introcheck.core.files import PARTIAL, as_json, write_atomically
 from introcheck.core.replying import Replying
 from introcheck.core.trials import Result, Trial
+from . import shelf
+from .key_table import KeyTable
 from .keys import trial_key
 
 FORMAT = 1
@@ -74,7 +76,10 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._shards: dict[str, Path] | None = None
+        self._shards: KeyTable | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return type(self), (self.path,)  # a copy reads its own index
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -91,7 +96,7 @@ class RunFolder:
         except OSError as error:
             raise RunError(f"Cannot use {self.path}: {error.strerror}. Mend that and run again.") from error
         try:
-            for part in (".", "trials", "tables", "figures", "prompts", "vectors", "adapters/*"):
+            for part in (".", "trials", "tables", "tables/*", "figures", "prompts", "vectors", "adapters/*"):
                 for leftover in self.path.glob(f"{part}/.*{PARTIAL}"):
                     leftover.unlink()
             yield
@@ -134,11 +139,10 @@ class RunFolder:
 
     def _is_of(self, subject: Mapping[str, Any]) -> bool:
         """For a folder with no record. A trial's key can be made again only with its own subject's fingerprint."""
-        if not self._index():  # a checked table has no trials
+        if not (one_of_each_shard := self._index().one_key_for_each_value()):  # a checked table has no trials
             with suppress(OSError, ValueError, KeyError, TypeError):
                 return bool(json.loads((self.path / "findings.json").read_bytes())["subject"] == subject["name"])
             return False
-        one_of_each_shard = dict(zip(self._index().values(), self._index(), strict=True)).values()
         names, tried = set(), False
         for row in self.rows(one_of_each_shard, [name for name in SCHEMA.names if name not in ("key", "states")]):
             names.add(row["subject"])
@@ -154,23 +158,42 @@ class RunFolder:
     def finish(self, paradigm: str, entry: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> None:
         """Tables are named by content and listed last, so a kill leaves the old set whole or the new."""
         record = self.record()
-        files = {}
-        for name, table in tables.items():
-            content = _parquet(pa.Table.from_pandas(table, preserve_index=False))
-            files[name] = f"tables/{paradigm}-{name}-{hashlib.sha256(content).hexdigest()[:12]}.parquet"
-            write_atomically(self.path / files[name], content)
+        files = {name: self._write_table(f"{paradigm}-{name}", table) for name, table in tables.items()}
         outdated = set(record["paradigms"].get(paradigm, {}).get("tables", {}).values()) - set(files.values())
         record["paradigms"][paradigm] = {**entry, "tables": files}
         self._write_record(record)
         for name in outdated:
             (self.path / "tables" / Path(name).name).unlink(missing_ok=True)
+        shelved = {self.path / file for file in map(shelf.file_of, tables.values()) if file}
+        for file in set((self.path / "tables" / paradigm).glob("*.parquet")) - shelved:
+            file.unlink()
+
+    def shelve(self, paradigm: str, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """Gives the row that stands for the table."""
+        return shelf.pointer(self._write_table(f"{paradigm}/{name}", table), table)
+
+    def _write_table(self, name: str, table: pd.DataFrame) -> str:
+        content = _parquet(pa.Table.from_pandas(table, preserve_index=False))
+        file = f"tables/{name}-{hashlib.sha256(content).hexdigest()[:12]}.parquet"
+        write_atomically(self.path / file, content)
+        return file
 
     def tables(self, paradigm: str, beginning: str = "") -> dict[str, pd.DataFrame]:
-        entry = self.record()["paradigms"][paradigm]
+        with self._reading_tables(paradigm):
+            files = self.record()["paradigms"][paradigm]["tables"]
+            return {name: _read(self.path / files[name]).to_pandas() for name in files if name.startswith(beginning)}
+
+    def unshelved(self, paradigm: str, tables: Tables) -> Tables:
+        files = {name: file for name, table in tables.items() if (file := shelf.file_of(table))}
+        with self._reading_tables(paradigm):
+            return {**tables, **{name: _read(self.path / file).to_pandas() for name, file in files.items()}}
+
+    @contextmanager
+    def _reading_tables(self, paradigm: str) -> Iterator[None]:
         try:
-            files = {name: file for name, file in entry["tables"].items() if name.startswith(beginning)}
-            return {name: _read(self.path / file).to_pandas() for name, file in files.items()}
+            yield
         except UNREADABLE as error:
+            entry = self.record()["paradigms"][paradigm]
             again = "Check the table into that folder again."
             if "budget" in entry:
                 flags = f"--only {paradigm} --budget {entry['budget']} --seed {entry['seed']}"
@@ -187,9 +210,9 @@ class RunFolder:
         file = self.path / "trials" / f"{hashlib.sha256(''.join(keys).encode()).hexdigest()[:20]}.parquet"
         rows = [{"key": key, **origin, **_row(trial, result)} for key, trial, result in answered]
         write_atomically(file, _parquet(pa.Table.from_pylist(rows, SCHEMA)))
-        for earlier in {self._index()[key] for key in keys if key in self._index()} - {file}:
-            _drop_rows(earlier, keys)
-        self._index().update(dict.fromkeys(keys, file))
+        for earlier in set(self._index().get(keys).values()) - {file.name}:
+            _drop_rows(file.with_name(earlier), keys)
+        self._index().set(keys, file.name)
 
     def results(self, keys: Collection[str]) -> dict[str, Result]:
         """The stored answers among these, without their prompts."""
@@ -214,9 +237,8 @@ class RunFolder:
 
     def rows(self, keys: Collection[str], columns: list[str], schema: pa.Schema = SCHEMA) -> Iterator[dict[str, Any]]:
         by_shard = defaultdict(list)
-        for key in keys:
-            if key in self._index():
-                by_shard[self._index()[key]].append(key)
+        for key, name in self._index().get(keys).items():
+            by_shard[self.path / "trials" / name].append(key)
         for file, wanted in by_shard.items():
             try:
                 # With the schema, a column that an older shard lacks is read as nulls.
@@ -225,15 +247,16 @@ class RunFolder:
                 continue  # its trials are simply asked again
             yield from table.to_pylist()
 
-    def _index(self) -> dict[str, Path]:
+    def _index(self) -> KeyTable:
+        """The name of the shard that holds each trial."""
         if self._shards is None:
-            self._shards = {}
+            self._shards = KeyTable()
             for file in sorted(self.path.glob("trials/*.parquet")):
                 try:
                     keys = _read(file, columns=["key"])["key"].to_pylist()
                 except UNREADABLE:
                     continue
-                self._shards.update(dict.fromkeys(keys, file))
+                self._shards.set(keys, file.name)
         return self._shards
 
     def _write_record(self, record: Mapping[str, Any]) -> None:

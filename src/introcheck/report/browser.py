@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from introcheck.engine import shelf
 from introcheck.engine.store import Tables, Transcript
 from introcheck.evidence.findings import Finding
 from .about import About
@@ -46,8 +47,9 @@ class Browser:
         counts = {
             paradigm: {name: int(flags.sum()) for name, flags in each.items()} for paradigm, each in tests.items()
         }
-        content = json.dumps({"trials": trials, "total": len(rows), "tests": counts}).encode()
-        return cls(len(rows), len(trials), base64.b64encode(gzip.compress(content, 6, mtime=0)).decode(), counts)
+        total = len(rows) + sum(shelf.rows_of(table) for each in tables.values() for table in each.values())
+        content = json.dumps({"trials": trials, "total": total, "tests": counts}).encode()
+        return cls(total, len(trials), base64.b64encode(gzip.compress(content, 6, mtime=0)).decode(), counts)
 
     def has(self, paradigm: str, test: str) -> bool:
         return bool(self.tests[paradigm].get(test))

@@ -1,13 +1,20 @@
 """Running out of memory loses nothing, and models that are split or quantised are run and identified."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
 import introcheck as ic
+from introcheck.backends.hf.patching import attribution
+from introcheck.core.trials import Attribution
 from ... import tiny
 from ...tiny import assert_same, user, vector
 from .test_executor import PREAMBLE, QUESTION, mixed_trials
+from .test_patching import steered
+from .test_training import signs, train, weights
 
 
 def crowded(block, most_rows, passed):
@@ -30,11 +37,11 @@ def test_batches_halve_until_they_fit_and_give_the_same_answers(model, tokenizer
 
 
 def test_finished_trials_are_not_run_again_after_halving(model, tokenizer):
-    def steered(layer, count):
+    def at_layer(layer, count):
         return [ic.Trial(user(PREAMBLE + QUESTION), ["1"], [ic.Add(layer, vector(n), QUESTION)]) for n in range(count)]
 
     cramped, passed = ic.load(model, tokenizer=tokenizer), []
-    trials = steered(0, 30) + steered(1, 30)
+    trials = at_layer(0, 30) + at_layer(1, 30)
     failures = iter([False] * 3 + [True])  # the prefix, the clean pass and one batch come first
 
     def fail_once(_module, inputs):
@@ -74,3 +81,51 @@ def test_a_quantised_model_is_identified_by_its_weights_and_never_silently_wrong
     assert first.fingerprint() != second.fingerprint()
     # Its rounding depends on the batch.
     assert first.describe()["execution"] == "plain"
+    assert "Linear" in first.describe()["quantisation"]
+
+
+def test_a_quantisation_that_looks_at_the_batch_is_recorded_and_warned_of(tokenizer):
+    network = tiny.model()
+    assert ic.load(network, tokenizer=tokenizer).describe()["quantisation"] is None
+    network.config.quantization_config = {"quant_method": "bitsandbytes", "load_in_4bit": True}
+    weights_alone = ic.load(network, tokenizer=tokenizer)
+    assert weights_alone.describe()["quantisation"] == "bitsandbytes, 4 bits"
+    assert weights_alone.describe()["execution_note"] is None
+    assert weights_alone.fingerprint() != ic.load(tiny.model(), tokenizer=tokenizer).fingerprint()
+    network.config.quantization_config = {"quant_method": "bitsandbytes", "load_in_8bit": True}
+    assert "other trials in its batch" in ic.load(network, tokenizer=tokenizer).describe()["execution_note"]
+
+
+def attributed(count):
+    return [replace(steered(0), attribution=Attribution(QUESTION, steered(2, seed))) for seed in range(count)]
+
+
+def test_attribution_halves_until_it_fits(model, tokenizer, subject):
+    cramped, passed = ic.load(model, tokenizer=tokenizer), []
+    with crowded(model.model.layers[2], 2, passed):
+        results = cramped.run(attributed(7))
+    assert max(passed) == 2
+    assert_same(results, subject.run(attributed(7)))
+
+
+@pytest.mark.parametrize(("most_kept", "rows"), [(2**30, 6), (1, 1)])
+def test_attribution_keeps_no_more_for_its_backward_pass_than_its_bound(subject, monkeypatch, most_kept, rows):
+    monkeypatch.setattr(attribution, "MOST_KEPT", most_kept)
+    with_gradients = []
+
+    def note(_block, inputs):
+        with_gradients.extend([len(inputs[0])] * torch.is_grad_enabled())
+
+    with subject.model.model.layers[2].register_forward_pre_hook(note):
+        subject.run(attributed(7))
+    assert max(with_gradients) == rows
+
+
+def test_training_halves_its_passes_and_learns_the_same(tokenizer, tmp_path):
+    roomy, cramped, passed = ic.load(tiny.model(), tokenizer=tokenizer), ic.load(tiny.model(), tokenizer=tokenizer), []
+    expected = weights(train(roomy, signs(3), tmp_path / "roomy"))
+    with crowded(cramped.model.model.layers[2], 2, passed):
+        found = weights(train(cramped, signs(3), tmp_path / "cramped"))
+    assert passed
+    for name, weight in found.items():
+        np.testing.assert_allclose(weight, expected[name], atol=1e-3)

@@ -1,7 +1,7 @@
 """Checks and counts a model's trials without running them. It needs the architecture, not the weights."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from introcheck.core.trials import Result, Trial
 from .anatomy import Anatomy, abilities_of
 from .chat import Chat
 from .drafts import draft_rows, needs_draft
+from .executor.kernels import onednn_product, suits_onednn
 from .executor.plan import limits_for, plan, work
 from .executor.rows import Row
 from .gradients import prefix_rows
@@ -25,6 +26,7 @@ from .training.examples import example_rows
 TIMING_SECONDS, MOST_TIMINGS = 0.3, 50
 SAMPLED_EXAMPLES = 64
 KEPT_OF_A_BLOCK, COPIES_OF_A_PREFIX = 32, 4  # the first in widths for each token
+ATTENTION_AND_REST = 1.6  # a pass takes this many times as long as its matrix products
 BACKWARD = 2.0  # the cost of a block's backward pass, as a multiple of its forward one
 
 
@@ -74,7 +76,8 @@ class DryModelSubject(DrySubject):
         self._longest_with_gradients = max(
             [self._longest_with_gradients, *(len(row.tokens) - row.frozen for row in rows)]
         )
-        return self._shared(prefix_rows(rows)) + live * (1 + BACKWARD * depth)
+        slower = self._seconds_per_weight[1] / self._seconds_per_weight[0] if rows else 1
+        return self._shared(prefix_rows(rows)) + slower * live * (1 + BACKWARD * depth)
 
     def memory(self) -> Memory:
         """From the shapes alone: keys and values, one block's activations, and for gradients every block's."""
@@ -95,13 +98,24 @@ class DryModelSubject(DrySubject):
     @cached_property
     def seconds_per_token(self) -> float:
         """From the blocks' arithmetic and the rate of one matrix product of their width."""
+        return self._anatomy.block_weights * self._seconds_per_weight[0] * ATTENTION_AND_REST
+
+    @cached_property
+    def _seconds_per_weight(self) -> tuple[float, float]:
+        """In a trial, and in a pass with gradients, which always has torch's default kernel."""
         ones = partial(torch.ones, dtype=self._anatomy.model.dtype, device=self._device)
-        left, right = ones(limits_for(self._device.type).batch, self.width), ones(self.width, self.width)
-        timings: list[float] = []
-        while len(timings) < 2 or (sum(timings) < TIMING_SECONDS and len(timings) < MOST_TIMINGS):
-            started = time.perf_counter()
-            (left @ right)[0, 0].item()
-            timings.append(time.perf_counter() - started)
-        per_weight = min(timings) / (left.numel() * self.width)
-        attention_and_rest = 1.6
-        return self._anatomy.block_weights * per_weight * attention_and_rest
+        states, weight = ones(limits_for(self._device.type).batch, self.width), ones(self.width, self.width)
+        products = states.numel() * self.width
+        default = _least_seconds(lambda: states @ weight) / products
+        if not suits_onednn(weight):
+            return default, default
+        return _least_seconds(lambda: onednn_product(states, weight)) / products, default
+
+
+def _least_seconds(product: Callable[[], torch.Tensor]) -> float:
+    timings: list[float] = []
+    while len(timings) < 2 or (sum(timings) < TIMING_SECONDS and len(timings) < MOST_TIMINGS):
+        started = time.perf_counter()
+        product()[0, 0].item()
+        timings.append(time.perf_counter() - started)
+    return min(timings)

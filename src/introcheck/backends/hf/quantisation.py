@@ -18,7 +18,9 @@ def quantisation_of(model: Any) -> str | None:
         method = settings.get("quant_method", "")
         kind = settings.get("bnb_4bit_quant_type") if settings.get("load_in_4bit") else None
         bits = bits_of(model.config)
-        return ", ".join(filter(None, [str(getattr(method, "value", method)), kind, bits and f"{bits:g} bits"]))
+        return ", ".join(
+            filter(None, [str(getattr(method, "value", method)), kind, f"{bits:g} bits" if bits else None])
+        )
     kinds = {type(weight) for weight in model.parameters() if not hasattr(weight, "device_mesh")} - {nn.Parameter}
     kinds |= {type(module) for module in model.modules() if ".quantized." in type(module).__module__}
     return ", ".join(sorted({f"{kind.__module__.partition('.')[0]} {kind.__name__}" for kind in kinds})) or None

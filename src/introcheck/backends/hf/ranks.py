@@ -32,9 +32,9 @@ def _messages() -> Any:
     return distributed.new_group(backend="gloo", timeout=PATIENCE)
 
 
-def ranks_of(model: nn.Module) -> int:
+def ranks_of(model: Any) -> int:
     """How many processes share its weights."""
-    return next((weight.device_mesh.size() for weight in model.parameters() if hasattr(weight, "device_mesh")), 1)  # type: ignore[operator]
+    return next((weight.device_mesh.size() for weight in model.parameters() if hasattr(weight, "device_mesh")), 1)
 
 
 def whole(tensor: Any) -> Any:
@@ -42,13 +42,13 @@ def whole(tensor: Any) -> Any:
     return tensor.full_tensor() if hasattr(tensor, "full_tensor") else tensor
 
 
-def rows_of(weight: Any, rows: Tensor) -> Tensor:
+def rows_of(weight: Any, rows: Tensor) -> Any:
     """Of a matrix that may be sliced between the ranks."""
     if not hasattr(weight, "device_mesh"):
-        return weight[rows.to(weight.device)]  # type: ignore[no-any-return]
+        return weight[rows.to(weight.device)]
     from torch.distributed.tensor import DTensor
 
-    return nn.functional.embedding(DTensor.from_local(rows, weight.device_mesh), weight).full_tensor()  # type: ignore[attr-defined,no-any-return]
+    return whole(nn.functional.embedding(DTensor.from_local(rows, weight.device_mesh), weight))
 
 
 def mean_over_ranks(tensor: Tensor) -> Tensor:

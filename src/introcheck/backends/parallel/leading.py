@@ -39,14 +39,15 @@ def together(work: Callable[[], Value]) -> Value:
     from introcheck.backends.hf import ranks
 
     if not ranks.is_first():
-        return _follow()  # type: ignore[no-any-return]
-    _state.is_leading, ending = True, (None, Halt("The first rank was interrupted."))
+        return _follow()
+    ending: tuple[Value | None, Exception | None] = (None, Halt("The first rank was interrupted."))
+    _state.is_leading = True
     try:
         value = work()
-        ending = (value, None)  # type: ignore[assignment]
+        ending = (value, None)
         return value
     except Exception as error:
-        ending = (None, error)  # type: ignore[assignment]
+        ending = (None, error)
         raise
     finally:
         _state.is_leading = False

@@ -73,7 +73,7 @@ def measure(lab: Lab, items: pd.DataFrame, sampling: Sampling, edits: Mapping[in
         for i in asked
     )
     replies = dict(zip(asked, lab.ask("answers", trials)["text"], strict=True))
-    decoded = []
+    scores = []
     patches = sampling.positions * len(sampling.source_layers) * len(sampling.target_layers)
     at_once = min(ITEMS_AT_ONCE, max(PATCHES_AT_ONCE // patches, 1))
     for part, some in lab.in_parts(items.index, at_once):
@@ -82,8 +82,8 @@ def measure(lab: Lab, items: pd.DataFrame, sampling: Sampling, edits: Mapping[in
             for item in some
         )
         states = part.ask("states", (replace(trial, edits=edited[trial.tags["item"]]) for trial in readings))
-        decoded.append(part.ask("patches", _patches(lab, states, sampling)).drop(columns="states"))
-    return _dominance(pd.concat(decoded, ignore_index=True), items)
+        scores.append(_dominance(part.ask("patches", _patches(lab, states, sampling)), items))
+    return pd.concat(scores).reindex(items.index)
 
 
 def _reading(item: int, asked: str, opening: str, reply: str, sampling: Sampling, delimiter: str) -> Trial:
@@ -131,4 +131,4 @@ def _dominance(patches: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
     )
     by_state = found.groupby([patches[name] for name in ("item", "position", "source")]).any()
     by_position = by_state.groupby(level=["item", "position"]).mean()
-    return by_position[by_position.any(axis=1)].groupby(level="item").mean().reindex(items.index)
+    return by_position[by_position.any(axis=1)].groupby(level="item").mean()

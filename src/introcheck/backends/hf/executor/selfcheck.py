@@ -104,8 +104,7 @@ def _moved_by_its_batch(anatomy: Anatomy, shortcuts: Shortcuts, scale: float) ->
     """A warning, if a row's answer changes when its neighbour's edit does. The passes keep their shapes."""
     found = []
     for factor in (1, LOUD):
-        own, other = _probe(anatomy, scale, decode=False)[-2], _probe(anatomy, factor * scale, decode=False)[-2]
-        other.edits = [replace(each, edit=replace(each.edit, vector=-each.edit.vector)) for each in other.edits]  # type: ignore[arg-type,union-attr]
+        own, other = _probe(anatomy, scale, decode=False)[-2], _probe(anatomy, factor * scale, decode=False)[-1]
         Executor(anatomy, Limits(), shortcuts).run([own, other])
         found.append(_readings([own])[0])
     gap = float(np.abs(found[0] - found[1]).max())
