@@ -108,9 +108,8 @@ def compare(given: argparse.Namespace) -> None:
     small = table(given, ["introcheck", "copied_cache", *PEERS, "batched_hooks"], given.vectors)
     large = table(given, ["introcheck", "without_onednn", "copied_cache"], 10 * given.vectors)
     if "nnsight" in small:  # it shares nothing between batches, so its time is in proportion to the trials
-        print(
-            f"nnsight at its pace above: {10 * small['nnsight']['seconds'] / large['introcheck']['seconds']:.1f} times ours"
-        )
+        ratio = 10 * small["nnsight"]["seconds"] / large["introcheck"]["seconds"]
+        print(f"nnsight at its pace above: {ratio:.1f} times ours")
     for kernel in large["introcheck"]["rates"]:
         rate = max(each["rates"][kernel] for each in (*small.values(), *large.values()))
         shares = (found["introcheck"]["reached"] / rate for found in (small, large))

@@ -1,5 +1,6 @@
 """The rows that are judged: of all the files, less repeats, by `--where`, and apart for each value of `--by`."""
 
+import math
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -82,9 +83,11 @@ def without_repeats(table: Table) -> tuple[Table, list[str]]:
 
 
 def _are_expected(table: Table, counts: pd.Series) -> bool:
-    """Rows of a few short answers repeat by chance: many do, and not all equally often, as in a table pasted twice."""
+    """Rows of a few short answers repeat by chance: many do. In a table pasted twice, every count is even."""
     is_bare = len(table.header) == len(set(table.columns.values())) and not table.columns.keys() & TELLING
-    return is_bare and (counts > 1).mean() > BY_CHANCE and (counts.nunique() > 1 or len(counts) < FEWEST_PASTED)
+    if is_bare and len(counts) < FEWEST_PASTED and len(table.parts) == 1:
+        return True
+    return is_bare and (counts > 1).mean() > BY_CHANCE and math.gcd(*counts) == 1
 
 
 def apart(table: Table) -> dict[str, Table]:

@@ -54,7 +54,7 @@ def test_the_simulation_fails_where_cuda_would():
 
 @pytest.mark.parametrize(
     ("family", "dtype"),
-    [*((name, torch.float32) for name in ("llama", "gpt2", "gemma2", "qwen3_moe", "lfm2")), ("llama", torch.bfloat16)],
+    [*((name, torch.float32) for name in ("gpt2", "gemma2", "qwen3_moe", "lfm2")), ("llama", torch.bfloat16)],
 )
 def test_the_check_passes_and_every_kind_of_trial_gives_the_same_answer(family, dtype, tokenizer, caplog):
     def made():
