@@ -26,6 +26,7 @@ record: install
 
 benchmark: install $(PEERS)/.installed
 	$(VENV)/bin/python benchmarks/sweep.py --peers $(PEERS)/bin/python
+	$(VENV)/bin/python benchmarks/belief.py
 
 # Installs nothing, so that a GPU machine keeps its own torch. Without a $(VENV) it uses $(PYTHON).
 gpu-check:

@@ -27,7 +27,7 @@ def speed() -> None:
 
 
 def memory(contexts: int) -> None:
-    config = {"belief": MANY_PATCHES | {"facts": 100, "contexts": contexts}}
+    config = {"belief": MANY_PATCHES | {"facts": 60, "contexts": contexts}}
     with tempfile.TemporaryDirectory() as folder:
         run = ic.audit(Believer(), only=["belief"], config=config, out=folder)
     print(f"{run.computed:,} trials: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB at the peak")

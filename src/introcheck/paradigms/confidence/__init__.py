@@ -38,7 +38,7 @@ PARADIGM = Paradigm(
         "standard": {"questions": 2000, "pairs": 1000, "facts": 1000} | PUBLISHED_RECIPE,
         "paper": {"questions": 20_000, "pairs": 5000, "facts": 20_000} | PUBLISHED_RECIPE,
     },
-    minutes=5,
+    minutes=8,
     prompts=read_prompts(__package__),
     run=run,
     score=score,
