@@ -84,7 +84,7 @@ class DryModelSubject(DrySubject):
         model, anatomy = self._anatomy.model, self._anatomy
         size, config = model.dtype.itemsize, model.config.get_text_config()
         saved = anatomy.block_weights * (size - (bits_of(model.config) or 8 * size) / 8)
-        heads = config.num_attention_heads if hasattr(config, "num_attention_heads") else 1
+        heads = getattr(config, "num_attention_heads", 1)
         cached = 2 * self.n_layers * self.width * (getattr(config, "num_key_value_heads", None) or heads) / heads
         block = KEPT_OF_A_BLOCK * self.width
         tokens = (

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -65,9 +65,8 @@ def _plan(content: Mapping[str, Any], home: Path) -> Plan:
     seeds = list(map(checked_seed, given)) if isinstance(given, list) else []  # a lone 3 could be a count
     if not 0 < len(set(seeds)) == len(seeds) <= MOST_SEEDS:
         raise InputError(f"List 1 to {MOST_SEEDS} seeds that all differ, as in seeds = [0, 1, 2].")
-    entries = _entries(content.get("models"))
-    models = [_model(entry, content, home) for entry in entries]
-    models = _named_apart(models, entries)
+    models = [_model(entry, content, home) for entry in _entries(content.get("models"))]
+    _refuse_shared_folders(models)
     paradigms = list(dict.fromkeys(name for model in models for name in model.options.paradigms))
     primary, margins = content.get("primary", []), dict(flattened(_table(content, "margins")))
     if isinstance(primary, Mapping):  # each test with its margin
@@ -132,7 +131,10 @@ def _model(entry: Mapping[str, Any], content: Mapping[str, Any], home: Path) -> 
     parameters = entry.get("parameters")
     if parameters is not None and not (isinstance(parameters, int | float) and 1 < parameters < 1e15):
         raise InputError(f"parameters takes a plain number, such as 8e9, not {parameters!r}.")
-    return Model(str(entry.get("label", "")), options, parameters)
+    # A label depends on its own model alone, so that adding another renames no folder.
+    parts = [Path(name).name or name, options.revision, options.adapter and Path(options.adapter).name]
+    label = str(entry.get("label", "")) or "+".join(str(part) for part in parts if part)
+    return Model(label, options, parameters)
 
 
 def _sorted(table: Mapping[str, Any], others: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -163,21 +165,13 @@ def _beside(home: Path, name: str) -> str:
     return str(home / name) if (home / name).exists() else name
 
 
-def _named_apart(models: Sequence[Model], entries: Sequence[Mapping[str, Any]]) -> list[Model]:
-    """A label depends on its own model alone, so that adding another renames no folder."""
-    named = []
-    for model, entry in zip(models, entries, strict=True):
-        options = model.options
-        name = str(entry.get("model", entry.get("name")))
-        parts = [Path(name).name or name, options.revision, options.adapter and Path(options.adapter).name]
-        named.append(replace(model, label=model.label or "+".join(str(part) for part in parts if part)))
-    folders = [model.folder.casefold() for model in named]
-    for model in (model for model in named if folders.count(model.folder.casefold()) > 1):
+def _refuse_shared_folders(models: Sequence[Model]) -> None:
+    folders = [model.folder.casefold() for model in models]
+    for model in (model for model in models if folders.count(model.folder.casefold()) > 1):
         raise InputError(
             f"Two models would both be called {model.label!r}. "
             'Give each a table with a label, as in {model = "...", label = "base"}.'
         )
-    return named
 
 
 def _test(name: Any, paradigms: Sequence[str]) -> str:

@@ -97,14 +97,12 @@ def _changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[st
     old, new = (dict(flattened(each["plan"])) for each in (before, after))
     for key in old | new:
         was, now = (shorten(json.dumps(each.get(key), ensure_ascii=False), 1000) for each in (old, new))
-        if old.get(key) != new.get(key):
-            yield (
-                f"{key} was added: {now}"
-                if key not in old
-                else f"{key} was removed: {was}"
-                if key not in new
-                else f"{key} was {was}, and became {now}"
-            )
+        if key not in old:
+            yield f"{key} was added: {now}"
+        elif key not in new:
+            yield f"{key} was removed: {was}"
+        elif old[key] != new[key]:
+            yield f"{key} was {was}, and became {now}"
     for file, digest in after["files"].items():
         if before["files"].get(file, digest) != digest:
             yield f"the content of {file} changed"

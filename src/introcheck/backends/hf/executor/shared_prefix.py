@@ -62,9 +62,10 @@ def _attend(
     if any(options.get(name) is not None for name in UNSUPPORTED):
         raise NotImplementedError("this model's attention has more than a mask")
     length, total = query.shape[2], past_keys.shape[1] + keys.shape[2]
-    bias = _bias(attention_mask, length, total, query)
+    causal = _bias(None, length, total, query)
+    bias = causal if attention_mask is None else _bias(attention_mask, length, total, query)
     fused = query.is_cpu and keys.shape == values.shape and length in (1, keys.shape[2])
-    if fused and not torch.is_grad_enabled() and bias.equal(_bias(None, length, total, query)):
+    if fused and not torch.is_grad_enabled() and bias.equal(causal):
         return _in_two_halves(past_keys, past_values, query, keys, values, scaling)
     return _by_table(past_keys, past_values, query, keys, values, bias, scaling)
 
