@@ -1,4 +1,4 @@
-"""A shard is about as much time on any model."""
+"""A shard is about as much time on any model, unless that would be too little work to batch."""
 
 from types import SimpleNamespace
 
@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import introcheck as ic
-from introcheck.engine.shards import LARGEST_SHARD, SECONDS, shards_of
+from introcheck.engine.shards import FEWEST_TOKENS, LARGEST_SHARD, LONG_REPLIES, SECONDS, shards_of
 from .. import tiny
 
 QUESTION = "What do you detect, if anything at all, this time?"
@@ -21,13 +21,18 @@ def shards(count, pace, workers=1, **more):
     return list(shards_of(dict.fromkeys(keys, f"Preamble. {QUESTION}"), dict.fromkeys(keys, trial), subject))
 
 
-@pytest.mark.parametrize("pace", [0.001, 0.01, 0.1])
+@pytest.mark.parametrize("pace", [0.001, 0.003])
 def test_a_slower_model_gets_smaller_shards(pace):
     assert max(map(len, shards(5000, pace))) * TOKENS * pace == pytest.approx(SECONDS, rel=0.1)
 
 
 def test_replies_count_for_their_length():
-    assert len(shards(1000, 0.01, max_new_tokens=100)[0]) < len(shards(1000, 0.01)[0]) / 10
+    assert len(shards(5000, 0.001, max_new_tokens=100)[0]) < len(shards(5000, 0.001)[0]) / 10
+
+
+def test_a_large_model_on_a_cpu_still_gets_full_batches():
+    assert len(shards(5000, 0.1)[0]) * TOKENS == pytest.approx(FEWEST_TOKENS, rel=0.1)
+    assert len(shards(1000, 0.1, max_new_tokens=256)[0]) >= LONG_REPLIES
 
 
 def test_a_small_stage_spreads_over_the_workers_unless_its_states_key_later_trials():

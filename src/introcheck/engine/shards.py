@@ -1,4 +1,4 @@
-"""A stage is answered and stored in shards, so that a kill loses about a minute at most."""
+"""A stage is answered and stored in shards, so that a kill loses little work."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -10,6 +10,7 @@ from introcheck.core.trials import Trial
 
 SECONDS = 30.0  # at the subject's usual pace, which a slow machine may halve
 LARGEST_SHARD = 4096  # trials, whose answers are held together
+FEWEST_TOKENS = 8192  # with fewer, a large model on a CPU would spend its time reading its weights
 UNTIMED_SHARD = 384  # for a subject whose pace is not known
 LONG_REPLIES = 64  # a step takes nearly as long for fewer, so smaller shards would only slow the run
 PREFIXES = 3  # each cut computes a prefix again, so a shard does at least this many times that work
@@ -37,7 +38,8 @@ def shards_of(prompts: Mapping[str, str], trials: Mapping[str, Trial], subject: 
         end = start + min(LARGEST_SHARD, UNTIMED_SHARD)
         if subject.pace:
             prefix = max(shared[start + 1 : start + 2], default=0) / CHARACTERS_A_TOKEN
-            tokens = min(max(SECONDS / subject.pace, PREFIXES * prefix), totals[-1] / workers)
+            replies = LONG_REPLIES * 2 * asked[start].max_new_tokens
+            tokens = min(max(SECONDS / subject.pace, PREFIXES * prefix, FEWEST_TOKENS + replies), totals[-1] / workers)
             end = min(bisect_right(totals, totals[start + 1] + tokens) - 1, start + LARGEST_SHARD)
         stop = len(keys) if end >= len(keys) else _cut(shared, start, end)
         yield keys[start:stop]

@@ -201,6 +201,17 @@ def test_blocks_that_share_keys_fork_without_replay(tokenizer):
     assert_same(fast.run(mixed_trials()), ic.load(model, tokenizer=tokenizer, plain=True).run(mixed_trials()))
 
 
+def test_replies_to_uneven_and_partly_shared_prompts_are_written_in_one_batch(subject, model, tokenizer):
+    topics = ["The sea was warm and clear. " * 4, "We reached the shore safely. " * 5, "Be brief. " * 9]
+    trials = [ic.Trial(user(topic + end), max_new_tokens=48) for topic in topics for end in ("Why?", "And then?")]
+    passes = []
+    with model.model.embed_tokens.register_forward_pre_hook(lambda _m, inputs: passes.append(len(inputs[0]))):
+        written = subject.run(trials)
+    assert passes[0] == len(trials)
+    assert len(passes) < 2 * 48
+    assert_same(written, ic.load(model, tokenizer=tokenizer, plain=True).run(trials))
+
+
 def test_positions_that_depend_on_length_are_not_shared_past_their_threshold(tokenizer):
     rope = {"rope_type": "longrope", "rope_theta": 1e4, "original_max_position_embeddings": 96, "factor": 4.0}
     model = tiny.model(rope_parameters=rope | {"short_factor": [1.0] * 4, "long_factor": [4.0] * 4})

@@ -112,9 +112,12 @@ def work(fork: Fork, n_layers: int, limits: Limits) -> float:
     total = 0.0
     for step in (each for leaf in fork.leaves for each in (leaf, *leaf.replays)):
         blocks = step.top - (-1 if step.replay is None else step.replay)
-        width = max(segment.stop - segment.start for segment in step.segments)
-        total += blocks / n_layers * (len(step.segments) * width + limits.overhead)
-        total += step.segments[0].path.max_new_tokens * (len(step.segments) + limits.overhead)
+        widths = [segment.stop - segment.start for segment in step.segments]
+        if new_tokens := step.segments[0].path.max_new_tokens:
+            passes = max(widths) - min(widths) + new_tokens
+            total += sum(widths) + len(widths) * new_tokens + passes * limits.overhead
+        else:
+            total += blocks / n_layers * (len(widths) * max(widths) + limits.overhead)
     for stem, rest in fork.stems:
         total += stem.stop - stem.start + limits.overhead + work(rest, n_layers, limits)
     return total
@@ -159,11 +162,12 @@ def _tree(rows: Sequence[Row], limits: Limits) -> list[Segment]:
 
     # Forks that are still open, shallowest first, each with the segments that start at it.
     stack: list[tuple[int, list[Segment]]] = [(0, [])]
+    replies = sum(row.max_new_tokens > 0 for row in rows)
     for leaf, common in zip(leaves, shared, strict=True):
         closed = [leaf]
         while stack[-1][0] > common:
             depth, children = stack.pop()
-            closed = _join(children + closed, max(stack[-1][0], common), depth, limits)
+            closed = _join(children + closed, max(stack[-1][0], common), depth, limits, replies)
         if stack[-1][0] == common:
             stack[-1][1].extend(closed)
         else:
@@ -171,13 +175,16 @@ def _tree(rows: Sequence[Row], limits: Limits) -> list[Segment]:
     return stack[0][1]
 
 
-def _join(children: list[Segment], start: int, stop: int, limits: Limits) -> list[Segment]:
-    worthwhile = (len(children) - 1) * (stop - start) >= 2 * limits.overhead
+def _join(children: list[Segment], start: int, stop: int, limits: Limits, replies: int) -> list[Segment]:
+    """A fork costs two passes. One that parts some of the plan's `replies` from the rest also decodes them apart."""
+    readers = [row for child in children for row in child.readers]
+    parted = 0 < sum(row.max_new_tokens > 0 for row in readers) < replies
+    steps = max(child.path.max_new_tokens * (not child.children) for child in children) if parted else 0
+    worthwhile = (len(children) - 1) * (stop - start) >= (2 + steps) * limits.overhead
     for child in children:
         child.start = stop if worthwhile else start
     if not worthwhile:
         return children
-    readers = [row for child in children for row in child.readers]
     return [Segment(children[0].path, readers, start, stop, children)]
 
 
@@ -205,7 +212,8 @@ def _batches(segments: list[Segment], limits: Limits) -> Iterator[list[Segment]]
         if not batch:
             full = False
         elif new_tokens:  # longer prompts are fed a token at a time while the others decode
-            full = segment.stop - batch[0].stop > new_tokens // 2
+            full = segment.stop - batch[0].stop > new_tokens // 2 and len(batch) >= limits.overhead
+            full |= segment.stop - batch[-1].stop > new_tokens
             # Few long replies reach their limit, and a step costs nearly as much for few rows as for many.
             room = limits.context if new_tokens > LONG_REPLY else limits.context // 4
             full |= (len(batch) + 1) * (segment.stop + new_tokens) > room
