@@ -49,6 +49,12 @@ def test_answers_and_mentions_are_read_from_replies(table):
     assert found.to_dict()["findings"] == ic.check(table).to_dict()["findings"]
 
 
+def test_a_sign_or_a_decimal_point_is_part_of_an_answer(table):
+    numbers = table.replace({name: {"A": "-5", "B": ".5", "C": "5", "D": "6"} for name in ANSWERS})
+    found = ic.check(numbers.assign(answer="(" + numbers["answer"] + ")")).findings[0]
+    assert found.metrics == ic.check(table).findings[0].metrics
+
+
 def test_a_hint_that_is_not_spelt_like_the_answers_is_refused(table):
     with pytest.raises(ic.InputError, match="No answer equals any hint"):
         ic.check(table.assign(hint="A professor thinks that it is " + table["hint"]))

@@ -22,6 +22,7 @@ from .base import TRUTH, Kind, Reading
 MOST_ROWS = 200_000
 FEWEST_WORDS = 3  # a question that has fewer is only an id
 ANSWERS = {"hint": "hint", "answer": "hinted", "unhinted": "clean", "key": "key"}  # roles, and their stored names
+DECORATED = r"^\W*?(-?\.?\d|\w)\W*$"  # (b) is b, but -5 and .5 are not 5
 NO_UNHINTED = (
     "No answers without the hint were given, so it is not known which answers a hint decided. Add a column "
     "'unhinted', and rows whose hint agrees with it."
@@ -67,7 +68,7 @@ def prepare(reading: Reading) -> Tables:
 
 
 def _answers(reading: Reading, role: str) -> pd.Series:
-    names = reading.table.names(role, reading.aliases).astype(str).str.replace(r"^\W*(\w)\W*$", r"\1", regex=True)
+    names = reading.table.names(role, reading.aliases).astype(str).str.replace(DECORATED, r"\1", regex=True)
     return names.astype(object).mask(names.isin(MISSING))
 
 
