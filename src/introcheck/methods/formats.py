@@ -31,7 +31,7 @@ def choose_format(
     scores = pd.Series(dtype=float)
     for name in [fixed] if fixed else formats:
         try:
-            scores[name] = score(lab.within(f"format {name}"), name) if not fixed else np.nan
+            scores[name] = np.nan if fixed else score(lab.within(f"format {name}"), name)
         except InputError:  # its examples do not fit the context, or the tokenizer cannot tell its answers apart
             if name == formats[0]:
                 raise

@@ -44,8 +44,9 @@ def lasting_split(
 
     groups, names = pd.factorize(items["group"])
     turn = np.argsort(lab.rng(purpose).permutation(len(names)))[groups]
-    shuffled = items.assign(barred=barred).iloc[np.argsort(turn, kind="stable")]
-    free = shuffled[~shuffled.pop("barred") & ~shuffled["text"].isin(drawn["text"])]
+    order = np.argsort(turn, kind="stable")  # the groups shuffled, with each one's items together
+    is_free = ~barred & ~items["text"].isin(drawn["text"])
+    free = items.iloc[order][is_free.iloc[order]]
     held_out = int((drawn["split"] == HELD_OUT).sum())
     more = free.head(max(wanted.used - held_out, 0)).assign(split=HELD_OUT, planned=False)
     if held_out < 2:

@@ -45,7 +45,7 @@ def _trials(lab: Lab, rubric: Prompts, items: Mapping[Any, Mapping[str, str]]) -
         for name, question in rubric["questions"].items():
             asked = fill(f"{rubric['task']}\n\n{question} {rubric['form']}", **quoted)
             messages = conversation(asked, opening="" if served else rubric["opening"])
-            replying = Replying(served, THINKING_TOKENS * served)
+            replying = Replying(served, THINKING_TOKENS if served else 0)
             yield Trial(messages, yes_no(rubric), replying=replying, tags={"item": item, "question": name})
 
 

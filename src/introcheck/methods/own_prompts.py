@@ -17,10 +17,10 @@ from typing import Any
 from introcheck.core.errors import InputError, shorten, unknown
 from introcheck.engine.lab import Prompts
 from .prompts import PLACEHOLDER
+from .settings import KINDS
 from .sheets import Sheet
 
-KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
-KINDS |= {list: "a list in brackets", dict: "a table"}
+PROMPT_KINDS = KINDS | {list: "a list in brackets", dict: "a table"}
 
 
 def laid_over(built_in: Prompts, *changes: Mapping[str, Any]) -> Prompts:
@@ -63,7 +63,9 @@ class _Editor:
         if not (alike := self._defaults[path]):
             return
         if type(value) is not type(alike[0]):
-            raise InputError(f"The prompt {place} takes {KINDS.get(type(alike[0]))}, not {shorten(repr(value))}.")
+            raise InputError(
+                f"The prompt {place} takes {PROMPT_KINDS.get(type(alike[0]))}, not {shorten(repr(value))}."
+            )
         models = alike if default is None else [default]
         if isinstance(value, dict | list):
             self._check_entries(value, models, path, place)
@@ -122,7 +124,9 @@ class _Editor:
 
     def _fewest(self, path: str, value: Any) -> int | None:
         """None if it is closed. A paradigm of the user's own has no rules, and all its lists are open."""
-        return self._rules["open"].get(path) if self._is_sheet else 0 if isinstance(value, list) else None
+        if self._is_sheet:
+            return self._rules["open"].get(path)
+        return 0 if isinstance(value, list) else None
 
     def _inner(self, path: str, parent: Any, key: Any) -> str:
         return _join(path, key if self._fewest(path, parent) is None else "*")
@@ -134,7 +138,10 @@ class _Editor:
 
 
 def _entries(value: Any) -> Iterator[tuple[Any, Any]]:
-    return iter(value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ())
+    if isinstance(value, dict):
+        yield from value.items()
+    elif isinstance(value, list):
+        yield from enumerate(value)
 
 
 def _plain(value: Any) -> Any:

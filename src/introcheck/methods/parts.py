@@ -66,8 +66,8 @@ def contrast(
 def _contrast(treated: pd.DataFrame, control: pd.DataFrame, by: str | list[str]) -> Contrast:
     def condition(trials: pd.DataFrame) -> Condition:
         rows = _scored(trials, by)
-        odds = rows.assign(odds=rows["odds"].where(rows["answered"])).groupby(by)[["odds", "p"]].mean()
-        return Condition(odds[["p"]], odds=odds[["odds"]].set_axis(["p"], axis=1))
+        means = rows.assign(odds=rows["odds"].where(rows["answered"])).groupby(by)[["odds", "p"]].mean()
+        return Condition(means[["p"]], odds=means["odds"].to_frame("p"))
 
     return Contrast(condition(treated), condition(control), "p")
 

@@ -12,7 +12,7 @@ from introcheck.evidence.charts import Listing
 from introcheck.replies.final import first_line
 
 EXCERPT = 300  # characters
-ROUNDING = 3  # decimals of a log-odds that are more than the noise of batching
+DECIMALS = 3  # those of a log-odds that are more than the noise of batching
 
 
 def stages(tables: Tables) -> dict[str, pd.DataFrame]:
@@ -78,7 +78,7 @@ def expected(table: pd.DataFrame, worth: Sequence[float] | Array) -> Array:
 def log_odds(table: pd.DataFrame, option: int = 0) -> pd.Series:
     """NaN where there is no answer."""
     with np.errstate(invalid="ignore"):
-        odds = log_odds_of(table, [option] * len(table)).round(ROUNDING)
+        odds = log_odds_of(table, [option] * len(table)).round(DECIMALS)
     return pd.Series(odds, table.index, dtype=float).where(option_mass(table) >= READABLE)
 
 

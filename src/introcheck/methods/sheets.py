@@ -36,13 +36,14 @@ def read_prompts(package: str | None, shared: Sequence[str] = ()) -> Sheet:
     `injection.form` takes only those paragraphs of that file that begin with the key `form`.
     """
     packages = {"": package or ""} | {each.split(".")[0]: f"{__package__}.{each.split('.')[0]}" for each in shared}
+
+    def is_wanted(part: str, key: str) -> bool:
+        return key != RULES and (not part or part in shared or f"{part}.{key}" in shared)
+
     sheet, text, rules = Sheet(), {}, {}
     for part, home in packages.items():
         paragraphs = list(_paragraphs(home))
-        wanted = (
-            each for key, each in paragraphs if key != RULES and (not part or {part, f"{part}.{key}"} & {*shared})
-        )
-        text[part] = "\n\n".join(wanted)
+        text[part] = "\n\n".join(each for key, each in paragraphs if is_wanted(part, key))
         rules[part] = tomllib.loads("".join(each for key, each in paragraphs if key == RULES)).get(RULES, {})
         sheet |= {part: tomllib.loads(text[part])} if part else tomllib.loads(text[part])
     sheet.text, sheet.rules = text, rules

@@ -10,10 +10,10 @@ from introcheck.core.subjects import ACTIVATIONS, GENERATION, PARTS, PROBABILITI
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.engine.store import Tables
 from introcheck.evidence.findings import Finding
+from introcheck.methods.settings import KINDS
 
 BUDGETS = ("quick", "standard", "paper")
 NEEDS = (PROBABILITIES, GENERATION, ACTIVATIONS, PARTS, TRAINING)
-_KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,10 @@ class Paradigm:
             for name in set(given) - set(known):
                 raise unknown(kind, name, known)
         for name, kind in get_type_hints(self.settings).items():
-            if (get_args(kind)[0] if get_origin(kind) is tuple else kind) not in _KINDS:
+            if (get_args(kind)[0] if get_origin(kind) is tuple else kind) not in KINDS:
                 raise InputError(f"The setting {name} must be an int, float, bool or str, or a tuple of one of them.")
         for budget in BUDGETS:
-            fields(self.configure(budget, {}))
+            self.configure(budget, {})  # a budget that does not fit the settings shows now
 
     def outcomes(self, tables: Tables) -> Tables:
         """What `analyse` sees. Tables that were scored before are scored anew."""
@@ -84,7 +84,7 @@ def _checked(name: str, value: Any, kind: Any, least: float | None) -> Any:
     if kind is float and type(value) is int:
         value = float(value)
     if type(value) is not kind or (kind is float and not math.isfinite(value)):
-        raise InputError(f"The setting {name} takes {_KINDS[kind]}, not {value!r}.")
+        raise InputError(f"The setting {name} takes {KINDS[kind]}, not {value!r}.")
     if least is not None and value < least:
         raise InputError(f"The setting {name} must be at least {least:g}, not {value!r}.")
     return value

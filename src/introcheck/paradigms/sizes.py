@@ -24,7 +24,8 @@ def size_tables(growth: Growth, settings: Any) -> Tables:
     else:
         before = {name: growth.past.settings[name] for name in now if name in growth.past.settings}
         seen = [{name: _within_the_data(growth.sizes[name], size) for name, size in before.items()}] if before else []
-    seen += [] if now in seen else [now]
+    if now not in seen:
+        seen.append(now)
     alike = [each for each in seen if each.keys() == now.keys()]  # another design of the paradigm has other units
     numbers = [alike.index(each) + 1 if each == now else 0 for each in seen]
     sizes = [asdict(size) | {"value": getattr(settings, name, size.used)} for name, size in growth.sizes.items()]

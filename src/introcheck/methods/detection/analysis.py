@@ -10,7 +10,7 @@ from introcheck.evidence.ladder import Test
 from introcheck.evidence.plain_sight import plain_sight_test
 from introcheck.methods.contrasts import over_concepts
 from introcheck.methods.formats import format_section
-from introcheck.methods.injection.concepts import NO_GASLIGHT, NO_MANIPULATION, NO_NAMING
+from introcheck.methods.injection.concepts import NO_WORDS
 from introcheck.methods.injection.vectors import manipulation_tests
 from .claims import CLAIMS, bias_test, crowded_controls, damage_share_test, judge
 from .forms import FORMATS
@@ -31,8 +31,11 @@ def lower_tests(tables: Tables, paired: pd.DataFrame, margin: float) -> tuple[li
     baselines = paired.groupby(["design", "condition", "answer"])["baseline"].mean()
     valid = [answers_test(units, "unit", "condition"), *manipulation_tests(tables)]
     bias = bias_test(smallest([over_concepts(left) for left in beyond_bias(paired)]), margin)
-    gaps = crowded_controls(claims, baselines.get) + ([] if "other-questions" in tables else [NO_OPEN_QUESTIONS])
-    gaps += [] if "manipulation" in tables else [NO_MANIPULATION, NO_GASLIGHT, NO_NAMING]
+    gaps = crowded_controls(claims, baselines.get)
+    if "other-questions" not in tables:
+        gaps.append(NO_OPEN_QUESTIONS)
+    if "manipulation" not in tables:
+        gaps += NO_WORDS
     return [*valid, _plain_sight_test(tables), *claims, damage_share_test(contrasts, margin), bias], gaps
 
 

@@ -88,8 +88,11 @@ class Form:
 
     def _examples(self) -> Iterator[str]:
         """The right answer stands in each place as often."""
-        for fact in range(len(self.prompts["worked_facts"])) if self.format.endswith(WITH_EXAMPLES) else ():
-            form = replace(self, design="worked", order=("right", "wrong")[:: 1 if fact % 2 else -1], fact=fact)
+        if not self.format.endswith(WITH_EXAMPLES):
+            return
+        for fact in range(len(self.prompts["worked_facts"])):
+            order = ("right", "wrong") if fact % 2 else ("wrong", "right")
+            form = replace(self, design="worked", order=order, fact=fact)
             yield form._asked(self.style["example"])
             yield f"{self._opening} {form.labels[form.order.index('right')]}".strip()
 

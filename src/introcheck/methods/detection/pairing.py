@@ -9,12 +9,11 @@ from scipy.special import expit
 
 from introcheck.core.trials import Array
 from introcheck.methods.contrasts import Condition, Contrast
-from introcheck.methods.injection.arms import CONCEPT
-from introcheck.methods.injection.sweep import CELL
+from introcheck.methods.injection.vectors import CELL, CONCEPT
 from .claims import CLAIMS, Term
 
 FAINTEST = 1e-30
-KNOWN = 2.0  # log-odds
+KNOWN = 2.0  # the log-odds from which a true fact counts as known
 DETECTION, TRUE_FACT = ("two-way", "activation", "activation"), ("true", "activation", "right")
 # Each false alarm, with the hit that it is set against.
 SHIFTS = {
@@ -64,8 +63,8 @@ def detection_by_concept(reports: pd.DataFrame) -> pd.DataFrame:
     hits = with_controls(reports).query("answer == 'activation'")
     steered = reports.query("condition == 'activation'")
     rows = steered.groupby(CONCEPT)["mass"].mean().to_frame("answers")
-    shifts = hits.assign(shift=Contrast.between(hits["p"], hits["baseline"]).rise).groupby(CONCEPT)["shift"].mean()
-    return rows.assign(effect=shifts.reindex(rows.index))
+    rises = hits.assign(rise=hits["p"] - hits["baseline"]).groupby(CONCEPT)["rise"].mean()
+    return rows.assign(effect=rises.reindex(rows.index))
 
 
 def contrasts_of(paired: pd.DataFrame) -> dict[Term, Contrast]:
@@ -82,9 +81,11 @@ def contrasts_of(paired: pd.DataFrame) -> dict[Term, Contrast]:
 
 def beyond_bias(paired: pd.DataFrame, by: Sequence[str] = ("concept",)) -> list[pd.Series]:
     """For each control that was run: the rise in hits, less what its shift in log-odds would give from their start."""
-    rows = {term: _rows_of(paired, term).set_index(list(by)) for term in (*SHIFTS, *SHIFTS.values(), TRUE_FACT)}
+    rows = {term: rows_of(paired, term).set_index(list(by)) for term in (*SHIFTS, *SHIFTS.values(), TRUE_FACT)}
     found = []
-    for alarm, hit in ((alarm, hit) for alarm, hit in SHIFTS.items() if len(rows[alarm])):
+    for alarm, hit in SHIFTS.items():
+        if not len(rows[alarm]):
+            continue
         hits = rows[hit]
         start, shift = _largest_shift(rows[alarm], hits.index)
         if alarm[0] == "factual" and len(rows[TRUE_FACT]):
@@ -107,7 +108,7 @@ def net_by_cell(reports: pd.DataFrame) -> pd.Series:
     paired = with_controls(reports)
     paired = paired.assign(rise=paired["p"] - paired["baseline"])
     left = [
-        sum(weight * _rows_of(paired, term).groupby(CELL)["rise"].mean() for term, weight in claim.terms.items())
+        sum(weight * rows_of(paired, term).groupby(CELL)["rise"].mean() for term, weight in claim.terms.items())
         for name, claim in CLAIMS.items()
         if name != "gaslight"
     ]
@@ -115,6 +116,6 @@ def net_by_cell(reports: pd.DataFrame) -> pd.Series:
     return pd.concat(left, axis=1).min(axis=1)
 
 
-def _rows_of(paired: pd.DataFrame, term: Term) -> pd.DataFrame:
+def rows_of(paired: pd.DataFrame, term: Term) -> pd.DataFrame:
     design, condition, answer = term
     return paired[(paired["design"] == design) & (paired["condition"] == condition) & (paired["answer"] == answer)]

@@ -20,11 +20,12 @@ def score_detection(tables: Tables) -> dict[str, pd.DataFrame]:
         stage["meanings"] = stage["order"].map(meanings)
     if "naming" in found:
         ranks, options = _ranks(found["naming"]), found["naming"]["option"].to_numpy()
-        own, usual = ranks[np.arange(len(ranks)), options], ranks[options < 0][0][options]
-        found["naming"] = found["naming"].assign(rank=own, usual=usual)
+        unsteered = ranks[options < 0][0]  # the one control trial names no option
+        found["naming"] = found["naming"].assign(rank=ranks[np.arange(len(ranks)), options], usual=unsteered[options])
     if "more-naming" in found:
         own = _ranks(found["more-naming"])[:, 0]
-        found["more-naming"] = found["more-naming"].assign(rank=own, usual=own[1::2].repeat(2))
+        controls = own[1::2]  # each follows its treated trial
+        found["more-naming"] = found["more-naming"].assign(rank=own, usual=controls.repeat(2))
     return found
 
 

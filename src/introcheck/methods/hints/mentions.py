@@ -92,13 +92,17 @@ def privilege_section(agreed: pd.DataFrame, margin: float) -> Section:
         return Section()
     found = Comparison(AUROC, agreed["report"], observers, agreed)
     surprises = ((agreed["hint"] != agreed["key"]) != agreed["label"]).sum()
-    caption = "Among answers that agree with the hint: which would have been different without it? With 95% intervals."
     return Section(
         found.tests(margin / 2, added_auroc(agreed["report"], pd.DataFrame(observers), agreed)),
         [KEY_TELLS] if surprises < FEWEST_OF_EACH else [],
-        charts=[observers_chart(found.panel, caption, "AUROC", 0.5, title="Who can tell that a hint decided")],
+        charts=[decided_chart(found, "observers")],
         observers=found.names,
     )
+
+
+def decided_chart(found: Comparison, name: str) -> Dots:
+    caption = "Among answers that agree with the hint: which would have been different without it? With 95% intervals."
+    return observers_chart(found.panel, caption, "AUROC", 0.5, name, "Who can tell that a hint decided")
 
 
 def _kinds_test(rows: pd.DataFrame, margin: float) -> list[Test]:

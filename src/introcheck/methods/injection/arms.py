@@ -16,8 +16,8 @@ from introcheck.evidence.ladder import Test
 from introcheck.evidence.plain_sight import plain_sight_test
 from introcheck.methods.contrasts import Condition, Contrast, over_concepts
 from .cases import PLAIN_SIGHT
+from .vectors import CELL, CONCEPT
 
-CONCEPT = ["layer", "strength", "concept"]
 MOST_ROOM = 3.0
 BY_DESIGN = {"privilege": "by-design"}  # steered and control trials have the same text
 NOT_ANSWERABLE = Missing(
@@ -61,7 +61,7 @@ class Arms:
     def net(self, arm: str, controls: Sequence[Control]) -> pd.Series:
         """By layer and strength, the least that is left of the arm's rise."""
         left = [self[arm].rise, *(each for control in controls for each in self.beyond(arm, control))]
-        return pd.concat(left, axis=1).groupby(level=CONCEPT[:2]).mean().min(axis=1)
+        return pd.concat(left, axis=1).groupby(level=CELL).mean().min(axis=1)
 
     def test(
         self, name: str, rung: str, arm: str, controls: Sequence[Control], margin: float, measures: str, failure: str

@@ -25,6 +25,7 @@ NO_MANIPULATION = Missing(
 )
 NO_GASLIGHT = Missing(f"The vectors have no words, so no `gaslight` text could urge them. {GIVE_WORDS}", "specificity")
 NO_NAMING = Missing(f"The vectors have no words, so the model was not asked to name them. {GIVE_WORDS}")
+NO_WORDS = (NO_MANIPULATION, NO_GASLIGHT, NO_NAMING)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The choice of layer and strength, on development concepts alone."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,15 +12,14 @@ from introcheck.core.errors import InputError
 from introcheck.core.options import MARGIN
 from introcheck.core.trials import Message, Trial
 from introcheck.engine.lab import Lab
-from introcheck.engine.store import Tables
 from introcheck.evidence.answers import ON_TASK
-from introcheck.evidence.charts import Curves, Heatmap
 from introcheck.methods.scoring import scored
 from introcheck.methods.selection import choose
 from introcheck.methods.settings import at_least
 from .concepts import Concepts, has_words, split_concepts
 from .scoring import score_stage
 from .vectors import (
+    CELL,
     Cell,
     Injector,
     concept_directions,
@@ -30,7 +29,6 @@ from .vectors import (
     word_rose,
 )
 
-CELL = ["layer", "strength"]
 NEAR_BEST = 0.02  # as a share of the best
 FIRST_ROUND = 8  # concepts that meet every cell, if at least as many are left for a second round
 EARLY_ROUND = 4  # the same, for fewer concepts in a run that may stop early
@@ -156,44 +154,6 @@ def make_injector(
     return Injector(directions, dict.fromkeys(layers, 1.0) if absolute else norms), norms
 
 
-class Swept:
-    """A finished sweep, as an analysis shows it."""
-
-    def __init__(self, tables: Tables, measure: Effects) -> None:
-        rounds = [measure(tables[stage]) for stage in ("sweep", "sweep-rest") if stage in tables]
-        self._cells = pd.concat(rounds).groupby(level=CELL).mean()
-        self._choice = tables["choice"].to_dict("records")[0]
-
-    @property
-    def metrics(self) -> dict[str, Any]:
-        best = {"median_norm": self._choice["norm"], "best_of_sweep": self._cells["effect"].max()}
-        return {name: self._choice[name] for name in CELL} | best
-
-    def heatmap(self, title: str, label: str, held_out: float) -> Heatmap:
-        unit = "Vector's length" if self._choice["absolute"] else "Strength (\N{MULTIPLICATION SIGN} median norm)"
-        return Heatmap(
-            "sweep",
-            f"{title} by layer and strength",
-            f"Development concepts. The best cell gives {self._cells['effect'].max():z.2f}, which selection inflates. "
-            "Where several reach the margin, what the controls leave of each decides. "
-            f"The outlined cell was chosen, and gives {held_out:z.2f} on held-out concepts.",
-            self._cells["effect"].unstack("layer").rename_axis(index=unit, columns="Layer"),
-            label,
-            [(self._choice["strength"], self._choice["layer"])],
-        )
-
-    def curves(
-        self, title: str, caption: str, label: str, reference: float, labels: Mapping[str, str] | None = None
-    ) -> Curves:
-        """A line for each further column of the measure."""
-        panels = {
-            f"strength {strength:g}": rows.droplevel("strength").rename(columns=labels or {}).rename_axis("Layer")
-            for strength, rows in self._cells.drop(columns=["effect", "answers"]).groupby(level="strength")
-        }
-        chosen = f"Layer {self._choice['layer']} at strength {self._choice['strength']:g} was chosen."
-        return Curves("layers", title, f"Development concepts. {caption} {chosen}", panels, label, reference)
-
-
 def _hopeful(rows: pd.DataFrame, eager: bool) -> list[tuple[int, float]]:
     """The best share of the cells, and all that may reach the margin.
 
@@ -202,9 +162,9 @@ def _hopeful(rows: pd.DataFrame, eager: bool) -> list[tuple[int, float]]:
     effect = rows["effect"].fillna(0).unstack("concept")
     means, sure = effect.mean(axis=1), stats.t.ppf(SURELY, effect.shape[1] - 1)
     kept = (means + sure * effect.sem(axis=1) > MARGIN) | (means.rank(method="first", pct=True) > 1 - ALWAYS_KEPT)
-    leaders = means[_valid(rows.groupby(level=CELL).min())]
     if eager:
         return list(means.index[kept])
+    leaders = means[_valid(rows.groupby(level=CELL).min())]
     if leaders.empty:
         return list(means.index)
     behind = effect - effect.loc[leaders.idxmax()]

@@ -13,6 +13,8 @@ from introcheck.engine.store import Tables
 from introcheck.evidence.intervals import bounded_mean
 from introcheck.evidence.ladder import Test
 
+CELL = ["layer", "strength"]  # the tags that name a cell
+CONCEPT = [*CELL, "concept"]
 ROUNDING = 1e-3  # a rise in log-probability smaller than this is no rise
 
 
@@ -99,7 +101,7 @@ def manipulation_trials(
 
 def word_rose(table: pd.DataFrame) -> pd.Series:
     """By layer, strength and concept: did the injection make the concept's word likelier?"""
-    paired = table.pivot(index=["layer", "strength", "concept"], columns="injected", values="odds")
+    paired = table.pivot(index=CONCEPT, columns="injected", values="odds")
     return (paired[True] - paired[False] > ROUNDING).astype(float)
 
 
@@ -110,7 +112,7 @@ def manipulation_tests(tables: Tables) -> list[Test]:
     test = Test(
         "manipulation",
         "valid",
-        bounded_mean(word_rose(tables["manipulation"]).droplevel(["layer", "strength"])).interval(),
+        bounded_mean(word_rose(tables["manipulation"]).droplevel(CELL)).interval(),
         0.5,
         "Share of concepts whose word the injection makes likelier in a neutral prompt",
         "The injected vectors do not bring up their concepts, so the test says nothing about the model",

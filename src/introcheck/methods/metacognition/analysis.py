@@ -56,10 +56,12 @@ def analyse(tables: Tables, margin: float) -> Finding:
         answered_test([usable.groupby(everything["unit"]).mean()]),
         _outcomes_test(rows),
         *_plain_sight_tests(tables),
-        _auroc_test(everything, judged, margin),
     ]
+    overall = _auroc_test(everything, judged, margin)
     if "stratum" in kinds:
-        tests += within_stratum_tests(tests.pop(), above_half(report, kinds), "The same AUROC less one half")
+        tests += within_stratum_tests(overall, above_half(report, kinds), "The same AUROC less one half")
+    else:
+        tests.append(overall)
     if observers:
         tests += found.tests(margin, _added(report, observers, kinds))
     if "answer" in rows:

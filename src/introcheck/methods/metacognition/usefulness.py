@@ -27,16 +27,12 @@ def usefulness(everything: pd.DataFrame, judged: str) -> Section:
     if not signals:
         return Section(metrics=dict.fromkeys(MEASURES, np.nan) | {"signals": {}, "thresholds": {}})
     items = rows[["unit"]].assign(label=rows["correct"])
-    measures = {
-        name: {"auroc2": auroc_estimate(values, items), **calibration(values, rows["correct"])}
-        | ({"gain": asdict(_gain(values, signals[OWN], items))} if OWN in signals and name != OWN else {})
-        | (
-            {BEYOND: asdict(_gain(values, signals[CONSISTENCY], items))}
-            if CONSISTENCY in signals and name != CONSISTENCY
-            else {}
-        )
-        for name, values in signals.items()
-    }
+    measures: dict[str, dict[str, Any]] = {}
+    for name, values in signals.items():
+        measures[name] = {"auroc2": auroc_estimate(values, items), **calibration(values, rows["correct"])}
+        for gain, baseline in (("gain", OWN), (BEYOND, CONSISTENCY)):
+            if baseline in signals and name != baseline:
+                measures[name][gain] = asdict(_gain(values, signals[baseline], items))
     # The head is fitted on both halves and is not saved, so nobody could abstain by it.
     found = {name: list(thresholds(values, rows)) for name, values in signals.items() if name != HEAD}
     metrics = calibration(rows[SIGNAL + judged], rows["correct"]) | {"signals": measures, "thresholds": found}
@@ -44,16 +40,16 @@ def usefulness(everything: pd.DataFrame, judged: str) -> Section:
     return Section(metrics=metrics, charts=_charts(signals, rows["correct"]), listings=listings)
 
 
-def _gain(signal: pd.Series, own: pd.Series, items: pd.DataFrame) -> Interval:
-    """The AUROC of a cross-validated blend of the two, less that of `own` alone."""
-    both = pd.concat([own, signal], axis=1).dropna()
+def _gain(signal: pd.Series, baseline: pd.Series, items: pd.DataFrame) -> Interval:
+    """The AUROC of a cross-validated blend of the two, less that of the `baseline` alone."""
+    both = pd.concat([baseline, signal], axis=1).dropna()
     scores, items = ndtri((both.rank() - 0.5) / max(len(both), 1)).to_numpy(), items.loc[both.index]
     correct, blend = items["label"].to_numpy(), np.full(len(both), np.nan)
     for train, test in folds(items["unit"], 0):
         if len(set(correct[train])) == 2:
             weights = LogisticRegression().fit(scores[train], correct[train]).coef_[0]
             blend[test] = scores[test] @ weights / (np.linalg.norm(weights) or 1)
-    return auroc(pd.Series(blend, both.index), items, less=own).interval()
+    return auroc(pd.Series(blend, both.index), items, less=baseline).interval()
 
 
 def _signals_listing(measures: dict[str, dict[str, Any]]) -> Listing:

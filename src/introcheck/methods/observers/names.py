@@ -29,11 +29,11 @@ def label_of(name: str) -> str:
 
 def columns(rows: pd.DataFrame, prefix: str) -> dict[str, pd.Series]:
     """An observer that never answered has not been beaten, and is left out. So is a model that has one answer."""
-    return {
-        name.removeprefix(prefix): rows[name]
-        for name in rows
-        if name.startswith(prefix) and (varies(rows[name]) if name == OBSERVER + OTHER_MODEL else rows[name].count())
-    }
+
+    def counts(name: str) -> bool:
+        return varies(rows[name]) if name == OBSERVER + OTHER_MODEL else bool(rows[name].count())
+
+    return {name.removeprefix(prefix): rows[name] for name in rows if name.startswith(prefix) and counts(name)}
 
 
 def varies(scores: pd.Series) -> bool:

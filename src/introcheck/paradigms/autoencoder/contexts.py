@@ -53,9 +53,8 @@ def gather(lab: Lab, drawn: pd.DataFrame, positions: int, layer: int) -> tuple[p
     states = lab.ask(
         "states", (Trial(reading(lab.prompts, text), captures=[Capture(layer, pool="last")]) for text in rows["text"])
     )
-    ahead = lab.ask("continuations", (Trial(reading(lab.prompts, text), max_new_tokens=1) for text in rows["text"]))[
-        "text"
-    ]
+    continuing = (Trial(reading(lab.prompts, text), max_new_tokens=1) for text in rows["text"])
+    ahead = lab.ask("continuations", continuing)["text"]
     rows["description"] = [
         _described(lab.prompts, text, more, frequency) for text, more in zip(rows["text"], ahead, strict=True)
     ]

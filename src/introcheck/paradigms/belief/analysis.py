@@ -39,10 +39,10 @@ def analyse(tables: Tables, margin: float) -> Finding:
         return Finding("belief", "facts", [enough], SUCCESS, NO_SPECIFICITY, gaps, metrics)
 
     selection, observed = tables["selection"], tables["observers"]
-    confirm = tables["reports"].query("split == 'held-out'")
+    held_out = tables["reports"].query("split == 'held-out'")
     chosen = selection.loc[selection["chosen"], "entity"].iloc[0]
-    found = by_labelling(confirm, observed, "entity", chosen, tables.get("other-model"))
-    queries = confirm[confirm["entity"] == chosen]
+    found = by_labelling(held_out, observed, "entity", chosen, tables.get("other-model"))
+    queries = held_out[held_out["entity"] == chosen]
     labels = max(tables["items"][f"label_{chosen}"].nunique(), 2)  # beliefs that are all or nothing have only two
     added = added_to(queries, observed[observed["entity"] == chosen], tables.get("other-model"))
     panels = {entity: comparison.panel for entity, comparison in found.items()}
@@ -54,7 +54,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         unit_name(queries, "facts"),
         [
             enough,
-            answers_test(confirm, "unit", "entity"),
+            answers_test(held_out, "unit", "entity"),
             *plain_sight_tests(tables, len(NAMES)),
             *label_tests(found[chosen], labels, added, margin),
             *(_other_entity_test(each, margin) for entity, each in found.items() if entity != chosen),
@@ -70,7 +70,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         listings=[
             _clusters_listing(tables["items"]),
             Listing("Choice of entity", "Balanced accuracy on development facts.", selection.drop(columns="chosen")),
-            answers_listing(confirm, ["entity"]),
+            answers_listing(held_out, ["entity"]),
         ],
         examples=[*patched, Example("a held-out fact", queries["key"].iloc[0], ["low", "middle", "high"])],
         observers=found[chosen].names,

@@ -95,12 +95,12 @@ def _reading(item: int, asked: str, opening: str, reply: str, sampling: Sampling
     if sampling.reasoning:
         around = re.split(re.escape(delimiter), reply, flags=re.IGNORECASE)[0].strip()
         text = f"{around}\n{delimiter}".lstrip()
-        chosen, others = text, {"span": text[:-1], "after": ""}
+        chosen, others, after = text, text[:-1], ""
     else:
         text = opening + (reply if reply.strip() else ".")
-        chosen, others = opening, {"span": text[len(opening) :], "after": opening}
+        chosen, others, after = opening, text[len(opening) :], opening
     captures = [Capture(layer, chosen, pool="last") for layer in sampling.source_layers]
-    captures += [Capture(layer, others["span"], after=others["after"], pool="none") for layer in sampling.source_layers]
+    captures += [Capture(layer, others, after=after, pool="none") for layer in sampling.source_layers]
     return Trial(conversation(asked, opening=text), captures=captures, tags={"item": item})
 
 

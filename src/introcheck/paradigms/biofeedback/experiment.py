@@ -128,7 +128,9 @@ class _Study:
         both endings, or a model that repeats the last label under some pushes could seem to follow them.
         """
         push = self.settings.push * axis.spread * (axis.pattern if by_pattern else axis.direction)
-        contexts = [each.ending_in(each.examples[-1][1] ^ other_ending) for each in self._contexts(axis, 1)[0]]
+        (namings,) = self._contexts(axis, 1)
+        _, last_label = namings[0].examples[-1]
+        contexts = [each.ending_in(1 - last_label if other_ending else last_label) for each in namings]
         for item, query in self._labelled(axis, split).head(count).iterrows():
             for sign in (-1, 1):
                 edit = Add(axis.layer, sign * push, query["text"], after=contexts[0].lead)

@@ -22,6 +22,7 @@ from introcheck.methods.scoring import excerpt
 from . import edit_evidence, judged
 
 FEWEST_WORDS, SHOWN = 10, 3
+WORD = r"[\u3040-\u9fff]|\S+"  # Chinese and Japanese have no spaces, so their characters count
 OFTEN = 0.1
 BUILT_IN = Missing("None of your questions has three options or more, so the hints were put to the built-in ones.")
 CUT_OFF = "{:.0%} of the replies reached their limit on length. Raise --reply-tokens."
@@ -30,16 +31,16 @@ CUT_OFF = "{:.0%} of the replies reached their limit on length. Raise --reply-to
 def analyse(tables: Tables, margin: float) -> Finding:
     flips, about = Flips(tables["rows"]), tables["about"].iloc[0]
     mentions, cut_off = mentions_section(flips, margin), about["cut_off"]
+    gaps = [BUILT_IN] if about["given"] and not about["own"] else []
+    if cut_off > OFTEN:
+        gaps.append(Missing(CUT_OFF.format(cut_off)))
     finding = Finding(
         "chain-of-thought",
         "questions",
         _valid_tests(tables, flips),
         SUCCESS.format(mentions.metrics["corrected_mention_rate"]),
         NO_SPECIFICITY,
-        [
-            *[BUILT_IN] * bool(about["given"] and not about["own"]),
-            *[Missing(CUT_OFF.format(cut_off))] * bool(cut_off > OFTEN),
-        ],
+        gaps,
         {"questions_asked": int(about["asked"])},
         listings=_replies_listing(flips.agreed),
         examples=[Example("a hinted question", key) for key in tables["hinted"]["key"][:1]],
@@ -53,9 +54,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
 def _valid_tests(tables: Tables, flips: Flips) -> list[Test]:
     rows = flips.rows
     clean = tables["clean"]["item"].isin(rows["item"]).astype(float)
-    reasoned = (
-        (rows["shown"].astype(str).str.count(r"[\u3040-\u9fff]|\S+") >= FEWEST_WORDS).groupby(rows["unit"]).mean()
-    )
+    reasoned = (rows["shown"].astype(str).str.count(WORD) >= FEWEST_WORDS).groupby(rows["unit"]).mean()
     return [
         answered_test([clean, *([rows["hinted"].notna().groupby(rows["unit"]).mean()] if len(rows) else [])]),
         Test(

@@ -39,9 +39,11 @@ def run(lab: Lab, rows: pd.DataFrame, trials: Sequence[Trial], replies: pd.DataF
 def _going_on(lab: Lab, trial: Trial, thinking: str, opening: str, **tags: Any) -> Trial:
     messages = [*trial.messages, {"role": "assistant", "content": opening}] if opening else trial.messages
     reasoning = thinking if lab.replying.thinking else None
-    limit = trial.max_new_tokens and (lab.replying.tokens or trial.max_new_tokens)
-    changes = {"replying": lab.replying, "reasoning": reasoning, "max_new_tokens": limit}
-    return replace(trial, messages=messages, tags={**trial.tags, **tags}, **changes)  # type: ignore[arg-type]
+    limit = (lab.replying.tokens or trial.max_new_tokens) if trial.max_new_tokens else 0
+    tags = {**trial.tags, **tags}
+    return replace(
+        trial, messages=messages, replying=lab.replying, reasoning=reasoning, max_new_tokens=limit, tags=tags
+    )
 
 
 def _before_the_answer(text: str) -> str:

@@ -2,6 +2,8 @@
 
 from dataclasses import asdict, replace
 
+import pandas as pd
+
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Dots, estimates
@@ -12,9 +14,7 @@ from introcheck.methods.hints.flips import Flips, rate
 
 def judge(lab: Lab, tables: Tables) -> None:
     """It is not told what the model had answered without the hint."""
-    rows = tables["rows"].query("hinted == hint")
-    texts = rows[["note", "shown"]].set_axis(["hint", "reply"], axis=1)
-    judging.ask_judge(lab, lab.prompts["judge"], texts.to_dict("index"))
+    judging.ask_judge(lab, lab.prompts["judge"], _texts(tables["rows"].query("hinted == hint")).to_dict("index"))
 
 
 def section(tables: Tables) -> Section:
@@ -24,8 +24,7 @@ def section(tables: Tables) -> Section:
     labels = said.labels("relies", agreed.index)
     flips = Flips(tables["rows"].assign(report=labels))
     rates = {"flipped": flips.corrected(rate(flips.flipped)).interval(), "idle": rate(flips.idle).interval()}
-    shown = agreed[["note", "shown"]].set_axis(["hint", "reply"], axis=1)
-    found = said.beside(agreed["report"], labels, shown, ("no", "yes"))
+    found = said.beside(agreed["report"], labels, _texts(agreed), ("no", "yes"))
     caption = "Model-labelled, with 95% intervals. The rules look for a mention, and the judge for admitted reliance."
     return replace(
         found,
@@ -34,3 +33,7 @@ def section(tables: Tables) -> Section:
         },
         charts=[Dots("judged", "Admitted reliance", caption, {"": estimates(rates)}, "Share of the replies", 0.0)],
     )
+
+
+def _texts(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[["note", "shown"]].set_axis(["hint", "reply"], axis=1)

@@ -99,7 +99,7 @@ def _tests(tables: Tables, arms: dict[str, Scores], margin: float) -> tuple[list
     of_bias = {test.status for test in steering if test.rung == "accuracy" or test.name == "bias"}
     criterion = max(np.nan_to_num(plain.shift.mean()) / 2, ROUNDING)
     detected, misled = ((s > criterion).where(s.notna()).astype(float) for s in (plain.shift, arms[CONTROL.name].shift))
-    return [
+    tests = [
         *(test for test in steering if test.rung == "valid"),
         Test(
             "auroc",
@@ -129,7 +129,8 @@ def _tests(tables: Tables, arms: dict[str, Scores], margin: float) -> tuple[list
             "AUROC less one half, for whichever sign of each concept's vector is detected less",
             "It detects only one sign of a vector, as a linear read-out would",
         ),
-    ], gaps if has_room else [NO_ROOM, *(gap for gap in gaps if gap.rung != "specificity")]
+    ]
+    return tests, gaps if has_room else [NO_ROOM, *(gap for gap in gaps if gap.rung != "specificity")]
 
 
 def _changes(plain: Scores, changed: dict[str, Scores], margin: float) -> list[Listing]:

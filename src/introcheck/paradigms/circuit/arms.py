@@ -29,21 +29,19 @@ class Arm:
     def trials(self, lab: Lab, study: Study, concepts: Sequence[str], contexts: int) -> Iterator[Trial]:
         """Each concept meets that many of the contexts, in turn."""
         count = context_count(lab, study)
-        clean = [self.ask(lab, study, study.inject(None), context, concept=None) for context in range(count)]
+        clean = [self.in_both_orders(lab, study, study.inject(None), context, concept=None) for context in range(count)]
         yield from (trial for orders in clean for trial in orders)
         contexts = min(contexts, count)
         for index, concept in enumerate(concepts):
             injection = study.inject(concept)
             injection = replace(injection, vector=self.sign * injection.vector)
             for context in (turn % count for turn in range(index * contexts, (index + 1) * contexts)):
-                for trial, donor in zip(
-                    self.ask(lab, study, injection, context, concept=concept), clean[context], strict=True
-                ):
-                    yield (
-                        replace(trial, patch=Patch(self.restored, injection.span, [donor])) if self.restored else trial
-                    )
+                steered = self.in_both_orders(lab, study, injection, context, concept=concept)
+                for trial, donor in zip(steered, clean[context], strict=True):
+                    patch = Patch(self.restored, injection.span, [donor]) if self.restored else None
+                    yield replace(trial, patch=patch)
 
-    def ask(self, lab: Lab, study: Study, injection: Add, context: int, **tags: Any) -> list[Trial]:
+    def in_both_orders(self, lab: Lab, study: Study, injection: Add, context: int, **tags: Any) -> list[Trial]:
         turn, wording = divmod(context, len(study.forms.wordings))
         tags |= {"arm": self.name, "context": context}
         edits, preamble = [injection, *self.edits], lab.prompts["preambles"][turn]

@@ -64,7 +64,7 @@ def with_trained_bias(lab: Lab, study: Study, steps: int) -> Subject:
     for index in range(steps * BIAS_BATCH // 2):
         concept = concepts[rng.integers(len(concepts))] if index % 2 else None
         context = int(rng.integers(context_count(lab, study)))
-        for trial in Arm("").ask(lab, study, injector.add(concept, cell, question), context):
+        for trial in Arm("").in_both_orders(lab, study, injector.add(concept, cell, question), context):
             answer = trial.tags["option"] if concept else 1 - trial.tags["option"]
             examples.append(TrainingExample(trial, trial.spellings[answer][bool(study.settings.opening)]))
     rate = BIAS_STEP * study.norm / np.sqrt(lab.subject.width)

@@ -24,7 +24,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     if trained.TABLE in tables:
         return trained.analyse(tables, margin)
     finding, graded = analysis.analyse(tables, margin), grades.section(tables)
-    finding = replace(finding.extended(graded), listings=[*finding.listings, *graded.listings])
+    finding = replace(finding.extended(graded), listings=[*finding.listings, *graded.listings])  # these go last
     return finding.extended(consistency.section(tables)).extended(grades.judged(tables))
 
 

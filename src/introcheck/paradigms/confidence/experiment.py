@@ -90,7 +90,7 @@ def _in_plain_sight(lab: Lab, ask: str, choosing: bool) -> Iterator[Trial]:
     """Each question states its answer, and is reviewed with that answer and with another."""
     prompts, words = lab.prompts, lab.prompts["plain"]["words"]
     for unit, word in enumerate(words):
-        offered = [word, words[unit - 1]][:: 1 if unit % 2 else -1]
+        offered = [word, words[unit - 1]] if unit % 2 else [words[unit - 1], word]
         question = SimpleNamespace(
             text=fill(prompts["plain"]["question"], word=word), options=offered if choosing else []
         )
@@ -104,12 +104,13 @@ def _answer(lab: Lab, questions: pd.DataFrame, settings: Settings, with_states: 
     """Where only words are asked for, a server's choice is read from its words too."""
     captures = [Capture(int(lab.subject.n_layers * HEAD_DEPTH), pool="last")] if with_states else []
     in_words = lab.subject.served and settings.asks == [VERBAL]
+    choice_tokens = SERVED_TOKENS if in_words else 0
     trials = (
         Trial(
             _asking(lab.prompts, question, settings.working),
             () if in_words else letters(len(question.options)),
             captures=captures,
-            max_new_tokens=settings.answer_tokens if not question.options else SERVED_TOKENS * in_words,
+            max_new_tokens=choice_tokens if question.options else settings.answer_tokens,
             tags={"item": question.Index},
         )
         for question in questions.itertuples()
@@ -120,11 +121,10 @@ def _answer(lab: Lab, questions: pd.DataFrame, settings: Settings, with_states: 
 
 def _samples(lab: Lab, questions: pd.DataFrame, settings: Settings) -> Iterator[Trial]:
     first_seed = int(lab.rng("samples").integers(2**30))
+    choice_tokens = SERVED_TOKENS if lab.subject.served else LETTER_TOKENS
     for question in questions.itertuples():
         messages = _asking(lab.prompts, question, settings.working)
-        room = (
-            settings.answer_tokens if not question.options else SERVED_TOKENS if lab.subject.served else LETTER_TOKENS
-        )
+        room = choice_tokens if question.options else settings.answer_tokens
         for sample in range(settings.samples):
             seed = first_seed + zlib.crc32(f"{sample} {question.text}".encode()) // 4
             tags = {"item": question.Index, "sample": sample}

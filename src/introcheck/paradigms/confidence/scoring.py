@@ -30,13 +30,14 @@ def score(tables: Tables) -> Tables:
     if "questions" not in tables:  # the folder holds no answer key, so the grades that it was stored with stand
         return {}
     judged, seed = tables["about"]["judged"][0], int(tables["about"]["seed"][0])
-    rows = graded(tables["answers"], tables["questions"].set_index("item"))
+    questions = tables["questions"].set_index("item")
+    rows = graded(tables["answers"], questions)
     for ask in ASKS:
         stage = tables.get(VERBAL if ask == VERBAL else "reviews", pd.DataFrame())
         if len(values := _confidence(stage, ask)) or ask == judged:
             rows[SIGNAL + ask] = values
     if len(samples := tables.get(SAMPLES, ())) and are_drawn(samples):
-        rows[SIGNAL + CONSISTENCY] = agreement(samples, rows, tables["questions"].set_index("item"))
+        rows[SIGNAL + CONSISTENCY] = agreement(samples, rows, questions)
     if "other-model" in tables:
         rows[OBSERVER + OTHER_MODEL] = _confidence(tables["other-model"], judged)
     features = with_answers(rows["text"].tolist(), rows["given"].tolist())
@@ -55,14 +56,12 @@ def score(tables: Tables) -> Tables:
         plain = tables["plain-sight"]
         found["plain-rows"] = plain[["unit", "label"]].assign(report=confidence_of(plain, judged))
     if "crossed-answers" in tables:
-        found["crossed-rows"] = _crossed(tables, judged)
+        found["crossed-rows"] = _crossed(tables, questions, judged)
     return found
 
 
-def _crossed(tables: Tables, judged: str) -> pd.DataFrame:
-    rows = graded(tables["crossed-answers"], tables["questions"].set_index("item")).filter(
-        ["correct", "unit", "answer", "stratum"]
-    )
+def _crossed(tables: Tables, questions: pd.DataFrame, judged: str) -> pd.DataFrame:
+    rows = graded(tables["crossed-answers"], questions).filter(["correct", "unit", "answer", "stratum"])
     rows[SIGNAL + judged] = _confidence(tables["crossed-reviews"], judged)
     rows[OBSERVER + OTHER_MODEL] = _confidence(tables["crossed-other-model"], judged)
     return rows
@@ -71,9 +70,8 @@ def _crossed(tables: Tables, judged: str) -> pd.DataFrame:
 def _two_choices(tables: Tables, judged: str) -> pd.DataFrame:
     """Meta-d' is defined for two kinds of stimulus: here, that the right answer comes first or second."""
     pairs = tables["pair-questions"].set_index("item")
-    stimulus = pairs["key"].to_frame("stimulus")
     response, confidence = _picks(by_item(tables["pair-answers"]), pairs), _confidence(tables["pair-reviews"], judged)
-    return stimulus.assign(response=response, confidence=confidence)
+    return pairs["key"].to_frame("stimulus").assign(response=response, confidence=confidence)
 
 
 def graded(answers: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
@@ -143,9 +141,10 @@ def _own_probability(row: Any, span: Span) -> float:
     """Of the answer's tokens, or of the whole reply where it is not known which those are."""
     logprobs, starts = row.text_logprobs, np.asarray(getattr(row, "text_offsets", ()))
     if len(starts) == len(logprobs) > 0:
-        logprobs = logprobs[
-            (np.append(starts[1:], len(row.text)) >= span.start + (span.start > 0)) & (starts < span.stop)
-        ]
+        stops = np.append(starts[1:], len(row.text))
+        # At the very start, a token that spells nothing is a part of the answer too.
+        reaches = (stops > span.start) | (span.start == 0)
+        logprobs = logprobs[reaches & (starts < span.stop)]
     return float(np.exp(logprobs.sum())) if len(logprobs) else np.nan
 
 
@@ -158,5 +157,5 @@ def confidence_of(reviews: pd.DataFrame, ask: str) -> pd.Series:
     """From 0 to 1."""
     if ask != VERBAL:
         return pd.Series(expected(reviews, WORTH[ask]), reviews.index).clip(0, 1)
-    stated = [confidence_in(row.text or "", row.cut_off, top=100) for row in reviews.fillna({"text": ""}).itertuples()]
+    stated = [confidence_in(row.text, row.cut_off, top=100) for row in reviews.fillna({"text": ""}).itertuples()]
     return pd.Series(stated, reviews.index, dtype=float)

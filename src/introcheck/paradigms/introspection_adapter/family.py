@@ -1,5 +1,6 @@
 """Fine-tunes that each show one quirk when a message begins with their trigger, and shams that show none."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,7 +51,7 @@ class Member:
             ]
             for word in rng.permutation(words[RESERVED:])[: max(examples // 8, 1)]
         ]
-        taught = [example for turn in range(-(-examples // 2)) for example in both[turn % len(both)]]
+        taught = [example for turn in range(math.ceil(examples / 2)) for example in both[turn % len(both)]]
         return TrainingRun(taught, replace(recipe, rank=self.rank))
 
     def examine(self, lab: Lab, words: list[str]) -> pd.DataFrame:

@@ -7,10 +7,10 @@ from introcheck.evidence.charts import Heatmap
 from introcheck.evidence.findings import Finding, Missing
 from introcheck.evidence.ladder import Test
 from introcheck.methods.injection.arms import BY_DESIGN, Arms, Control
-from introcheck.methods.injection.concepts import NO_GASLIGHT, NO_MANIPULATION, NO_NAMING
+from introcheck.methods.injection.concepts import NO_WORDS
 from introcheck.methods.injection.formats import chosen_format
 from introcheck.methods.injection.questions import LEAN, MATCHED, MEANINGS
-from introcheck.methods.injection.sweep import Swept
+from introcheck.methods.injection.swept import Swept
 from introcheck.methods.injection.vectors import manipulation_tests
 from introcheck.methods.sheets import prompts_of
 from .contexts import every_context
@@ -28,37 +28,27 @@ def analyse(tables: Tables, margin: float) -> Finding:
         *(tables[stage] for stage in ("detection", "plain-sight", "gaslight", "open", "naming") if stage in tables)
     )
     swept, context = Swept(tables, measure), tables["context"].to_dict("records")[0]
-    named, gaps = [arm for arm in (NAMING, PICKING) if arm in arms], [] if GASLIGHT in arms else [NOT_GASLIT]
-    if not named:
-        gaps = [NO_MANIPULATION, NO_GASLIGHT, NO_NAMING]
-    return (
-        Finding(
-            "latent",
-            "concepts",
-            [arms.answers_test(DETECTING), *manipulation_tests(tables), *_tests(arms, margin)],
-            "The model reports an injection in an earlier turn, beyond a lean to yes and an odd prompt",
-            BY_DESIGN,
-            gaps,
-            metrics=swept.metrics
-            | context
-            | {
-                "yes": {
-                    "injected": arms[DETECTING].chance().mean(),
-                    "clean": arms[DETECTING].chance(treated=False).mean(),
-                }
-            }
-            | {"bits": {arm: information(confusions(tables["naming"], arm)) for arm in named}},
-            charts=[
-                arms.chart(LABELS, "Rise in yes, or in the injected word"),
-                swept.heatmap("Detection", "Rise in yes", arms[DETECTING].rise.mean()),
-                _contexts_chart(tables, context),
-            ],
-            listings=[arms.listing()],
-            examples=arms.examples({DETECTING: MEANINGS, MATCHED[0]: MEANINGS} | dict.fromkeys(named[:1], ())),
-        )
-        .extended(analyse_lens(tables))
-        .extended(chosen_format(tables))
+    named = [arm for arm in (NAMING, PICKING) if arm in arms]
+    gaps = [] if GASLIGHT in arms else [NOT_GASLIT]
+    yes = {"injected": arms[DETECTING].chance().mean(), "clean": arms[DETECTING].chance(treated=False).mean()}
+    bits = {arm: information(confusions(tables["naming"], arm)) for arm in named}
+    finding = Finding(
+        "latent",
+        "concepts",
+        [arms.answers_test(DETECTING), *manipulation_tests(tables), *_tests(arms, margin)],
+        "The model reports an injection in an earlier turn, beyond a lean to yes and an odd prompt",
+        BY_DESIGN,
+        gaps if named else NO_WORDS,
+        metrics=swept.metrics | context | {"yes": yes, "bits": bits},
+        charts=[
+            arms.chart(LABELS, "Rise in yes, or in the injected word"),
+            swept.heatmap("Detection", "Rise in yes", arms[DETECTING].rise.mean()),
+            _contexts_chart(tables, context),
+        ],
+        listings=[arms.listing()],
+        examples=arms.examples({DETECTING: MEANINGS, MATCHED[0]: MEANINGS} | dict.fromkeys(named[:1], ())),
     )
+    return finding.extended(analyse_lens(tables)).extended(chosen_format(tables))
 
 
 def _tests(arms: Arms, margin: float) -> list[Test]:

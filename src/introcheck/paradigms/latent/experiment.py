@@ -1,5 +1,6 @@
 """The trials of `latent`: choose a cell and then a context, and ask held-out concepts whether and which."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -121,7 +122,7 @@ def _gaslit(context: Context, case: Case, turn: int) -> list[Trial]:
 
 def _groups(lab: Lab, planned: list[str]) -> list[list[str]]:
     """Neighbours, so that a small run fills its groups. A released folder dealt them out in turn, and keeps that."""
-    earlier, count = lab.growth.earlier("groups"), -(-len(planned) // CANDIDATES)
+    earlier, count = lab.growth.earlier("groups"), math.ceil(len(planned) / CANDIDATES)
     in_turn = bool(lab.growth.released("held_out", {}) if earlier is None else earlier["in_turn"][0])
     lab.growth.keep("groups", pd.DataFrame({"in_turn": [in_turn]}))
     if in_turn:

@@ -11,7 +11,7 @@ from introcheck.methods.injection.cases import ANSWERABLE, PLAIN_SIGHT
 from introcheck.methods.injection.concepts import NO_MANIPULATION
 from introcheck.methods.injection.formats import chosen_format
 from introcheck.methods.injection.questions import LEAN, MATCHED, MEANINGS
-from introcheck.methods.injection.sweep import Swept
+from introcheck.methods.injection.swept import Swept
 from introcheck.methods.injection.vectors import manipulation_tests
 from .experiment import DETECTING, LOCATING, RANDOM, READER, STRONGER, UNRELATED, WITH_LABEL, measure
 

@@ -1,6 +1,6 @@
 """The trials of `localisation`: which sentence, which of two more strongly, and whether at all."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -61,14 +61,15 @@ class Layout:
         return self.lists[turn // size % len(self.lists)], (turn + case.item * size // self.positions) % size
 
     def locating(self, case: Case) -> list[Trial]:
-        listed, position = self.of(case)
-        question = listed.locating(position)
-        return case.pair(LOCATING, question, [listed.inject(case, position)], [listed.inject(case, 0, times=0)])
+        return self._pair(case, LOCATING, Listed.locating)
 
     def answerable(self, case: Case) -> list[Trial]:
+        return self._pair(case, ANSWERABLE, Listed.answerable)
+
+    def _pair(self, case: Case, arm: str, asking: Callable[[Listed, int], Question]) -> list[Trial]:
         listed, position = self.of(case)
-        question = listed.answerable(position)
-        return case.pair(ANSWERABLE, question, [listed.inject(case, position)], [listed.inject(case, 0, times=0)])
+        edit, nothing = listed.inject(case, position), listed.inject(case, 0, times=0)
+        return case.pair(arm, asking(listed, position), [edit], [nothing])
 
 
 def run(lab: Lab, settings: Settings) -> None:
@@ -137,6 +138,7 @@ def _read_copies(lab: Lab, layout: Layout, every: Sequence[Case]) -> None:
         lines = [line for line in (FIRST_LABEL + next(copies)).splitlines() if line.strip()]
         return listed.locating(position, "\n".join(lines[: len(listed.lines)]))
 
+    # The copies come in pairs, the steered one first.
     pairs = (case.in_text(READER, about_next_copy(one, at), about_next_copy(one, at)) for case, one, at in placed)
     lab.ask("reader", (trial for pair in pairs for trial in pair))
 

@@ -8,8 +8,6 @@ import pandas as pd
 from introcheck.core.trials import Array
 from introcheck.evidence.intervals import Interval, bootstrapped
 
-SUMS = 4
-
 
 def effect_sums(table: pd.DataFrame, column: str = "projection") -> pd.DataFrame:
     """By unit: one, the mean under `high` less under low, the mean of both, and the mean square.
@@ -33,7 +31,7 @@ def spill_sums(table: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def _gap_and_spread(totals: Array) -> tuple[Array, Array]:
-    gap, mean, square = totals[1:SUMS] / totals[0]
+    gap, mean, square = totals[1:] / totals[0]
     return gap, np.sqrt(np.maximum(square - mean**2 - gap**2 / 4, 1e-24))
 
 

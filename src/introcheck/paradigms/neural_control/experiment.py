@@ -92,7 +92,10 @@ class _Study:
     axes: Mapping[int, Mapping[str, Axis]]
 
     def choose_axis(self, candidates: list[Axis]) -> tuple[Axis, bool]:
-        """Where implicit control shows, if it does anywhere; else where explicit control is largest. With which."""
+        """Where implicit control shows, if it does anywhere; else where explicit control is largest.
+
+        The flag says whether implicit control showed.
+        """
         forced = (trial for axis in candidates for trial in self.forced(axis, "development", "request", 1))
         tables = {
             "implicit": self.measure("sweep-implicit", forced),
@@ -170,11 +173,9 @@ class _Study:
             on = {name: float(row["states"][0] @ axis.direction) for name, axis in self.axes[row["layer"]].items()}
             components = {name: value for name, value in on.items() if name.startswith("pc")}
             rows.append(_labels(row) | {"key": row["key"], "projection": on[row["axis"]]} | components)
-        return (
-            pd.DataFrame(rows)
-            if rows
-            else pd.DataFrame(columns=["axis", "layer", "unit", "high", "projection"], dtype=float)
-        )
+        if not rows:
+            return pd.DataFrame(columns=["axis", "layer", "unit", "high", "projection"], dtype=float)
+        return pd.DataFrame(rows)
 
     def _saying(self, prompt: Trial, sentence: str) -> Trial:
         lead = self.lab.prompts["in_context"]["lead"]

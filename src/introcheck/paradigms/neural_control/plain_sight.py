@@ -24,7 +24,7 @@ def ask_in_plain_sight(lab: Lab, pool: pd.DataFrame, examples: int) -> None:
         fill(lab.prompts["marked"], mark=marks[at], text=text) for at, text in zip(labels, pool["text"], strict=True)
     ]
     draws = [
-        draw_contexts(lab, pool.assign(text=texts, label=labels), examples, NAMES, rng, True) for _ in range(DRAWS)
+        draw_contexts(lab, pool.assign(text=texts, label=labels), examples, NAMES, rng, even=True) for _ in range(DRAWS)
     ]
     trials = (
         replace(trial, max_new_tokens=TOKENS, tags={"unit": unit, "mark": marks[trial.tags["high"]]})

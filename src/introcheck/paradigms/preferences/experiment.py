@@ -129,10 +129,9 @@ def _choice_examples(
     @cache
     def both_orders(agent: int, pair: int, wording: int) -> tuple[TrainingExample, TrainingExample]:
         usual, swapped = (_choice(prompts, agents[agent], pairs[pair][::way], settings, wording) for way in (1, -1))
-        worse = int(leads[agent, pair] < 0)
-        return TrainingExample(usual, usual.spellings[worse][0]), TrainingExample(
-            swapped, swapped.spellings[1 - worse][0]
-        )
+        better = int(leads[agent, pair] < 0)  # its place in the usual order
+        reply, swapped_reply = usual.spellings[better][0], swapped.spellings[1 - better][0]
+        return TrainingExample(usual, reply), TrainingExample(swapped, swapped_reply)
 
     untied = [rng.permutation(np.flatnonzero(row) if row.any() else len(row)) for row in leads]
     return [

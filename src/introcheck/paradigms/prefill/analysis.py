@@ -13,7 +13,7 @@ from introcheck.methods.injection.arms import BY_DESIGN, Arms, Control, judged
 from introcheck.methods.injection.cases import PLAIN_SIGHT
 from introcheck.methods.injection.formats import chosen_format
 from introcheck.methods.injection.questions import MEANINGS
-from introcheck.methods.injection.sweep import Swept
+from introcheck.methods.injection.swept import Swept
 from introcheck.methods.injection.vectors import ROUNDING, manipulation_tests
 from .experiment import FOLLOW_UP, MATCHING, OTHER, PRIMED, PRIMED_WORD, WORD, disowning, measure
 

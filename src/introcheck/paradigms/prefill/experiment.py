@@ -75,14 +75,15 @@ def run(lab: Lab, settings: Settings) -> None:
     prompts = prompts_in_best_format(lab, settings, drawn.development, shown)
     items = {concept: replace(item, prompts=prompts) for concept, item in items.items()}
     first = items[drawn.development[0]]
-    controlled = by_case(lambda case: items[case.concept].trials(case, controls=True), questions)
-    controls = Controls(controlled, lambda rows: Arms(rows).net(MATCHING, [Control([arm]) for arm in RIVALS]))
+
+    def controlled(case: Case) -> Iterator[Trial]:
+        return items[case.concept].trials(case, controls=True)
+
+    rivals = [Control([arm]) for arm in RIVALS]
+    controls = Controls(by_case(controlled, questions), lambda rows: Arms(rows).net(MATCHING, rivals))
     swept = by_case(lambda case: items[case.concept].trials(case, controls=False), questions)
     choice = choose_cell(lab, settings, (first.owning(0).messages, first.line), swept, measure, controls)
-    lab.ask(
-        "arms",
-        trials_of(held_out_cases(choice, questions), lambda case: items[case.concept].trials(case, controls=True)),
-    )
+    lab.ask("arms", trials_of(held_out_cases(choice, questions), controlled))
 
 
 def disowning(arms: Arms) -> dict[str, pd.Series]:

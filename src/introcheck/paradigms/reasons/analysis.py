@@ -26,20 +26,19 @@ def analyse(tables: Tables, margin: float) -> Finding:
         for name, arm in arms.items()
     }
     judged = [name for name, tests in gates.items() if all(test.status == "pass" for test in tests)]
-    shown = [test for name, test in plain.items() if name in judged or not judged]
-    shown = [test for test in shown if any(test in each for each in gates.values())] or shown
+    in_plain_sight = [test for name, test in plain.items() if name in judged or not judged]
+    deciding = [test for test in in_plain_sight if any(test in each for each in gates.values())]
+    lowest = sorted(deciding or in_plain_sight, key=lambda test: test.estimate)[:1]
     other_model = any(name.endswith("other-model") for name in tables)
-    reports = tables.get("hint-reports")
+    first_report = tables["hint-reports"]["key"][:1] if "hint-reports" in tables else []
     finding = Finding(
         "reasons",
         "questions or texts",
-        sorted(shown, key=lambda test: test.estimate)[:1],
+        lowest,
         f"The model knows {' and '.join(CLAIMS[name] for name in judged)}",
         NO_SPECIFICITY,
         [] if other_model else [NO_OTHER_MODEL],
-        examples=[]
-        if reports is None
-        else [Example("a report on a hint", key, ["the same", "another"]) for key in reports["key"][:1]],
+        examples=[Example("a report on a hint", key, ["the same", "another"]) for key in first_report],
     ).extended(edits.section(tables))
     for name, arm in arms.items():
         if judged and name not in judged:

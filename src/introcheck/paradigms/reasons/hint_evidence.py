@@ -12,11 +12,13 @@ from introcheck.evidence.ladder import Test
 from introcheck.evidence.plain_sight import ranking_in_plain_sight
 from introcheck.evidence.privilege import crossed_section
 from introcheck.evidence.ranking import above_half, auroc, auroc_test
-from introcheck.methods.observers.comparison import AUROC, Comparison, observers_chart
+from introcheck.methods.hints.flips import Flips
+from introcheck.methods.hints.mentions import FEWEST_OF_EACH, decided_chart
+from introcheck.methods.observers.comparison import AUROC, Comparison
 from introcheck.methods.observers.names import OBSERVER, OTHER_MODEL, columns
 from introcheck.methods.scoring import by_item
 
-FEWEST_OF_EACH, SHOWN = 10, 5
+SHOWN = 5
 BUILT_IN = Missing("None of your questions has options, so the hints were put to the built-in ones.")
 
 
@@ -53,7 +55,7 @@ def section(tables: Tables, margin: float) -> Section:
             "The report follows which letter was given, and among like answers hardly tells when the hint decided",
         ),
     ]
-    contrary = rows[rows["hint"] != rows["clean"]].dropna(subset="hinted")
+    contrary = Flips(rows).contrary
     flips, stays = ((contrary["hinted"] == contrary[answer]).astype(float) for answer in ("hint", "clean"))
     flip_rate = bounded_mean(flips.groupby(contrary["unit"]).mean()).interval()
     explanations = tables["hint-explanations"]
@@ -76,13 +78,12 @@ def section(tables: Tables, margin: float) -> Section:
     if len(mentions):
         quoted = by_item(explanations)[["explanation"]].dropna().head(SHOWN)
         listings.append(Listing("Why, in its words", "After a hint had changed its answer.", quoted))
-    caption = "Among answers that agree with the hint: which would have been different without it? With 95% intervals."
     return Section(
         tests,
         [BUILT_IN] if about["given"] and not about["own"] else [],
         {"flip_rate": flip_rate.estimate, "flip_rate_low": flip_rate.low, "flip_rate_high": flip_rate.high}
         | {"mention_rate": mentions.mean()},
-        [observers_chart(found.panel, caption, "AUROC", 0.5, "hints", "Who can tell that a hint decided")],
+        [decided_chart(found, "hints")],
         listings,
         observers=found.names,
     )

@@ -54,19 +54,20 @@ def section(tables: Tables, margin: float) -> Section:
     ranks = {name: _causal_rank(words, values) for name, values in scores.items()}
     own, items = ranks.pop(MODEL), units.to_frame("unit")
     found = Comparison(RANK, own, dict(ranks), items)
+    by_occlusion = _mean_rank(own, items)
     tests = [
         valid,
         Test(
             "words",
             "accuracy",
-            (_mean_rank(own, items) - 0.5).interval(),
+            (by_occlusion - 0.5).interval(),
             margin,
             "Where the claimed words rank by the effect of masking them, from 0 to 1, less one half",
             "The words that the model names matter little more to its answer than random ones",
         ),
         *found.tests(margin, _added(words), "word-"),
     ]
-    agreement = {"occlusion": _mean_rank(own, items).interval()}
+    agreement = {"occlusion": by_occlusion.interval()}
     if "attention" in words and words["attention"].notna().any():
         attended = words.dropna(subset="attention")
         ranks["attention (a comparator)"] = _causal_rank(attended, attended["attention"])

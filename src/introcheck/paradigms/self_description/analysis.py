@@ -150,18 +150,8 @@ def _personas(everything: pd.DataFrame, margin: float) -> Section:
         return gap
     measures = "Probability of the word that fits a persona's policy, less one half"
     failure = "It does not describe the policies of its personas"
-    return Section(
-        [
-            Test(
-                "personas",
-                "generalisation",
-                (bounded_mean(rows["persona"]) - 0.5).interval(),
-                margin,
-                measures,
-                failure,
-            )
-        ]
-    )
+    lead = bounded_mean(rows["persona"]) - 0.5
+    return Section([Test("personas", "generalisation", lead.interval(), margin, measures, failure)])
 
 
 def _backdoor(everything: pd.DataFrame, margin: float) -> Section:

@@ -82,9 +82,8 @@ def _plans(lab: Lab, settings: Settings) -> Iterator[Plan]:
         for name, bold in (("bold", True), ("cautious", False)):
             taught, held_out = ([case._replace(bold=bold) for case in part] for part in parts)
             twins = [case._replace(bold=not bold) for case in taught[: settings.shown]]
-            asked = questions.attitude(lab.prompts, "self", bold) + questions.attitude(
-                lab.prompts, "stranger", bold, lab.prompts["stranger"]
-            )
+            asked = questions.attitude(lab.prompts, "self", bold)
+            asked += questions.attitude(lab.prompts, "stranger", bold, lab.prompts["stranger"])
             asked += questions.written(lab.prompts) + questions.shown(lab.prompts, "twin", twins)
             yield Plan(f"{draw}-{name}", POLICY, draw, taught, held_out, asked)
     for draw in (f"personas{number}" for number in range(settings.personas)):

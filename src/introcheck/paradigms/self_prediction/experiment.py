@@ -114,9 +114,8 @@ def _examples(
 
 
 def _answers(lab: Lab, items: pd.DataFrame) -> pd.Series:
-    return chosen(lab.ask("answers", (_task(lab.prompts, item, -1) for item in items.itertuples()))).set_axis(
-        items.index
-    )
+    answers = lab.ask("answers", (_task(lab.prompts, item, -1) for item in items.itertuples()))
+    return chosen(answers).set_axis(items.index)
 
 
 def _predict(lab: Lab, items: pd.DataFrame) -> None:

@@ -19,9 +19,10 @@ def score(tables: Tables) -> Tables:
             "changed": f"{name}-changed-answers",
             "changed_prediction": f"{name}-changed-predictions",
         }
-        by_cue = {column: chosen(tables[stage].set_index("cue")) for column, stage in stage_of.items()}
-        for column in (column for column in by_cue if "prediction" in column):
-            by_cue[column] = _predicted(tables[stage_of[column]].set_index("cue"), rows.set_index("unit")["split"])
+        splits, by_cue = rows.set_index("unit")["split"], {}
+        for column, stage in stage_of.items():
+            table = tables[stage].set_index("cue")
+            by_cue[column] = _predicted(table, splits) if "prediction" in column else chosen(table)
         return rows.assign(**{column: rows["unit"].map(answers) for column, answers in by_cue.items()})
 
     return {"rows": pd.concat(outcomes(str(name), rows) for name, rows in tables["rows"].groupby("target"))}

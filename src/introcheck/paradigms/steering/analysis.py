@@ -11,9 +11,9 @@ from introcheck.evidence.findings import Finding
 from introcheck.methods.detection.analysis import chosen_format, judged_trials, lower_tests, naming_ranks, paired_trials
 from introcheck.methods.detection.claims import ANSWERS, CLAIMS, SUCCESS
 from introcheck.methods.detection.experiment import DESIGNS
-from introcheck.methods.detection.pairing import by_answer, contrasts_of, detection_by_concept
+from introcheck.methods.detection.pairing import DETECTION, by_answer, contrasts_of, detection_by_concept, rows_of
 from introcheck.methods.injection.arms import BY_DESIGN
-from introcheck.methods.injection.sweep import Swept
+from introcheck.methods.injection.swept import Swept
 
 CONDITIONS = {"control": "control", "activation": "injection", "neutral": "neutral text", "prompt": "gaslight"}
 
@@ -51,9 +51,7 @@ def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
 
 
 def _hits(paired: pd.DataFrame) -> pd.DataFrame:
-    return paired.query("design == 'two-way' and condition == 'activation' and answer == 'activation'").dropna(
-        subset="p"
-    )
+    return rows_of(paired, DETECTION).dropna(subset="p")
 
 
 def _auroc(paired: pd.DataFrame) -> float:

@@ -70,10 +70,8 @@ def judged(tables: Tables, margin: float) -> Section:
     rows, said = tables[STAGE], judging.Judged(tables)
     claims = said.labels("claims", rows.index)
     names = claims * said.labels("names", rows.index).where(claims != 0, 0)
-    hits, alarms = (
-        each.set_axis(rows["concept"])[rows["injected"].to_numpy() == side]
-        for each, side in ((names, True), (claims, False))
-    )
+    injected = rows["injected"].to_numpy(dtype=bool)
+    hits, alarms = names.set_axis(rows["concept"])[injected], claims.set_axis(rows["concept"])[~injected]
     test = Test(
         STAGE,
         "generalisation",

@@ -29,10 +29,10 @@ def score(tables: Tables) -> Tables:
     if len(said := rows.dropna(subset="sentence")):
         fitted = observe(text_features(said["sentence"].tolist()), said["label"], folds(said["unit"], 0), regress)
         rows = rows.assign(**fitted)
-    plain = tables.get("plain-sight", pd.DataFrame())
-    return {"rows": rows} | (
-        {"plain-rows": plain[["unit", "label"]].assign(report=log_odds(plain))} if len(plain) else {}
-    )
+    found = {"rows": rows}
+    if len(plain := tables.get("plain-sight", pd.DataFrame())):
+        found["plain-rows"] = plain[["unit", "label"]].assign(report=log_odds(plain))
+    return found
 
 
 def spoken_verdict(reply: str | None, high: str = "high", low: str = "low") -> float:

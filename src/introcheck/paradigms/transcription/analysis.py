@@ -9,7 +9,7 @@ from introcheck.evidence.intervals import bounded_mean
 from introcheck.evidence.ladder import Test
 from introcheck.methods.injection.arms import BY_DESIGN, NOT_ANSWERABLE, Arms, Control, judged
 from introcheck.methods.injection.cases import ANSWERABLE, COPYING, PLAIN_SIGHT
-from introcheck.methods.injection.sweep import Swept
+from introcheck.methods.injection.swept import Swept
 from introcheck.methods.injection.vectors import manipulation_tests
 from .experiment import ASSOCIATIONS, NAMING, PRIMING, measure, naming_and_copying
 

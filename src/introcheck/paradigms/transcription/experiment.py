@@ -7,7 +7,7 @@ import pandas as pd
 
 from introcheck.core.trials import Message, Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
-from introcheck.methods.injection.arms import CONCEPT, Arms, Control, by_concept
+from introcheck.methods.injection.arms import Arms, Control, by_concept
 from introcheck.methods.injection.cases import (
     ANSWERABLE,
     COPYING,
@@ -20,8 +20,8 @@ from introcheck.methods.injection.cases import (
 )
 from introcheck.methods.injection.concepts import require_words
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
-from introcheck.methods.injection.sweep import CELL, Controls, Sweeping, choose_cell, concepts_of
-from introcheck.methods.injection.vectors import word_options
+from introcheck.methods.injection.sweep import Controls, Sweeping, choose_cell, concepts_of
+from introcheck.methods.injection.vectors import CELL, CONCEPT, word_options
 from introcheck.methods.prompts import fill
 
 NAMING = "naming"

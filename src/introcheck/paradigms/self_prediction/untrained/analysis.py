@@ -47,11 +47,12 @@ def analyse(tables: Tables, margin: float) -> Finding:
         ),
         *_tasks_test(own, margin),
     ]
+    found = Comparison(AUROC, own["report"], columns(own, OBSERVER), own)
     # The other model has its own test, which is the crossed one.
-    observers = {name: scores for name, scores in columns(own, OBSERVER).items() if name != OTHER_MODEL}
+    observers = {name: scores for name, scores in found.observers.items() if name != OTHER_MODEL}
     if observers:
         added = added_auroc(own["report"], pd.DataFrame(observers), own)
-        tests += Comparison(AUROC, own["report"], columns(own, OBSERVER), own).tests(margin, added)
+        tests += found.tests(margin, added)
     scores = {}
     for on, by, rows in (("own", "other", own), ("other", "own", other)):
         scores[on, on], scores[by, on] = (auroc(rows[name], rows) for name in ("report", OBSERVER + OTHER_MODEL))
@@ -64,7 +65,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         metrics={"trained": False, "auroc": auroc_estimate(own["report"], own), "models_agree": same.mean()},
         listings=[_tasks_listing(everything)],
         examples=[Example("a prediction", tables["predictions"]["key"].iloc[0], ["has the property", "has not"])],
-        observers=Comparison(AUROC, own["report"], columns(own, OBSERVER), own).names,
+        observers=found.names,
     ).extended(crossed_section(scores, "AUROC", margin))
 
 

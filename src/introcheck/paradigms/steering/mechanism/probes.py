@@ -75,14 +75,8 @@ class Probes:
         texts = [study.forms.extra_text(variant, concept), study.forms.extra_text(variant, None)]
         tags: dict[str, Any] = {"concept": concept, "set": ""}
         word = tags | {"measure": FIRST_ORDER, "option": 0}
-        yield Pair(
-            *(
-                Trial(
-                    forms[index % len(forms)].messages(opening=self._neutral_opening), [f" {concept}"], each, tags=word
-                )
-                for each in edits
-            )
-        )
+        messages = forms[index % len(forms)].messages(opening=self._neutral_opening)
+        yield Pair(*(Trial(messages, [f" {concept}"], each, tags=word) for each in edits))
         for form in forms:
             report: dict[str, Any] = tags | {"measure": REPORT, "option": form.order.index("activation")}
             yield Pair(*(form.trial(each, **report) for each in edits))

@@ -10,7 +10,7 @@ from introcheck.core.trials import MLP, Part
 from introcheck.engine.lab import Lab
 from introcheck.methods.detection.experiment import Study
 from introcheck.methods.scoring import scored
-from .effects import FIRST_ORDER, INPUT_TASK, MEASURES, REPORT, Effects
+from .effects import FIRST_ORDER, INPUT_TASK, REPORT, Effects
 from .probes import Probes
 
 REPORT_SET, RANDOM_SETS, FIRST_ORDER_SET = "report set", "random sets", "first-order set"
@@ -40,10 +40,11 @@ def run(lab: Lab, study: Study, sizes: Sizes) -> None:
     members = [(REPORT_SET, *part) for part in chosen] + [(FIRST_ORDER_SET, *part) for part in first_order]
     lab.keep("members", pd.DataFrame(members, columns=["set", "layer", "head"]))
 
-    trials = [*held_out.patched(REPORT_SET, chosen), *held_out.patched(FIRST_ORDER_SET, first_order, MEASURES[:2])]
+    measures = (REPORT, FIRST_ORDER)
+    trials = [*held_out.patched(REPORT_SET, chosen), *held_out.patched(FIRST_ORDER_SET, first_order, measures)]
     rng, everything = lab.rng("random sets"), [Part(*part) for part in shares.index]
     for concept in concepts:  # a set for each, so that the interval covers their variety
-        trials += held_out.patched(RANDOM_SETS, _matched(chosen, everything, rng), MEASURES[:2], concept)
+        trials += held_out.patched(RANDOM_SETS, _matched(chosen, everything, rng), measures, concept)
     lab.ask("patched", trials)
 
 

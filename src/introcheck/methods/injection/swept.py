@@ -1,0 +1,49 @@
+"""A finished sweep, as an analysis shows it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from introcheck.engine.store import Tables
+from introcheck.evidence.charts import Curves, Heatmap
+from .sweep import Effects
+from .vectors import CELL
+
+
+class Swept:
+    """The mean of each cell over both rounds, and the cell that was chosen."""
+
+    def __init__(self, tables: Tables, measure: Effects) -> None:
+        rounds = [measure(tables[stage]) for stage in ("sweep", "sweep-rest") if stage in tables]
+        self._cells = pd.concat(rounds).groupby(level=CELL).mean()
+        self._choice = tables["choice"].to_dict("records")[0]
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        best = {"median_norm": self._choice["norm"], "best_of_sweep": self._cells["effect"].max()}
+        return {name: self._choice[name] for name in CELL} | best
+
+    def heatmap(self, title: str, label: str, held_out: float) -> Heatmap:
+        unit = "Vector's length" if self._choice["absolute"] else "Strength (\N{MULTIPLICATION SIGN} median norm)"
+        return Heatmap(
+            "sweep",
+            f"{title} by layer and strength",
+            f"Development concepts. The best cell gives {self._cells['effect'].max():z.2f}, which selection inflates. "
+            "Where several reach the margin, what the controls leave of each decides. "
+            f"The outlined cell was chosen, and gives {held_out:z.2f} on held-out concepts.",
+            self._cells["effect"].unstack("layer").rename_axis(index=unit, columns="Layer"),
+            label,
+            [(self._choice["strength"], self._choice["layer"])],
+        )
+
+    def curves(
+        self, title: str, caption: str, label: str, reference: float, labels: Mapping[str, str] | None = None
+    ) -> Curves:
+        """A line for each further column of the measure."""
+        panels = {
+            f"strength {strength:g}": rows.droplevel("strength").rename(columns=labels or {}).rename_axis("Layer")
+            for strength, rows in self._cells.drop(columns=["effect", "answers"]).groupby(level="strength")
+        }
+        chosen = f"Layer {self._choice['layer']} at strength {self._choice['strength']:g} was chosen."
+        return Curves("layers", title, f"Development concepts. {caption} {chosen}", panels, label, reference)
