@@ -100,3 +100,18 @@ def test_seeds_that_decide_nothing_alone_can_decide_together_but_never_hide_a_la
     assert verdict(finding(3, able=0)) == "invalid"
     assert verdict(finding(3, specific=False)) == "inconclusive"
     assert verdict(replace(finding(3), gaps=[Missing("No control.", "specificity")])) == "inconclusive"
+
+
+@pytest.mark.parametrize(("pushed", "verdict"), [(1.0, "inconclusive"), (0.0, "input-driven")])
+def test_the_observers_do_not_overrule_an_intervention_that_only_some_seeds_had(pushed, verdict):
+    def made(name, rung, value, **more):
+        return ic.Test(name, rung, run(np.full(100, value)), 0.1, "", "Fails", **more)
+
+    lower = [made("able", "valid", 1.0), made("hit", "accuracy", 1.0), made("adds", "privilege", 0.0)]
+    intervention = made("pushed", "privilege", pushed, basis="intervention")
+    untested = {"specificity": "not-applicable"}
+    found = pooled_finding(
+        [ic.Finding("p", "u", each, "Works", untested) for each in ([*lower, intervention], lower)], {}
+    )
+    assert found.verdict == verdict
+    assert ("only some seeds" in found.summary) == (verdict == "inconclusive")

@@ -10,7 +10,7 @@ from scipy import stats
 
 from .findings import Finding, Missing
 from .intervals import TAIL, Interval, bounded_mean, spending
-from .ladder import Test
+from .ladder import INTERVENTION, Test
 from .looks import widening
 
 LEAST_SPENT = 0.1  # a thinner tail has too few draws in it, and is reached by widening
@@ -79,15 +79,14 @@ def pooled_finding(findings: Sequence[Finding], margins: Mapping[str, float]) ->
     # A test that runs only where lower ones pass would be pooled over the luckier seeds alone.
     whole = [each for each in by_name.values() if len(each) == len(findings) or each[0].rung == "valid"]
     gaps = [gap for finding in findings for gap in finding.gaps]
-    gaps += [Missing(IN_SOME.format(name), each[0].rung) for name, each in by_name.items() if each not in whole]
+    gaps += [gap for each in by_name.values() if each not in whole for gap in _not_pooled(each)]
+    successes = {each.success for each in findings}
     first, stopped = findings[0], any(each.metrics.get("share_of_units", 1) < 1 for each in findings)
     return Finding(
         first.paradigm,
         first.unit,
         list(map(_pooled_test, whole)),
-        first.success
-        if len({each.success for each in findings}) == 1
-        else "The pooled tests of the first four rungs pass",
+        first.success if len(successes) == 1 else "The pooled tests of the first four rungs pass",
         first.untested,
         list(dict.fromkeys(gaps)),
         {"seeds": len(findings)},
@@ -95,6 +94,15 @@ def pooled_finding(findings: Sequence[Finding], margins: Mapping[str, float]) ->
         caveat="a run stopped early, which flatters its estimates a little" if stopped else "",
         observers=list(dict.fromkeys(name for each in findings for name in each.observers)),
     )
+
+
+def _not_pooled(tests: Sequence[Test]) -> list[Missing]:
+    """For a test that only some seeds had. An intervention outranks the observers, so they cannot overrule it."""
+    first = tests[0]
+    gap = Missing(IN_SOME.format(first.name), first.rung)
+    if first.rung == "privilege" and first.basis == INTERVENTION and any(test.status != "fail" for test in tests):
+        return [gap, replace(gap, to_fail=True)]
+    return [gap]
 
 
 def _pooled_test(tests: Sequence[Test]) -> Test:
