@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
-from accelerate.utils.memory import clear_device_cache
 from torch import Tensor
 
 from introcheck.backends.hf.anatomy import Anatomy
 from introcheck.backends.hf.hooks import Hooks, hidden_of, with_hidden
-from introcheck.backends.hf.memory import is_out_of_memory
+from introcheck.backends.hf.memory import halving
 from . import caches
 from .kernels import through_onednn
 from .logits import extend, fill_scores
@@ -41,22 +41,25 @@ class Executor:
     def run(self, rows: Sequence[Row]) -> None:
         """When memory runs out, batches are halved for good, and the rows not yet finished are planned again."""
         anatomy = self._anatomy
-        too_long = {row for row in rows if len(row.tokens) + row.max_new_tokens > anatomy.stable_length}
-        run_plain(anatomy, [row for row in rows if row in too_long])
-        finished = too_long
-        while rows := [row for row in rows if row not in finished]:
-            for row in rows:
-                row.forget()
-            try:
-                with through_onednn(anatomy.model) if self._shortcuts.onednn else nullcontext():
-                    self._walk(plan(rows, len(anatomy.blocks), self._limits, self._shortcuts.replay), None, finished)
-                return
-            except RuntimeError as error:
-                # One rank cannot halve alone, while the others wait for it inside the model.
-                if not is_out_of_memory(error) or not self._limits.batch or anatomy.ranks > 1:
-                    raise
+        too_long = [row for row in rows if len(row.tokens) + row.max_new_tokens > anatomy.stable_length]
+        run_plain(anatomy, too_long)
+        attempt = partial(self._attempt, rows, set(too_long))
+        if anatomy.ranks > 1:  # one rank cannot halve alone, while the others wait for it inside the model
+            attempt(self._limits.batch)
+        else:
+            halving(self._limits.batch, attempt)
+
+    def _attempt(self, rows: Sequence[Row], finished: set[Row], batch: int) -> None:
+        """Runs the rows that are not yet `finished`, and adds them to that set as it goes."""
+        if batch < self._limits.batch:
             self._limits = self._limits.halved()
-            clear_device_cache(garbage_collection=True)
+        waiting = [row for row in rows if row not in finished]
+        if not waiting:
+            return
+        for row in waiting:
+            row.forget()
+        with through_onednn(self._anatomy.model) if self._shortcuts.onednn else nullcontext():
+            self._walk(plan(waiting, len(self._anatomy.blocks), self._limits, self._shortcuts.replay), None, finished)
 
     def _walk(self, fork: Fork, prefix: Any, finished: set[Row]) -> None:
         for leaf in fork.leaves:
