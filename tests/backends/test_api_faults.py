@@ -13,8 +13,9 @@ import pandas as pd
 import pytest
 
 import introcheck as ic
+from introcheck.backends.api import results
 from introcheck.backends.api import server as client
-from introcheck.backends.api import subject as served
+from introcheck.backends.api.subject import ApiSubject
 from introcheck.core.trials import conversation
 from ..mock_server import ASKS, answering, completion, failure, sampler, serving
 from .test_api import REQUESTS, SMALL, ask, audit, untroubled  # noqa: F401
@@ -97,8 +98,8 @@ def test_prompts_that_get_no_choices_are_missing_until_they_get_some(tmp_path, c
 def test_failures_that_an_earlier_release_kept_are_asked_again(tmp_path, clean, monkeypatch):
     with serving(lambda r, _: completion("") if "capital" in last(r) else answering(r)) as server:
         with monkeypatch.context() as earlier:
-            earlier.setattr(served, "UNANSWERED", "Some of the server's replies were empty or refused.")
-            earlier.setattr(served.ApiSubject, "is_final", lambda *_: True)
+            earlier.setattr(results, "UNANSWERED", "Some of the server's replies were empty or refused.")
+            earlier.setattr(ApiSubject, "is_final", lambda *_: True)
             assert audit(server, tmp_path).findings[0].metrics["missing_answers"]
         with closing(sqlite3.connect(tmp_path / "replies.sqlite", isolation_level=None)) as journal:
             journal.execute("""UPDATE replies SET replies = replace(replies, ', "declined": true', '')""")

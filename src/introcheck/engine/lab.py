@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from introcheck.backends.registry import encode
-from introcheck.core.errors import InputError, RunError, checked_name
+from introcheck.core.errors import RunError, checked_name
 from introcheck.core.options import MARGIN
 from introcheck.core.replying import Replying
 from introcheck.core.subjects import Subject
@@ -31,12 +31,11 @@ from .growth import Growth
 from .key_table import KeyTable
 from .keys import digest, training_key, trial_key
 from .shards import shards_of
+from .stage_table import stage_columns
 from .store import RunFolder, Transcript, transcript
 
 Prompts = Mapping[str, Any]
 FEWEST_IN_A_LOOK = 32  # fewer units seldom decide anything
-UNLISTED = -50.0  # the log-probability of an option that a server did not list
-ANSWER_COLUMNS = ["key", "logprobs", "text", "states", "cut_off", "text_logprobs"]
 
 
 @dataclass(frozen=True)
@@ -130,7 +129,8 @@ class Lab:
     def so_far(self, units: int) -> int:
         """How many of that many held-out units to ask about at this look. Later looks start with the same ones."""
         count = min(max(math.ceil(units * (self._context.share or 1)), FEWEST_IN_A_LOOK), units)
-        self.withheld += [units - count] if count < units else []
+        if count < units:
+            self.withheld.append(units - count)
         return count
 
     def rng(self, purpose: str) -> np.random.Generator:
@@ -143,12 +143,8 @@ class Lab:
         If any trial writes a reply, there are also `cut_off`, `text_logprobs`, `text_offsets` and `reasoning`.
         If any reply is known to hold no answer, `unanswered` says why.
         """
-        subject, asked, name, stage = (
-            by or self.subject,
-            list(map(self.deployed, trials)),
-            stage,
-            self._full_name(stage),
-        )
+        subject, full_name = by or self.subject, self._full_name(stage)
+        asked = list(map(self.deployed, trials))
         fingerprint = self._context.fingerprint(subject)
         prompts = [subject.render(trial) for trial in asked]
         keys = [trial_key(fingerprint, prompt, trial) for prompt, trial in zip(prompts, asked, strict=True)]
@@ -157,13 +153,13 @@ class Lab:
         results: dict[str, Result] = {}
         if (subject.served or is_long) and fingerprint not in self._heard and waiting:
             first = list(waiting)[: FIRST if subject.served else FIRST_AT_HAND]
-            results |= self._answers(subject, stage, [first], unique)
+            results |= self._answers(subject, full_name, [first], unique)
             waiting = {key: prompt for key, prompt in waiting.items() if key not in first}
-        results |= self._answers(subject, stage, shards_of(waiting, unique, subject), unique)
+        results |= self._answers(subject, full_name, shards_of(waiting, unique, subject), unique)
         self.notes.update(note for key, each in results.items() for note in (*each.notes, *notes_on(unique[key], each)))
 
-        columns = _columns(asked, keys, [_without_bounds(results[key]) for key in keys])
-        self.keep(name, pd.DataFrame({column: each for column, each in columns.items() if column != "states"}))
+        columns = stage_columns(asked, keys, [results[key] for key in keys])
+        self.keep(stage, pd.DataFrame({column: each for column, each in columns.items() if column != "states"}))
         return pd.DataFrame(columns)
 
     def deployed(self, trial: Trial) -> Trial:
@@ -235,8 +231,8 @@ class Lab:
             nonlocal seen
             more = min(steps * training.recipe.batch, total) - seen
             seen += more
-            counts = (0, more) if loss is None else (more, 0)
-            self._context.on_step(Step(self._paradigm, self._full_name(stage), more / total, *counts, loss))
+            computed, reused = (0, more) if loss is None else (more, 0)
+            self._context.on_step(Step(self._paradigm, self._full_name(stage), more / total, computed, reused, loss))
 
         if is_whole(folder):
             report(training.steps, None)
@@ -295,8 +291,8 @@ class Lab:
     def _count(self, stage: str, shard: list[str], computed: list[str], total: int) -> None:
         new = set(shard) - self._context.counted.get(shard).keys()
         self._context.counted.set(new)
-        counts = len(new.intersection(computed)), len(new.difference(computed))
-        self._context.on_step(Step(self._paradigm, stage, len(shard) / total, *counts))
+        reused = len(new.difference(computed))
+        self._context.on_step(Step(self._paradigm, stage, len(shard) / total, len(new) - reused, reused))
 
     def _record(
         self, subject: Subject, stage: str, trials: dict[str, Trial], answers: list[Result]
@@ -308,7 +304,8 @@ class Lab:
                 f"The model gave NaN in {self._paradigm}, stage {stage}. "
                 "Use --dtype float32 or bfloat16, or lower the strengths."
             )
-        if self._context.folder and (final := [each for each in answered if subject.is_final(each[2])]):
+        final = [(key, trial, result) for key, trial, result in answered if subject.is_final(result)]
+        if self._context.folder and final:
             origin = {"paradigm": self._paradigm, "stage": stage, "subject": subject.name}
             self._context.folder.add(origin, final)
         if self._context.transcripts is not None:
@@ -317,34 +314,6 @@ class Lab:
         if self._context.remembered is not None:
             self._context.remembered |= results
         return results
-
-
-def _without_bounds(result: Result) -> Result:
-    """An upper bound is no estimate. Such an option gets no share, and stays finite so that log-odds can be ranked."""
-    if not result.bounded:
-        return result
-    logprobs = result.logprobs.copy()
-    logprobs[list(result.bounded)] = np.minimum(logprobs[list(result.bounded)], UNLISTED)
-    return replace(result, logprobs=logprobs)
-
-
-def _columns(trials: Sequence[Trial], keys: list[str], results: Sequence[Result]) -> dict[str, Any]:
-    tags = dict.fromkeys(tag for trial in trials for tag in trial.tags)
-    for tag in tags.keys() & ANSWER_COLUMNS:
-        raise InputError(f"A tag cannot be called {tag!r}, which is a column of the answer. Rename it.")
-    columns: dict[str, Any] = {tag: [trial.tags.get(tag, np.nan) for trial in trials] for tag in tags}
-    columns["key"] = keys
-    for name in ("logprobs", "text", "states"):
-        columns[name] = pd.Series([getattr(result, name) for result in results], dtype=object)
-    later: dict[str, Any] = {}  # a user's tag may have one of these names, and keeps it
-    if any(trial.max_new_tokens for trial in trials) or any(each.text or each.reasoning for each in results):
-        columns["cut_off"] = [result.cut_off for result in results]
-        columns["text_logprobs"] = [np.array(result.text_logprobs, dtype=float) for result in results]
-        later["text_offsets"] = [np.array(result.text_offsets, dtype=int) for result in results]
-        later["reasoning"] = pd.Series([result.reasoning for result in results], dtype=object)
-    if any(result.unanswered for result in results):
-        later["unanswered"] = [result.unanswered for result in results]
-    return columns | {name: column for name, column in later.items() if name not in tags}
 
 
 def train_each(stage: str, jobs: Sequence[tuple[Lab, TrainingRun]]) -> list[Path]:

@@ -6,11 +6,9 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,55 +16,15 @@ from filelock import FileLock, Timeout
 
 from introcheck.core.errors import InputError, RunError
 from introcheck.core.files import PARTIAL, as_json, write_atomically
-from introcheck.core.replying import Replying
 from introcheck.core.trials import Result, Trial
 from . import shelf
 from .key_table import KeyTable
 from .keys import trial_key
+from .schema import RESULT_COLUMNS, SCHEMA, TRANSCRIPT_SCHEMA, plain_trial_in, result_in, row_of
 
 FORMAT = 1
 Tables = Mapping[str, pd.DataFrame]  # of one paradigm, by name
 Transcript = Mapping[str, Any]  # what a trial asked: see `transcript`
-_FLOATS = pa.list_(pa.float32())
-_SPAN = [("span", pa.string()), ("after", pa.string())]
-_EDIT = [("kind", pa.string()), ("layer", pa.int32()), *_SPAN, ("onward", pa.bool_()), ("vector", _FLOATS)]
-_EDITS = pa.list_(pa.struct([*_EDIT, ("along", _FLOATS)]))
-_MESSAGES = pa.list_(pa.struct([("role", pa.string()), ("content", pa.string())]))
-_DONOR = pa.struct([("messages", _MESSAGES), ("edits", _EDITS)])
-SCHEMA = pa.schema(
-    {
-        "key": pa.string(),
-        "paradigm": pa.string(),
-        "stage": pa.string(),
-        "subject": pa.string(),
-        "messages": _MESSAGES,
-        "prompt": pa.string(),
-        "options": pa.list_(pa.list_(pa.string())),
-        "edits": _EDITS,
-        "captures": pa.list_(pa.struct([("layer", pa.string()), *_SPAN, ("pool", pa.string())])),
-        "max_new_tokens": pa.int32(),
-        "temperature": pa.float64(),
-        "seed": pa.uint64(),
-        "logprobs": pa.list_(pa.float64()),
-        "text": pa.string(),
-        "states": pa.list_(pa.struct([("shape", pa.list_(pa.int32())), ("values", _FLOATS)])),
-        "edited": pa.list_(pa.list_(pa.int32())),
-        "notes": pa.list_(pa.string()),
-        "patch": pa.struct([("parts", pa.list_(pa.string())), ("span", pa.string()), ("donors", pa.list_(_DONOR))]),
-        "attribution": pa.struct([("span", pa.string()), ("donor", _DONOR), ("option", pa.int32())]),
-        "bounded": pa.list_(pa.int32()),
-        "cut_off": pa.bool_(),
-        "text_logprobs": pa.list_(pa.float64()),
-        "text_offsets": pa.list_(pa.int32()),
-        "reasoning": pa.string(),
-        "unanswered": pa.string(),
-        "replying": pa.struct([("thinking", pa.bool_()), ("tokens", pa.int32()), ("request", pa.string())]),
-        "given_reasoning": pa.string(),
-    }
-)
-# The columns of a transcript. Its edits are read without their vectors.
-_BRIEF_EDITS = pa.field("edits", pa.list_(pa.struct(_EDIT[:2])))
-_BRIEF = pa.schema([*map(SCHEMA.field, ["key", "messages", "prompt", "options", "edited"]), _BRIEF_EDITS])
 RESULTS = ("run.json", "trials", "tables", "findings.json", "report.html")
 UNREADABLE = (pa.ArrowException, OSError, KeyError)
 
@@ -146,10 +104,8 @@ class RunFolder:
         names, tried = set(), False
         for row in self.rows(one_of_each_shard, [name for name in SCHEMA.names if name not in ("key", "states")]):
             names.add(row["subject"])
-            if not any(row[part] for part in ("edits", "captures", "patch", "attribution")):
-                sampling = {name: row[name] for name in ("max_new_tokens", "temperature", "seed")}
-                sampling |= {"replying": Replying(**row["replying"] or {}), "reasoning": row["given_reasoning"]}
-                trial, tried = Trial(row["messages"], row["options"], **sampling), True
+            if trial := plain_trial_in(row):
+                tried = True
                 if trial_key(subject["fingerprint"], row["prompt"], trial) == row["key"]:
                     return True
         # Fine-tunes have fingerprints of their own. The name will do then, since another's keys could never be reused.
@@ -208,7 +164,7 @@ class RunFolder:
         """Store one shard. `origin` has its paradigm, stage and subject."""
         keys = [key for key, _, _ in answered]
         file = self.path / "trials" / f"{hashlib.sha256(''.join(keys).encode()).hexdigest()[:20]}.parquet"
-        rows = [{"key": key, **origin, **_row(trial, result)} for key, trial, result in answered]
+        rows = [{"key": key, **origin, **row_of(trial, result)} for key, trial, result in answered]
         write_atomically(file, _parquet(pa.Table.from_pylist(rows, SCHEMA)))
         for earlier in set(self._index().get(keys).values()) - {file.name}:
             _drop_rows(file.with_name(earlier), keys)
@@ -216,24 +172,10 @@ class RunFolder:
 
     def results(self, keys: Collection[str]) -> dict[str, Result]:
         """The stored answers among these, without their prompts."""
-        return {
-            row["key"]: Result(
-                np.array(row["logprobs"], dtype=float),
-                row["text"],
-                tuple(np.array(s["values"], dtype=np.float32).reshape(s["shape"]) for s in row["states"]),
-                notes=tuple(row["notes"]),
-                bounded=tuple(row["bounded"] or ()),
-                cut_off=bool(row["cut_off"]),
-                text_logprobs=tuple(row["text_logprobs"] or ()),
-                reasoning=row["reasoning"],
-                text_offsets=tuple(row["text_offsets"] or ()),
-                unanswered=row["unanswered"] or "",
-            )
-            for row in self.rows(keys, [each.name for each in fields(Result) if each.name not in ("prompt", "edited")])
-        }
+        return {row["key"]: result_in(row) for row in self.rows(keys, RESULT_COLUMNS)}
 
     def transcripts(self, keys: Collection[str]) -> Mapping[str, Transcript]:
-        return {row["key"]: row for row in self.rows(keys, _BRIEF.names[1:], _BRIEF)}
+        return {row["key"]: row for row in self.rows(keys, TRANSCRIPT_SCHEMA.names[1:], TRANSCRIPT_SCHEMA)}
 
     def rows(self, keys: Collection[str], columns: list[str], schema: pa.Schema = SCHEMA) -> Iterator[dict[str, Any]]:
         by_shard = defaultdict(list)
@@ -292,39 +234,4 @@ def transcript(trial: Trial, result: Result) -> Transcript:
         "options": trial.spellings,
         "edited": result.edited,
         "edits": edits,
-    }
-
-
-def _treatment(trial: Trial) -> dict[str, Any]:
-    edits = [{name: getattr(edit, name, None) for name in _EDITS.value_type.names} for edit in trial.edits]
-    return {"messages": list(trial.messages), "edits": edits}
-
-
-def _row(trial: Trial, result: Result) -> dict[str, Any]:
-    patch, attribution = trial.patch, trial.attribution
-    return {
-        **_treatment(trial),
-        "prompt": result.prompt,
-        "options": trial.spellings,
-        "captures": [asdict(capture) | {"layer": str(capture.layer)} for capture in trial.captures],
-        "max_new_tokens": trial.max_new_tokens,
-        "temperature": trial.temperature,
-        "seed": trial.seed,
-        "logprobs": result.logprobs,
-        "text": result.text,
-        "states": [{"shape": state.shape, "values": state.ravel()} for state in result.states],
-        "edited": result.edited,
-        "notes": result.notes,
-        "bounded": result.bounded,
-        "cut_off": result.cut_off,
-        "text_logprobs": result.text_logprobs,
-        "text_offsets": result.text_offsets,
-        "reasoning": result.reasoning,
-        "unanswered": result.unanswered,
-        "replying": vars(trial.replying),
-        "given_reasoning": trial.reasoning,
-        "patch": patch
-        and {"parts": list(map(str, patch.parts)), "span": patch.span, "donors": list(map(_treatment, patch.donors))},
-        "attribution": attribution
-        and {"span": attribution.span, "donor": _treatment(attribution.donor), "option": attribution.option},
     }

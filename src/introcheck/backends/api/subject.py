@@ -18,36 +18,22 @@ from introcheck.core.replying import BARE
 from introcheck.core.subjects import GENERATION, PROBABILITIES, DrySubject, Subject
 from introcheck.core.trials import Result, Trial, conversation, digest_of
 from introcheck.core.usage import Ledger
-from introcheck.replies import causes
-from introcheck.replies.options import choice_in
 from . import probes
 from .billing import CHARACTERS_A_TOKEN, Billing
 from .journal import Journal
 from .parameters import Request
-from .replies import NEGLIGIBLE, Reply, from_first_reply, from_samples
+from .replies import Reply, from_first_reply
+from .results import SAMPLES, needs_asking_again, result_of
 from .threads import in_threads
 
 if TYPE_CHECKING:
     from .server import Server
 
 AT_ONCE, MOST_AT_ONCE = 8, 256
-SAMPLES = 10
 OPTION_TOKENS = 64  # room for an answer in a sentence or two
 JOURNALLED_TOKENS = 3  # stands for that in the journal, where release 1b0db82 asked for no more
 SUSPICIOUS = 20  # trials whose samples all agree, before any has varied
 OPEN_QUESTION = conversation("Make up the first line of a story.")
-BOUNDED = (
-    "Some options were too unlikely to be among the tokens that the server listed. "
-    "Those trials are scored among the options that were listed."
-)
-SAMPLED = (
-    "For some trials the server gave no log-probabilities, or listed too few. "
-    f"Their probabilities are shares of {SAMPLES} sampled replies."
-)
-UNANSWERED = "The model gave some empty replies, or the server refused them. They count as missing, not as wrong."
-FAILED = "The server failed on some trials, which count as missing. Run the same command to ask them again."
-# How the notes began on results that release 1b0db82 should not have kept as they were.
-OUTDATED = ("Some options were not among", "Some of the server's replies were empty")
 SAMPLE_FREELY = "Have it sample at the temperature asked, with no top-k, top-p or min-p, and run the same command."
 
 
@@ -106,7 +92,7 @@ class ApiSubject(Subject):
             yield place, results
 
     def is_final(self, result: Result) -> bool:
-        return not any(note == FAILED or note.startswith(OUTDATED) for note in result.notes)
+        return not needs_asking_again(result)
 
     def check_temperatures(self, trial: Trial, temperatures: Sequence[float]) -> None:
         """Only a pass is kept, so that a mended server is tried afresh."""
@@ -130,38 +116,11 @@ class ApiSubject(Subject):
         return DryApiSubject(self.name)
 
     def _answer(self, server: "Server", trial: Trial, stopping: threading.Event) -> Result:
-        chances, bounded, notes = np.empty(0), tuple[int, ...](), list[str]()
-        scored = self._replies(server, trial, True, stopping) if trial.options else []
-        written = self._replies(server, trial, False, stopping) if trial.max_new_tokens else []
-        if trial.options:
-            listed = from_first_reply(scored[0], trial.spellings) if scored else None
-            chances, bounded = listed or (from_samples(scored, trial.spellings), ())
-            notes += [BOUNDED] if bounded else [SAMPLED] if len(scored) > 1 else []
-            notes += [UNANSWERED] if scored and scored[0].why_empty == causes.EMPTY and not chances.any() else []
-        notes += [UNANSWERED] if written and written[0].why_empty == causes.EMPTY else []
-        notes += [FAILED] if (trial.options and not scored) or (trial.max_new_tokens and not written) else []
-        notes += [note for reply in scored + written for note in reply.notes]
-        reply = (written or scored or [Reply()])[0]
-        unanswered = reply.why_empty if written else ""
-        if scored and chances.sum() < NEGLIGIBLE:
-            unanswered = (
-                scored[0].why_empty or choice_in(scored[0].text or "", trial.spellings, scored[0].cut_off).cause
-            )
-        with np.errstate(divide="ignore"):
-            return Result(
-                np.log(chances),
-                reply.text,
-                prompt=_rendered(trial),
-                notes=tuple(dict.fromkeys(notes)),
-                bounded=bounded,
-                cut_off=reply.cut_off,
-                text_logprobs=tuple(reply.logprobs),
-                reasoning=reply.reasoning or None,
-                text_offsets=tuple(reply.offsets),
-                unanswered=unanswered,
-            )
+        scored = self._replies(server, trial, stopping, scoring=True) if trial.options else []
+        written = self._replies(server, trial, stopping, scoring=False) if trial.max_new_tokens else []
+        return result_of(trial, _rendered(trial), scored, written)
 
-    def _replies(self, server: "Server", trial: Trial, scoring: bool, stopping: threading.Event) -> list[Reply]:
+    def _replies(self, server: "Server", trial: Trial, stopping: threading.Event, scoring: bool) -> list[Reply]:
         """Options are scored from one reply's log-probabilities, or else by sampling. A failure gives no replies."""
         tokens, temperature = (OPTION_TOKENS, 1.0) if scoring else (trial.max_new_tokens, float(trial.temperature))
         seed = trial.seed if temperature and not scoring else 0
