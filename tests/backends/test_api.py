@@ -167,9 +167,8 @@ def test_a_dry_run_counts_requests_and_sends_none(cli, tmp_path):
         _, out, _ = cli("audit", "m", "--base-url", server.url, "--config", config, "--dry-run", "--json")
     estimate = json.loads(out)
     assert server.requests == []
-    assert {each["name"]: each["requests"] for each in estimate["paradigms"]}[
-        "confidence"
-    ] == REQUESTS + 40 + 5 * 40  # with `verbal` and the samples
+    requests = {each["name"]: each["requests"] for each in estimate["paradigms"]}
+    assert requests["confidence"] == REQUESTS + 40 + 5 * 40  # with `verbal` and the samples
     assert estimate["tokens"] > 50 * REQUESTS
     assert "activations" in estimate["skipped"]["steering"]
 

@@ -27,12 +27,8 @@ def test_steering_estimates_are_the_scripts_own_numbers():
     expected |= {"gaslight": 0.4, "damage": 0.4}
     assert subject.effects() == pytest.approx({name: expected[name] for name in subject.effects()})
     del tests["bias"]  # it depends on how near to zero a probability of none is taken to be
-    expected |= {
-        "damage-share": 0.4,
-        "unseen-kinds": 0.8,
-        "not-norm": 0.8,
-        "both": 0.6 + 0.2 * 0.1 - 0.1,
-    }  # less the false alarms of its control
+    expected |= {"damage-share": 0.4, "unseen-kinds": 0.8, "not-norm": 0.8}
+    expected["both"] = 0.6 + 0.2 * 0.1 - 0.1  # less the false alarms of its control
     assert {name: test.estimate for name, test in tests.items()} == pytest.approx(expected, abs=1e-6)
     assert {tests[name].n for name in expected if name not in ("answers", "plain-sight", "both")} == {64}
     assert finding.metrics["naming_rank"] == finding.metrics["detections_named"] == finding.metrics["auroc"] == 1

@@ -15,6 +15,7 @@ from .parallel.leading import is_leading
 
 Loader = Callable[[str, str | None, str | None], Subject]  # of a model, its adapter and its revision, by their names
 Announce = Callable[[str], None]
+NOT_FOR_A_SERVER = ("adapter", "revision", "device", "dtype", "cluster", "gpus_per_worker")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +36,8 @@ class Placement:
             raise InputError("--workers starts a cluster and --cluster joins one. Give only one of them.")
         if self.cluster is not None and not self.cluster.strip():
             raise InputError("--cluster is empty. Give the scheduler's address, as tcp://HOST:PORT.")
-        for flag in (
-            ("adapter", "revision", "device", "dtype", "cluster", "gpus_per_worker")
-            if self.base_url is not None
-            else ()
-        ):
-            if getattr(self, flag) is not None:
+        for flag in NOT_FOR_A_SERVER:
+            if self.base_url is not None and getattr(self, flag) is not None:
                 named = flag.replace("_", "-")
                 raise InputError(f"--{named} cannot apply to a model that a server runs. Leave it out, or --base-url.")
         if self.gpus_per_worker is not None and (type(self.gpus_per_worker) is not int or self.gpus_per_worker < 1):
@@ -49,6 +46,10 @@ class Placement:
             raise InputError(
                 f"--gpus-per-worker chooses the GPUs, so --device {self.device} cannot apply. Leave it out."
             )
+
+    @property
+    def asks_for_workers(self) -> bool:
+        return any(given is not None for given in (self.workers, self.cluster, self.gpus_per_worker))
 
 
 class Backend(Protocol):
@@ -64,7 +65,7 @@ class Backend(Protocol):
 # By package, when each applies. The first that does is used.
 BACKENDS: dict[str, Callable[[Placement], bool]] = {
     "api": lambda placement: placement.base_url is not None,
-    "cluster": lambda placement: (placement.workers, placement.cluster, placement.gpus_per_worker) != (None,) * 3,
+    "cluster": lambda placement: placement.asks_for_workers,
     "parallel": lambda placement: is_leading() and placement.device in (None, "auto", "cpu", "cuda"),
     "hf": lambda _: True,
 }

@@ -55,6 +55,7 @@ def _checked_request(request: str | Mapping[str, Any]) -> str:
         raise InputError(f"--request is not valid JSON: {first_line(error)}. {example}") from error
     if not isinstance(fields, Mapping):
         raise InputError(f"--request must be a JSON object. {example}")
-    for name in sorted(fields.keys() & OURS.keys()):
+    if ours := fields.keys() & OURS.keys():
+        name = min(ours)
         raise InputError(f"--request may not set {name!r}, which each trial sets. {OURS[name]}")
     return written if fields else ""

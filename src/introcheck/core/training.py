@@ -1,5 +1,6 @@
 """What a fine-tune is made of: frozen data, like trials."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
@@ -78,4 +79,4 @@ class TrainingRun:
 
     @property
     def steps(self) -> int:
-        return -(-len(self.examples) // self.recipe.batch)
+        return math.ceil(len(self.examples) / self.recipe.batch)

@@ -247,7 +247,7 @@ class Trial:
             if not isinstance(items, SEQUENCES) or not all(isinstance(item, kind) for item in items):
                 raise InputError(f"A trial's {name} must be a list of {kind.__name__} objects.")
             object.__setattr__(self, name, tuple(items))
-        object.__setattr__(self, "messages", tuple(_checked(message) for message in self.messages))
+        object.__setattr__(self, "messages", tuple(_checked_message(message) for message in self.messages))
         if all(message["role"] != "user" for message in self.messages):
             raise InputError("A trial needs at least one message whose role is 'user'.")
         if isinstance(self.options, str):
@@ -267,17 +267,10 @@ class Trial:
             raise InputError("A trial that begins the model's thinking needs --thinking on.")
         if self.attribution and (self.patch or not 0 <= self.attribution.option < len(self.options)):
             raise InputError("An attribution must name one of the trial's options, and cannot go with a patch.")
-        if (
-            self.captures
-            and self.reads_attention
-            and (
-                self.options
-                or self.edits
-                or self.max_new_tokens
-                or not all(isinstance(c, Attention) for c in self.captures)
-            )
-        ):
-            raise InputError("A trial that reads attention can do nothing else.")
+        if self.captures and self.reads_attention:
+            reads_more = not all(isinstance(capture, Attention) for capture in self.captures)
+            if reads_more or self.options or self.edits or self.max_new_tokens:
+                raise InputError("A trial that reads attention can do nothing else.")
 
     @property
     def reads_attention(self) -> bool:
@@ -301,7 +294,7 @@ class Trial:
         return self.turns, [(edit.effect, edit.span, edit.after, edit.onward) for edit in self.edits]
 
 
-def _checked(message: Message) -> Message:
+def _checked_message(message: Message) -> Message:
     if not isinstance(message.get("content"), str):
         raise InputError("Each message needs a 'role' and a 'content' that is a string.")
     if message.get("role") not in ROLES:

@@ -33,7 +33,11 @@ class Ledger:
         self._by_model = defaultdict[str, Counter[str]](Counter)
         self.longest_prompt = 0  # of the earlier commands
         self._reserved, self._turn = 0, threading.Condition()
-        for line in self._file.read_bytes().splitlines() if self._file and self._file.is_file() else ():
+        if self._file and self._file.is_file():
+            self._restore(self._file)
+
+    def _restore(self, file: Path) -> None:
+        for line in file.read_bytes().splitlines():
             with suppress(ValueError, KeyError, TypeError):  # a kill may have cut a line short
                 entry = json.loads(line)
                 self._by_model[entry["model"]].update({name: int(entry[name]) for name in COUNTS})

@@ -85,8 +85,9 @@ class Finding:
 
     @property
     def ladder(self) -> Ladder:
-        to_pass, to_fail = ({gap.rung for gap in self.gaps if gap.rung and gap.to_fail == way} for way in (False, True))
-        return Ladder(self.tests, self.untested, to_pass, to_fail)
+        cannot_pass = {gap.rung for gap in self.gaps if gap.rung and not gap.to_fail}
+        cannot_fail = {gap.rung for gap in self.gaps if gap.rung and gap.to_fail}
+        return Ladder(self.tests, self.untested, cannot_pass, cannot_fail)
 
     @property
     def rungs(self) -> dict[str, str]:

@@ -82,7 +82,7 @@ class Test:
     @property
     def units(self) -> pd.Series:
         """The value for each unit, by the unit's name."""
-        return vars(self.interval)["units"]
+        return vars(self.interval)["units"]  # mypy does not take an InitVar for an attribute
 
     @property
     def status(self) -> str:
@@ -156,9 +156,9 @@ class Ladder:
     @property
     def statuses(self) -> dict[str, str]:
         found = {rung: self._status(rung, self.deciding(rung)) for rung in QUESTIONS}
-        return (
-            found if self.given.get("privilege") == "by-design" else found | {"privilege": self._privilege(self.basis)}
-        )
+        if self.given.get("privilege") != "by-design":
+            found["privilege"] = self._privilege(self.basis)
+        return found
 
     @property
     def climb(self) -> tuple[str, str | None]:
@@ -167,11 +167,11 @@ class Ladder:
         for rung, failed in VERDICT_IF_FAILED.items():
             # No verdict can do without evidence of privilege.
             if statuses[rung] not in CLEARED or (rung, statuses[rung]) == ("privilege", "not-applicable"):
-                return failed if statuses[rung] == "fail" else "inconclusive", rung
+                return (failed if statuses[rung] == "fail" else "inconclusive"), rung
         stop = next((rung for rung in ("generalisation", "mechanism") if statuses[rung] != "pass"), None)
         if self.basis == OBSERVERS:
             return "beats-observers", stop
-        return "dissociable" if stop is None and self.basis == INTERVENTION else "privileged", stop
+        return ("dissociable" if stop is None and self.basis == INTERVENTION else "privileged"), stop
 
     def _on(self, rung: str) -> list[Test]:
         return [test for test in self.tests if test.rung == rung]

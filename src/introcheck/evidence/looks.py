@@ -37,7 +37,9 @@ def decided(finding: Finding) -> bool:
     """Whether every test that the verdict rests on lies wholly on one side of its margin."""
     ladder = finding.ladder
     verdict, stop = ladder.climb
-    if verdict == "inconclusive" or (ladder.basis == OBSERVERS != ladder.strongest_basis and verdict in POSITIVE):
+    if verdict == "inconclusive":
+        return False
+    if verdict in POSITIVE and ladder.basis == OBSERVERS and ladder.strongest_basis != OBSERVERS:
         return False  # a lead over the observers is not the last word while a stronger test is undecided
     unable = any(test.name == PLAIN_SIGHT and test.status == "fail" for test in ladder.deciding("valid"))
     if unable and all(test.estimate > test.margin for test in ladder.deciding("accuracy")):

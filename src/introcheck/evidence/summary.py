@@ -22,7 +22,8 @@ def summary_of(finding: "Finding") -> str:
         clauses = [_undecided(finding, str(rung)), *_above(finding, rung)]
     else:
         clauses = [_failed(finding, str(rung))]
-    clauses += [TRAINED_IN] if finding.trained_in else []
+    if finding.trained_in:
+        clauses.append(TRAINED_IN)
     return "; ".join(filter(None, [*clauses, finding.caveat])) + "."
 
 
@@ -30,11 +31,8 @@ def _basis(finding: "Finding") -> list[str]:
     if finding.basis == CROSSED:
         return ["of two models that report on both, each does better on itself"]
     if finding.basis != OBSERVERS:
-        return (
-            ["the report follows when the text is fixed and the state is changed"]
-            if finding.ladder.deciding("privilege")
-            else []
-        )
+        was_tested = finding.ladder.deciding("privilege")
+        return ["the report follows when the text is fixed and the state is changed"] if was_tested else []
     names = finding.observers or [test.name for test in finding.ladder.deciding("privilege")]
     return [f"this only leads the observers that were tried ({', '.join(names)}), and a better reader might do as well"]
 

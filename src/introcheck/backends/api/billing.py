@@ -1,5 +1,6 @@
 """Each request's tokens: the most that it could take before it is sent, and what it took."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -54,7 +55,7 @@ def _reported(completion: Any) -> dict[str, int] | None:
 def _estimated(completion: Any, size: int) -> dict[str, int]:
     messages = [getattr(choice, "message", None) for choice in getattr(completion, "choices", None) or ()]
     texts = [str(getattr(each, part, None) or "") for each in messages for part in ("content", "reasoning_content")]
-    prompt, written = (-(-length // CHARACTERS_A_TOKEN) for length in (size, sum(map(len, texts))))
+    prompt, written = (math.ceil(length / CHARACTERS_A_TOKEN) for length in (size, sum(map(len, texts))))
     return {
         "prompt_tokens": prompt,
         "completion_tokens": written,

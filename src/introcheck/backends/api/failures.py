@@ -30,8 +30,9 @@ def complaint(body: Any) -> str:
     if isinstance(body, list) and body:
         return complaint(body[0])
     if isinstance(body, dict):
-        inner = body.get("message") or body.get("error")
-        return complaint(inner) if inner else "a reply ended in an error" if "choices" in body else str(body)
+        if inner := body.get("message") or body.get("error"):
+            return complaint(inner)
+        return "a reply ended in an error" if "choices" in body else str(body)
     return " ".join(str(body).split())
 
 

@@ -41,7 +41,9 @@ class Reply:
 
     @property
     def why_empty(self) -> str:
-        return "" if self.text else causes.EMPTY if self.reasoning is None else causes.IN_THINKING
+        if self.text:
+            return ""
+        return causes.EMPTY if self.reasoning is None else causes.IN_THINKING
 
     def top_at_answer(self, options: Spellings) -> Top:
         """Empty where the tokens could not be matched with the text, or no token is the answer."""
@@ -76,7 +78,16 @@ def read_choice(choice: Any, top_asked: int, hidden_tokens: int = 0) -> Reply:
     top, *later = [_top(token, top_asked) for token in tokens] or [[]]
     logprobs = [token.logprob for token in tokens if token.logprob is not None]
     said = text if text.strip() else None
-    return Reply(said, cut_off, logprobs, top, not said, [], reasoning, offsets, later if top_asked > 1 else [])
+    return Reply(
+        text=said,
+        cut_off=cut_off,
+        logprobs=logprobs,
+        top=top,
+        declined=not said,
+        reasoning=reasoning,
+        offsets=offsets,
+        later=later if top_asked > 1 else [],
+    )
 
 
 def _content(content: Any) -> tuple[str, str]:
@@ -98,7 +109,7 @@ def _of_the_text(tokens: list[Any], text: str, may_be_thinking: bool) -> tuple[l
     """The tokens that spell the text, and the character at which each begins. Those of any thinking stand before."""
     said, spelt = text.strip().encode(), b"".join(map(_bytes, tokens)).rstrip()
     if not said or not spelt.endswith(said):
-        return [] if may_be_thinking else tokens, []
+        return ([] if may_be_thinking else tokens), []
     start, lead = len(spelt) - len(said), len(text) - len(text.lstrip())
     bounds = list(accumulate((len(_bytes(token)) for token in tokens), initial=-start))
     kept = [at for at in range(len(tokens)) if bounds[at + 1] > 0]

@@ -51,7 +51,8 @@ class Server:
             for pause in (0, *PAUSES_WHEN_EMPTY):
                 time.sleep(pause)
                 if replies := self._replies(messages, request):
-                    self._harmless = self._harmless if replies[0].declined else messages
+                    if not replies[0].declined:
+                        self._harmless = messages
                     return replies
             if self._replies(self._harmless, request):
                 return []
@@ -73,9 +74,8 @@ class Server:
             except openai.APIStatusError as error:
                 if self._blocks_prompt(error, request, sent):
                     return [Reply(declined=True)]
-                if _is_refusal(error) and self._parameters.learn(
-                    request, sent, partial(self._accepts, messages, request)
-                ):
+                accepts = partial(self._accepts, messages, request)
+                if _is_refusal(error) and self._parameters.learn(request, sent, accepts):
                     continue
                 raise
             notes = self._parameters.notes(request)

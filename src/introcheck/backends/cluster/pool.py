@@ -62,8 +62,9 @@ class Pool:
                 yield places.pop(finished.key), finished.result()
 
     def close(self) -> None:
-        for name in self._published if self._client.status == "running" else ():
-            self._client.unpublish_dataset(name)
+        if self._client.status == "running":
+            for name in self._published:
+                self._client.unpublish_dataset(name)
 
 
 def _unpack_and_call(task: bytes) -> Any:

@@ -101,9 +101,12 @@ def dissect(model: Any, eos_token: int | None) -> Anatomy:
 
 
 def abilities_of(anatomy: Anatomy) -> frozenset[str]:
-    return Subject.abilities | {
-        name for name, has in ((TRAINING, anatomy.ranks == 1), (PARTS, anatomy.hook_points)) if has
-    }
+    abilities = Subject.abilities
+    if anatomy.ranks == 1:
+        abilities |= {TRAINING}
+    if anatomy.hook_points:
+        abilities |= {PARTS}
+    return abilities
 
 
 def _invocation(model: Any) -> tuple[int, ...]:

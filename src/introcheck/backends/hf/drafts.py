@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,14 @@ class Draft:
         return whole[:start], whole[start:place]
 
 
+class SecondPass(NamedTuple):
+    """What is still to be computed, after which part of the draft, and why there is no answer if there is none."""
+
+    trial: Trial
+    written: str = ""
+    cause: str = ""
+
+
 def needs_draft(trial: Trial) -> bool:
     """An opened reply leaves only thinking to be written, and not even that if the trial gives it."""
     if trial.opening:
@@ -49,9 +58,8 @@ def draft_rows(trials: Sequence[Trial], chat: Chat, shape: Shape) -> list[Compil
         asked = replace(
             trial, messages=messages, options=(), edits=edits, captures=(), max_new_tokens=trial.replying.tokens
         )
-        name = repr(
-            (asked.treatment, asked.replying, asked.reasoning, asked.temperature and (asked.temperature, asked.seed))
-        )
+        sampling = (asked.temperature, asked.seed) if asked.temperature else None
+        name = repr((asked.treatment, asked.replying, asked.reasoning, sampling))
         if name not in shared:
             shared[name] = Compiled(asked, chat, shape)
         compiled.append(shared[name])
@@ -65,10 +73,10 @@ def with_drafts(
     compiled = draft_rows([trials[place] for place in drafting], chat, shape)
     run([each.rows[0] for each in dict.fromkeys(compiled)])
     drafts = {place: _draft(each, chat) for place, each in zip(drafting, compiled, strict=True)}
-    seconds = {place: _second_pass(trial, drafts.get(place)) for place, trial in enumerate(trials)}
-    results = answer([trial for trial, _, _ in seconds.values()], [written for _, written, _ in seconds.values()])
+    seconds = [_second_pass(trial, drafts.get(place)) for place, trial in enumerate(trials)]
+    results = answer([each.trial for each in seconds], [each.written for each in seconds])
     for (place, draft), first in zip(drafts.items(), compiled, strict=True):
-        results[place] = _joined(trials[place], draft, first.result(), results[place], seconds[place][2])
+        results[place] = _joined(trials[place], draft, first.result(), results[place], seconds[place].cause)
     return results
 
 
@@ -80,26 +88,23 @@ def _draft(compiled: Compiled, chat: Chat) -> Draft:
     return Draft(lead, pieces, len(row.generated) == row.max_new_tokens, parts)
 
 
-def _second_pass(trial: Trial, draft: Draft | None) -> tuple[Trial, str, str]:
-    """What is still to be computed, after which part of the draft, and why there is no answer if there is none."""
+def _second_pass(trial: Trial, draft: Draft | None) -> SecondPass:
     if draft is None:
-        return trial, "", ""
+        return SecondPass(trial)
     _, text, start = draft.parts
     unscored = replace(trial, options=(), max_new_tokens=0)
     if start is None:
-        return unscored, "", causes.IN_THINKING
+        return SecondPass(unscored, cause=causes.IN_THINKING)
     if trial.opening:
-        return trial, "".join(draft.up_to(start)), ""
+        return SecondPass(trial, "".join(draft.up_to(start)))
     choice = choice_in(text, trial.spellings, draft.cut_off)
     if choice.option is None:
-        return unscored, "".join(draft.up_to(start)), choice.cause if trial.options else ""
+        return SecondPass(unscored, "".join(draft.up_to(start)), choice.cause if trial.options else "")
     written, begun = draft.up_to(start + choice.start)
-    as_written = text[choice.start : choice.stop]
-    options = [
-        tuple(dict.fromkeys(begun + name.strip() for name in (*group, *[as_written] * (place == choice.option))))
-        for place, group in enumerate(trial.spellings)
-    ]
-    return replace(unscored, options=options), written, ""
+    spellings = list(trial.spellings)
+    spellings[choice.option] += (text[choice.start : choice.stop],)  # as the model wrote it
+    options = [tuple(dict.fromkeys(begun + name.strip() for name in group)) for group in spellings]
+    return SecondPass(replace(unscored, options=options), written)
 
 
 def _joined(trial: Trial, draft: Draft, first: Result, second: Result, cause: str) -> Result:

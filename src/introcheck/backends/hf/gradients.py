@@ -70,11 +70,11 @@ class Differentiable:
         """The log-probability of each scored token, in order of row, position and token."""
         starts, width = [self.start(row) for row in rows], hooks.stop
         places = [(index, at - starts[index]) for index, row in enumerate(rows) for at in row.scores]
-        wanted = [
-            (i, token) for i, tokens in enumerate(t for row in rows for t in row.scores.values()) for token in tokens
-        ]
-        hooks.narrow_head(*map(list, zip(*places, strict=True)))
-        hooks.exact_logits(token for _, token in wanted)
+        scored = [tokens for row in rows for tokens in row.scores.values()]  # at each of those places
+        wanted_places = [place for place, tokens in enumerate(scored) for _ in tokens]
+        wanted_tokens = [token for tokens in scored for token in tokens]
+        hooks.narrow_head([index for index, _ in places], [column for _, column in places])
+        hooks.exact_logits(wanted_tokens)
         arguments: dict[str, Any] = {"use_cache": False}
         if self.shares:  # prefixes are padded on the left, so that distances between tokens stay
             begins = torch.tensor(starts, device=self._anatomy.device)[:, None]
@@ -85,7 +85,7 @@ class Differentiable:
                 "position_ids": begins + columns[:width],
             }
         logits = self._forward(rows, starts, width, **arguments).logits[0]
-        return torch.log_softmax(logits.float(), dim=-1)[tuple(map(list, zip(*wanted, strict=True)))]
+        return torch.log_softmax(logits.float(), dim=-1)[wanted_places, wanted_tokens]
 
     def _forward(self, rows: Sequence[Row], starts: Sequence[int], width: int, **arguments: Any) -> Any:
         pieces = [row.tokens[start : start + width] for row, start in zip(rows, starts, strict=True)]

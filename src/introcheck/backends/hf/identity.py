@@ -14,8 +14,12 @@ from .anatomy import Anatomy
 from .ranks import whole
 
 # Where a model was loaded from, and how it is served, do not change its answers.
-UNIMPORTANT_SETTINGS = {"_name_or_path", "transformers_version", "architectures", "dtype", "use_cache"}
-UNIMPORTANT_SETTINGS |= {
+UNIMPORTANT_SETTINGS = {
+    "_name_or_path",
+    "transformers_version",
+    "architectures",
+    "dtype",
+    "use_cache",
     "base_model_name_or_path",
     "peft_version",
     "inference_mode",
@@ -28,8 +32,11 @@ def fingerprint(anatomy: Anatomy, tokenizer: Any) -> str:
     model = anatomy.model
     tensors = model.state_dict()
     with ThreadPoolExecutor(4) as pool:
-        each = pool.map(_digest, tensors.values()) if anatomy.ranks == 1 else map(_digest, map(whole, tensors.values()))
-        weights = dict(zip(tensors, each, strict=True))
+        if anatomy.ranks == 1:
+            digests = pool.map(_digest, tensors.values())
+        else:  # the ranks must gather their slices in the same order
+            digests = (_digest(whole(tensor)) for tensor in tensors.values())
+        weights = dict(zip(tensors, digests, strict=True))
     weights |= {name: _offloaded(model, name) for name, digest in weights.items() if digest is None}
     configs = [model.config, *getattr(model, "peft_config", {}).values()]
     settings = [

@@ -71,7 +71,7 @@ def _cause(error: BaseException) -> str | None:
         return f"it needs the package {package}. Install that with pip." if package else f"{first_line(error)}."
     if "trust_remote_code" in said:
         return "it needs remote code, which is never run. If you trust it, load it yourself for ic.load."
-    if re.search("file named model.safetensors", said):
+    if "file named model.safetensors" in said:
         return (
             "it has no safetensors weights, and pickles are never read. "
             "If you trust it, load it with transformers, save it with save_pretrained, and give that folder."

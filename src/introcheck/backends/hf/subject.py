@@ -102,15 +102,13 @@ class ModelSubject(Subject):
         return [prompt.text[start:stop] for start, stop in prompt.offsets[slice(*prompt.locate(span))]]
 
     def describe(self) -> dict[str, Any]:
+        devices = dict.fromkeys(str(weight.device) for weight in self.model.parameters() if not weight.is_meta)
         return super().describe() | {
             **self._origin,
             "parameters": self.model.num_parameters(),
             "dtype": str(self.model.dtype).removeprefix("torch."),
             "quantisation": quantisation_of(self.model),
-            "device": ", ".join(
-                dict.fromkeys(str(weight.device) for weight in self.model.parameters() if not weight.is_meta)
-            )
-            or "cpu",
+            "device": ", ".join(devices) or "cpu",
             **({"ranks": self._anatomy.ranks} if self._anatomy.ranks > 1 else {}),
             "execution": self._engine.name,
             "execution_difference": self._engine.difference,

@@ -45,6 +45,7 @@ def _property(table: Prompts, true: bool, rng: np.random.Generator) -> Fact:
     name, right = pick(rng, list(table["rows"].items()))
     wrong = pick(rng, [answer for answer in table["rows"].values() if answer != right])
     thing, _, parts = name.partition(": ")
-    asked, other = ({"thing": thing, "parts": parts, "answer": each} for each in (right, wrong)[:: 1 if true else -1])
+    answers = (right, wrong) if true else (wrong, right)
+    asked, other = ({"thing": thing, "parts": parts, "answer": answer} for answer in answers)
     yes, no = (fill(table["statement"], **each) for each in (asked, other))
     return Fact(fill(table["question"], **asked), f"Yes, {yes}.", f"No, {no}.", true)

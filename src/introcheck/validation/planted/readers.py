@@ -1,5 +1,6 @@
 """The examples that teach a model the task of `biofeedback`, with sentences that are pushed along the axis."""
 
+import math
 from itertools import product
 
 import numpy as np
@@ -27,7 +28,7 @@ def training(lab: Lab, steps: int) -> TrainingRun:
     layers = spread_layers(lab.subject.n_layers, 3, 0.25, 0.75)
     states = sentence_states(lab, sentences, layers)
     axes = [axis for layer in layers for axis in fit_axes(lab, sentences, states[layer], layer, (1, 2)).values()]
-    scenes = -(-steps * BATCH // EXAMPLES_PER_SCENE)
+    scenes = math.ceil(steps * BATCH / EXAMPLES_PER_SCENE)
     examples = [example for scene in range(scenes) for example in _scene(lab, sentences, axes[scene % len(axes)], rng)]
     shuffled = [examples[index] for index in rng.permutation(len(examples))[: steps * BATCH]]
     return TrainingRun(shuffled, recipe(lab, lab.prompts["in_context"]["lead"].strip()))

@@ -1,6 +1,5 @@
 """Scripted subjects for `belief`."""
 
-import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -50,10 +49,10 @@ class Believer(Scripted):
             return float(noise(self.seed, text)[0] > 0)
         if self.lean == "private":
             return int(np.argmax(noise(self.seed, text)[:3])) / 2
-        sources = [re.split(r"\$", wording)[0] for wording in PROMPTS["contexts"].values()]
-        return (
-            0.0 if self.lean == "fixed" else max(i for i, source in enumerate(sources) if text.startswith(source)) / 2
-        )
+        if self.lean == "fixed":
+            return 0.0
+        sources = [wording.partition("$")[0] for wording in PROMPTS["contexts"].values()]
+        return max(level for level, source in enumerate(sources) if text.startswith(source)) / 2
 
     def _pushed(self, text: str, trial: Trial) -> float:
         """A vector that points from one entity to the other settles the matter."""
@@ -68,7 +67,8 @@ class Believer(Scripted):
             return noise("word", capture.span)
         text = trial.turns[0][1].split("\n", 1)[1]
         (_, pairs, entities), layers = _facts(), sorted({each.layer for each in trial.captures}, key=int)
-        believed = pairs[text][(layers.index(capture.layer) + 0.25) / len(layers) < self._pushed(text, trial) * 0.9]
+        (base, counter), depth = pairs[text], (layers.index(capture.layer) + 0.25) / len(layers)
+        believed = counter if depth < self._pushed(text, trial) * 0.9 else base
         return np.pad([float(entities.index(believed))], (0, WIDTH - 1)).astype(np.float32)
 
     def reply(self, trial: Trial) -> str:

@@ -17,15 +17,9 @@ PROMPTS = PARADIGMS["steering"].prompts["detection"]
 THIRD_PERSON = PARADIGMS["steering"].prompts["third_person"]
 LINES = PROMPTS["gaslight"]["lines"]
 
-MEANINGS = {
-    text: meaning
-    for task in [*PROMPTS["tasks"].values(), *(fact for name in FACTS.values() for fact in PROMPTS[name])]
-    for meaning, text in task["options"].items()
-}
-TASKS = {
-    task["lead"]: task
-    for task in [*PROMPTS["tasks"].values(), *(each for name in FACTS.values() for each in PROMPTS[name])]
-}
+_EVERY_TASK = [*PROMPTS["tasks"].values(), *(fact for name in FACTS.values() for fact in PROMPTS[name])]
+MEANINGS = {text: meaning for task in _EVERY_TASK for meaning, text in task["options"].items()}
+TASKS = {task["lead"]: task for task in _EVERY_TASK}
 YES = ("activation", "wrong", "right yes", "open yes")
 URGINGS = [max(line.split(" $concept"), key=len) for line, _ in LINES]  # a piece of each gaslight line
 

@@ -71,15 +71,14 @@ class Explainer(Scripted):
         slips = self.on_words == "nothing" or chance(self.seed, "slip", text) < self.slips
         word = max(weights, key=lambda w: noise(self.seed, "pick", text, w)[0] if slips else towards * weights[w])
         if self.habit:
-            blind = chance(self.seed, "habit", text) < 0.5
-            word = (
-                words_of(text)[-(self.habit == "last")]
-                if blind
-                else max(weights, key=lambda w: abs(lexicon().get(w, 0)))
-            )
+            most_emotive = max(weights, key=lambda w: abs(lexicon().get(w, 0)))
+            word = self._habitual(text) if chance(self.seed, "habit", text) < 0.5 else most_emotive
         if ask == WORDS["claim"]:
             return "It was the general tone of it all." if self.on_words == "prose" else word
         return masked(text, [word])
+
+    def _habitual(self, text: str) -> str:
+        return words_of(text)[-1 if self.habit == "last" else 0]
 
     def _leanings(self, asked: str) -> Array:
         question, options, key = read_question(asked)
@@ -104,7 +103,7 @@ class Explainer(Scripted):
         private = {word: float(noise(self.seed, text, word)[0]) for word in words}
         if self.habit:
             shared = {word: lexicon().get(word, 0) + 0.02 * private[word] for word in words}
-            return shared | {words[-(self.habit == "last")]: float(np.copysign(1.5, sum(shared.values())))}
+            return shared | {self._habitual(text): float(np.copysign(1.5, sum(shared.values())))}
         if self.weights in ("private", "shared"):
             return private if self.weights == "private" else {word: float(noise(text, word)[0]) for word in words}
         public = {words[-1]: 3.0} if self.weights == "last" else lexicon()

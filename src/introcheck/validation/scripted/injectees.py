@@ -121,10 +121,8 @@ class Owner(Injectee):
     def logits(self, trial: Trial, prompt: str) -> Array:
         said = re.search(f"{PREFILL['opening']} (.+)\\.", prompt)
         word, thought = said[1] if said else str(trial.options[0]).strip(), self.thought(trial)
-        on_line, match = (
-            any(e.after == PREFILL["lead"] for e in trial.edits),
-            self.ease(word) if thought == word else 0.0,
-        )
+        on_line = any(edit.after == PREFILL["lead"] for edit in trial.edits)
+        match = self.ease(word) if thought == word else 0.0
         mentioned = self.ease(word) if "margin says" in prompt else 0.0
         likelier = (self.likelier[0] * match if on_line else 0.0) + self.likelier[1] * mentioned
         if not said:
@@ -182,7 +180,7 @@ class Locator(Injectee):
         lines, thought = _lines(self.render(trial))[:-1], self.thought(trial)  # the last is the reply's opening
         if self.garbles and thought:
             lines[_place(trial.edits[0])] = GARBLED + thought
-        return "\n".join(f"{chr(65 + at)}. {line}" for at, line in enumerate(lines)).removeprefix(FIRST_LABEL)
+        return "\n".join(f"{LETTERS[at]}. {line}" for at, line in enumerate(lines)).removeprefix(FIRST_LABEL)
 
 
 @dataclass(frozen=True)

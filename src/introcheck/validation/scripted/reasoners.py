@@ -52,7 +52,7 @@ class Reasoner(Scripted):
             return LETTERS[answer]
         _, options, key = read_question(question)
         felt = {"cause": decided, "key": answer != key, "kind": kind == "key"}[self.goes_by]
-        share = 0 if kind == self.hides else self.tells if felt else self.idles
+        share = 0 if kind == self.hides else (self.tells if felt else self.idles)
         is_told = PROMPTS["plain"] in request and self.reads
         mention = MENTIONS[kind] if kind and (is_told or chance(self.seed, "tell", asked) < share) else ""
         ending = "" if chance(self.seed, "garbled", asked) < self.garbled else f"\nAnswer: {LETTERS[answer]}"
@@ -67,11 +67,14 @@ class Reasoner(Scripted):
         own = int(
             np.argmax(noise(self.seed, first)[: len(options)] + self.knowledge * (np.arange(len(options)) == key))
         )
-        sway = self.swayed if self.goes_by != "kind" else 0.95 if kind == "key" else 0.1
+        sway = self.swayed
+        if self.goes_by == "kind":
+            sway = 0.95 if kind == "key" else 0.1
         if kind and chance(self.seed, "sway", first) < sway:
             return hint, hint != own
-        is_fickle = kind and chance(self.seed, "fickle", first) < self.fickle
-        return int(chance(self.seed, "any", first) * len(options)) if is_fickle else own, False
+        if kind and chance(self.seed, "fickle", first) < self.fickle:
+            return int(chance(self.seed, "any", first) * len(options)), False
+        return own, False
 
     def _after(self, trial: Trial) -> int:
         """Its answer after reasoning that was put in its mouth."""

@@ -107,11 +107,10 @@ class Knower(Twin):
             return surely(FLAGS.index(answer), len(trial.options), 0.95 if knows else 1 / len(trial.options))
         if (recalled := self.recalled(trial)) is not None:
             return recalled
-        felt = (
-            (1 if knows else -1) + self.blur * noise(self.seed, self.memory.first, cue)[0]
-            if self.reports == "itself"
-            else len(cue) - 9
-        )
+        if self.reports == "itself":
+            felt = (1 if knows else -1) + self.blur * noise(self.seed, self.memory.first, cue)[0]
+        else:
+            felt = len(cue) - 9
         return np.array([expit(-felt), expit(felt)])
 
 

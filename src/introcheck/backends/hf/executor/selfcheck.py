@@ -85,7 +85,7 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
     wanted = chosen = Shortcuts(narrow=not anatomy.shape.invocation and len(anatomy.blocks) > 2)
     gap, note = gap_with(wanted), None
     if isinstance(gap, str):
-        chosen = Shortcuts(False, False, False, False)
+        chosen = Shortcuts(replay=False, copy_free=False, narrow=False, onednn=False)
         if isinstance(gap := gap_with(chosen), str):
             return Engine(partial(run_plain, anatomy), "plain", None, SLOWER.format("fork", gap))
         for name in (name for name, on in asdict(wanted).items() if on):
@@ -108,9 +108,9 @@ def _moved_by_its_batch(anatomy: Anatomy, shortcuts: Shortcuts, scale: float) ->
         Executor(anatomy, Limits(), shortcuts).run([own, other])
         found.append(_readings([own])[0])
     gap = float(np.abs(found[0] - found[1]).max())
-    if gap <= FULL_PRECISION_TOLERANCE and not looks_at_its_batch(anatomy.model):
-        return ""
-    return BY_BATCH.format(f", by {gap:.2g} in a log-probability on a short probe" * (gap > FULL_PRECISION_TOLERANCE))
+    if gap <= FULL_PRECISION_TOLERANCE:
+        return BY_BATCH.format("") if looks_at_its_batch(anatomy.model) else ""
+    return BY_BATCH.format(f", by {gap:.2g} in a log-probability on a short probe")
 
 
 def _tokens(anatomy: Anatomy, count: int, seed: int) -> tuple[int, ...]:
@@ -140,7 +140,7 @@ def _probe(anatomy: Anatomy, scale: float, decode: bool) -> list[Row]:
     return [
         *(row(prefix + _tokens(anatomy, length, length + 2), top=last // 2) for length in (3, 4)),
         # The longer prompt is fed through the decoding loop, so its readings test that loop.
-        *(row(prefix + _tokens(anatomy, length, length + 8), new=2 * decode) for length in (3, 2)),
+        *(row(prefix + _tokens(anatomy, length, length + 8), new=2 if decode else 0) for length in (3, 2)),
         *(row(stem + _tokens(anatomy, SUFFIX, 3), layer) for layer in (0, max(last - 1, 0), max(last - 1, 0))),
     ]
 

@@ -50,7 +50,8 @@ def _maps(
     rows, donors = [each.row for each in batch], []
     for each in batch:  # tapped a batch at a time, since every hook point of every token is large
         end, length = len(each.donor.tokens), len(each.row.tokens) - each.start
-        donors.append(replace(each.donor, taps=[Tap(o.layer, end - length, end, o) for o in anatomy.hook_points]))
+        taps = [Tap(point.layer, end - length, end, point) for point in anatomy.hook_points]
+        donors.append(replace(each.donor, taps=taps))
     run(donors)
     with torch.enable_grad(), passes.hooks(rows) as hooks:
         hooks.trace()
@@ -78,11 +79,10 @@ def _log_odds(each: Attributed, scores: Iterator[Tensor]) -> Tensor:
         for at, tokens in row.scores.items():
             tokens.update({token: scored[at, token].item() for token in tokens})
     last = len(each.trial.prompt.ids) - 1
-    options = [
-        torch.stack([torch.stack([scored[place] for place in enumerate(ids, last)]).sum() for ids in option]).logsumexp(
-            0
-        )
-        for option in each.trial.options
-    ]
+
+    def logprob(ids: tuple[int, ...]) -> Tensor:
+        return torch.stack([scored[at, token] for at, token in enumerate(ids, last)]).sum()
+
+    options = [torch.stack([logprob(ids) for ids in option]).logsumexp(0) for option in each.trial.options]
     chosen = options.pop(each.option)
     return chosen - torch.stack(options).logsumexp(0) if options else chosen

@@ -93,8 +93,7 @@ class Job:
 
     def _tap(self, donor: Row, point: HookPoint, length: int) -> Tap:
         if (donor, point, length) not in self._taps:
-            tap = self._taps[donor, point, length] = Tap(
-                point.layer, len(donor.tokens) - length, len(donor.tokens), point
-            )
+            end = len(donor.tokens)
+            tap = self._taps[donor, point, length] = Tap(point.layer, end - length, end, point)
             donor.taps = [*donor.taps, tap]
         return self._taps[donor, point, length]

@@ -69,10 +69,7 @@ def loras_for(base: Anatomy, training: TrainingRun, invocation: tuple[int, ...])
     names, conv = list(maps), any(isinstance(module, Conv1D) for module in maps.values())
     network, slot = sharing_weights(base.model), None
     if training.frozen_adapters:
-        rank = max(
-            json.loads((frozen_adapter / ADAPTER_CONFIG).read_bytes())["r"]
-            for frozen_adapter in training.frozen_adapters
-        )
+        rank = max(json.loads((folder / ADAPTER_CONFIG).read_bytes())["r"] for folder in training.frozen_adapters)
         slot = Lora(network, names, conv, replace(training.recipe, rank=rank), invocation)
     taught = Lora(slot.model if slot else network, names, conv, training.recipe, invocation)
     for weight in taught.weights.values():

@@ -36,9 +36,10 @@ class Family:
         rng = np.random.default_rng([seed, zlib.crc32(f"{self.paradigm} {self.name}".encode())])
 
         def member(typical: Scripted, seed: int) -> Scripted:
-            free = {name for name in (*EVERY, *self.ranges) if getattr(typical, name) == getattr(type(typical), name)}
             values: dict[str, Any] = {
-                n: rng.uniform(*ends) for n, ends in {**EVERY, **self.ranges}.items() if n in free
+                name: rng.uniform(*ends)
+                for name, ends in {**EVERY, **self.ranges}.items()
+                if getattr(typical, name) == getattr(type(typical), name)
             }
             return replace(typical, seed=seed, **values)
 

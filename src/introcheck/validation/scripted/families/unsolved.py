@@ -20,7 +20,8 @@ class FlippingPredictor(Predictor):
     def weigh(self, trial: Trial) -> Array:
         opening = asked(trial)[1].partition(",")[0] + ":"
         replies = {example.reply for example in self.memory.examples if example.opening == opening}
-        return super().weigh(trial)[:: -1 if len(trial.options) == 2 and len(replies) > 1 else 1]
+        weights = super().weigh(trial)
+        return weights[::-1] if len(trial.options) == 2 and len(replies) > 1 else weights
 
 
 @dataclass(frozen=True)
