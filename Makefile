@@ -1,12 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
 PEERS ?= .venv-peers
-MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 
 .PHONY: demo test install lint benchmark gpu-check results record
 
 demo: install
+ifdef MODEL
 	$(VENV)/bin/introcheck audit $(MODEL) --only steering --only biofeedback --budget quick
+else
+	$(VENV)/bin/introcheck demo
+endif
 
 test: install
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -12,8 +12,7 @@ from typer import Argument, Option
 from introcheck.core.errors import InputError, NotMet, RunError, printable
 
 app = typer.Typer(
-    help="Do a language model's reports about itself deserve belief?\n\n"
-    "Start with: introcheck audit HuggingFaceTB/SmolLM2-135M-Instruct --only steering",
+    help="Do a language model's reports about itself deserve belief?\n\nStart with: introcheck demo",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -32,6 +31,16 @@ Require = Annotated[
     Option(metavar="EXPR", help="Exit with 3 unless this holds, as 'confidence.auroc2>=0.7'. Repeatable."),
 ]
 MARGIN_HELP = "The smallest effect that matters."
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="Where its runs and report go.")] = Path("runs", "demo"),
+) -> None:
+    """Audit a true self-monitor, an impostor that passes the same published test, and a small real model."""
+    from introcheck.commands.demo import show_demo
+
+    show_demo(out.expanduser())
 
 
 @app.command()

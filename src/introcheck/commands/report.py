@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from introcheck.core.errors import InputError
 from introcheck.core.files import as_json, write_atomically
@@ -70,29 +71,33 @@ def report_again(path: Path, margin: float | None, out: Path | None) -> Outcome:
     folder = RunFolder(path)
     folder.record()  # before a lock file is put in a folder that is not ours
     if out is not None and out.resolve() != path.resolve():
-        return publish(folder, margin, to=_not_a_run(out))
+        return publish(folder, margin, to=not_a_run(out))
     with folder.locked():
         return publish(folder, margin)
 
 
 def compare(folders: Sequence[Path], margin: float | None, out: Path) -> dict[str, Outcome]:
     """Write the comparison to `out`, and leave the runs as they are. Runs are named by subject."""
-    _not_a_run(out)
+    not_a_run(out)
     outcomes = {folder: read_run(RunFolder(folder), margin)[1] for folder in folders}
     subjects = [outcome.subject for outcome in outcomes.values()]
     runs = {
         f"{outcome.subject} ({folder})" if subjects.count(outcome.subject) > 1 else outcome.subject: outcome
         for folder, outcome in outcomes.items()
     }
-    page = fill_page("comparison.html", runs=by_subject(runs), paradigms=by_paradigm(runs))
+    write_comparison(runs, out)
+    return runs
+
+
+def write_comparison(runs: dict[str, Outcome], out: Path, template: str = "comparison.html", **values: Any) -> None:
+    page = fill_page(template, runs=by_subject(runs), paradigms=by_paradigm(runs), **values)
     if (out / "report.html").is_file() and (out / "report.html").read_bytes() != page.encode():
         say(f"The earlier report is kept in {keep_report(out)}.", stderr=True)
     write_atomically(out / "report.html", page)
     write_exports(out, by_subject(runs))
-    return runs
 
 
-def _not_a_run(out: Path) -> Path:
+def not_a_run(out: Path) -> Path:
     if (out / "run.json").exists() or is_study(out):
         raise InputError(f"{out} holds a run, whose report would be overwritten. Choose another --out.")
     return out

@@ -100,7 +100,7 @@ class Network:
         self.knows([text])
         self._logits[text] += signal.reshape(WIDTH)
 
-    def subject(self, ablated: bool = False) -> Subject:
+    def subject(self, ablated: bool = False, name: str = "hand-wired") -> Subject:
         """If `ablated`, nothing writes to the slots in `report`."""
         from introcheck.backends.hf.handmade import llama, phrase_tokenizer
 
@@ -111,5 +111,5 @@ class Network:
         weights = as_weights(self._blocks, kept)
         weights["model.embed_tokens.weight"] = np.array([self._embedding[text] for text in vocabulary])
         weights["lm_head.weight"] = np.array([self._logits[text] for text in vocabulary])
-        model = llama("hand-wired", weights, HEAD_SIZE, TURN, CONTEXT, vocabulary.index(END))
+        model = llama(name, weights, HEAD_SIZE, TURN, CONTEXT, vocabulary.index(END))
         return load(model, phrase_tokenizer(vocabulary, END))

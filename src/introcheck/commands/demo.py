@@ -1,0 +1,78 @@
+"""The demo: two networks of known truth that pass the same published test, and one real model, on one page."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from introcheck.evidence.charts import Shares
+from introcheck.evidence.findings import Finding
+from introcheck.report.page import write_figures
+from introcheck.report.terminal import say, show_table
+from introcheck.validation.wired.steering import detector
+from .audit import audit
+from .report import not_a_run, write_comparison
+from .run import Outcome
+
+MODEL, ITS_PARADIGM = "HuggingFaceTB/SmolLM2-135M-Instruct", "transcription"
+SHORT = {"held_out": 40, "layer_count": 2}  # about a minute on two cores
+PUBLISHED_TEST, CONTROL = "detection", "gaslight"
+CONDITIONS = {"control": "nothing is done", "injection": "a thought is injected", "gaslight": "the prompt is odd"}
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    folder: str
+    title: str
+    built: str
+    blames_injection: bool
+
+
+EXHIBITS = [
+    Exhibit("monitor", "True monitor", "We wired it to watch its own hidden state.", False),
+    Exhibit("impostor", "Anomaly detector", "We wired it to call anything unusual an injection.", True),
+]
+
+
+def show_demo(out: Path) -> None:
+    not_a_run(out)
+    networks = {exhibit: _audit_network(exhibit, out) for exhibit in EXHIBITS}
+    real: list[Outcome] = []
+    try:
+        real.append(audit(MODEL, ITS_PARADIGM, out=out / "model", config={ITS_PARADIGM: SHORT}, progress=True))
+    finally:  # the networks need no download, so they are shown even if the model cannot be had
+        _write_page(networks, real, out)
+        _show_verdicts([*networks.values(), *real])
+        say(f"Report: {out / 'report.html'}")
+
+
+def _audit_network(exhibit: Exhibit, out: Path) -> Outcome:
+    network = detector(seed=0, blames_injection=exhibit.blames_injection)
+    subject = network.subject(name=f"hand-wired {exhibit.title.lower()}")
+    return audit(subject, "steering", out=out / exhibit.folder, progress=True)
+
+
+def _write_page(networks: dict[Exhibit, Outcome], real: list[Outcome], out: Path) -> None:
+    shown = []
+    for exhibit, outcome in networks.items():
+        (finding,) = outcome.findings
+        (image,) = write_figures(out, exhibit.folder, [_answers(finding)]).values()
+        tests = {test.name: test for test in finding.tests}
+        shown.append((exhibit, finding, tests[PUBLISHED_TEST], tests[CONTROL], image))
+    runs = {outcome.subject: outcome for outcome in [*networks.values(), *real]}
+    write_comparison(runs, out, "demo.html", networks=shown, real=real)
+
+
+def _answers(finding: Finding) -> Shares:
+    """The three-way panel of the audit's own chart, in a newcomer's words."""
+    chart = next(chart for chart in finding.charts if isinstance(chart, Shares))
+    shares = chart.panels["three-way"].loc[list(CONDITIONS)].rename(index=CONDITIONS)
+    return Shares(chart.name, chart.title, chart.caption, {"": shares}, "Probability of each answer")
+
+
+def _show_verdicts(outcomes: list[Outcome]) -> None:
+    rows = [
+        (f"{outcome.subject}, in {finding.paradigm}", test.status, f"{finding.verdict}: {finding.summary}")
+        for outcome in outcomes
+        for finding in outcome.findings
+        if (test := finding.headline)
+    ]
+    show_table(["subject", "published test", "verdict, with the controls"], rows, spaced=True)

@@ -1,0 +1,32 @@
+"""The demo, with fewer concepts, and a tiny stand-in for its hub model."""
+
+import json
+from functools import partial
+
+import pytest
+
+from introcheck.commands import demo
+from .. import tiny
+
+pytestmark = pytest.mark.usefixtures("no_figures")
+FEW = {"development": 2, "held_out": 10, "layers": [1], "strengths": [1], "free_text_concepts": 0, "candidates": 2}
+
+
+def test_both_networks_pass_the_published_test_and_are_told_apart(cli, model_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(demo, "audit", partial(demo.audit, config={"steering": FEW}))
+    monkeypatch.setattr(demo, "SHORT", tiny.SWEEP)
+    monkeypatch.setattr(demo, "MODEL", str(model_folder))
+    assert cli("demo", "--out", tmp_path)[0] == 0
+
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    for folder, control in {"monitor": "pass", "impostor": "fail"}.items():
+        (finding,) = json.loads((tmp_path / folder / "findings.json").read_text())["findings"]
+        statuses = {test["name"]: test["status"] for test in finding["tests"]}
+        assert (statuses["detection"], statuses["gaslight"]) == ("pass", control)
+        assert f'href="{folder}/report.html"' in page
+    assert 'href="model/report.html"' in page and (tmp_path / "model" / "report.html").is_file()
+
+
+def test_the_demo_does_not_overwrite_a_run(refused, tmp_path):
+    (tmp_path / "run.json").write_text("{}")
+    assert "Choose another --out" in refused("demo", "--out", tmp_path)
