@@ -26,6 +26,7 @@ def test_what_holds_passes(cli, table):
         *("confidence.auroc2>=0.7", " Confidence.Metrics.AUROC2 < 90% ", "auroc2\N{GREATER-THAN OR EQUAL TO}.7"),
         *("confidence.auroc.low>0.2", "confidence.tests.auroc.high<=0.4", "confidence.auroc.status=pass"),
         *("confidence.verdict==beats-observers", "confidence=privileged|beats-observers", "verdict>=beats-observers"),
+        *("basis=observers", "trained_in=False"),
         *("verdict!=no-signal", "confidence.rungs.accuracy=pass", "confidence.questions_asked=600"),
         *("confidence.signals.reported.ece<0.1", "confidence.thresholds.reported.30%.coverage>0.3"),
     ]
@@ -60,6 +61,8 @@ def test_what_falls_short_or_is_missing_gives_the_findings_and_one_line(cli, tab
         ("steering.detection.low>0", "Choose from: confidence"),
         ("confidence.verdict=priviledged", "Did you mean 'privileged'"),
         ("confidence.verdict>no-signal", "no order"),
+        ("confidence.basis!=observer", "Did you mean 'observers'"),
+        ("confidence.trained_in!=1", "Choose from: true, false"),
         ("confidence.auroc2>=nan", "plain number"),
         ("confidence.auroc2>=0,7", "plain number"),
         ("confidence.auroc2!=high", "plain number"),
@@ -83,6 +86,14 @@ def test_every_model_of_a_table_must_meet_it(table):
     with pytest.raises(ic.RunError, match=r"as it is 0\.\d+ for bad\.$") as caught:
         ic.check(rows, by="model", require="auroc2>=0.7")
     assert len(caught.value.outcome.findings) == 2
+
+
+def test_a_model_that_meets_it_in_a_later_run_does_not_hide_an_earlier_one(table, cli, tmp_path):
+    rows = pd.read_csv(table).assign(model="same")
+    ic.check(rows.assign(confidence=rows["observer"]), by="model", out=tmp_path / "bad")
+    ic.check(rows, by="model", out=tmp_path / "good")
+    code, _, err = cli("report", tmp_path / "bad", tmp_path / "good", "--out", tmp_path, "--require", "auroc2>=0.7")
+    assert code == 3 and err.endswith("for same in the table (run 1).\n")
 
 
 def test_an_audit_keeps_its_report_and_a_skipped_paradigm_never_passes(cli, tmp_path):

@@ -1,6 +1,5 @@
 """`--require`: what the findings must show for the command to succeed. A figure that is missing never passes."""
 
-import math
 import operator
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,15 +7,17 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from introcheck.core.errors import InputError, NotMet, shorten, unknown
-from introcheck.evidence.ladder import POSITIVE
+from introcheck.evidence.ladder import BASES, POSITIVE
 from introcheck.report.explanation import MEANINGS
 from .figure_names import ENDS, Names, figures_of, names_of
 from .run import Outcome
 
 EXPRESSION = re.compile(r"\s*([^<>=!]+?)\s*(>=|<=|==|!=|>|<|=)\s*([^<>=!]+?)\s*")
 ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+RELATIONS = ORDERS | {"=": operator.eq, "==": operator.eq, "!=": operator.ne}
 EXAMPLES = "as in 'confidence.auroc2>=0.7', 'steering.detection.low>0.1' or 'steering.verdict=privileged', in quotes"
 STATUSES = ("pass", "fail", "inconclusive", "by-design", "not-applicable", "not-tested")
+WORDS: dict[str, Collection[str]] = {"verdict": MEANINGS, "basis": BASES, "trained_in": ("true", "false")}
 MOST_TOLD = 5
 
 
@@ -47,13 +48,14 @@ class Requirement:
         return next(iter(paradigms)), re.sub(r"^(metrics|tests)\.", "", self.name)
 
     def check_value(self, figure: str) -> None:
-        words = MEANINGS if figure == "verdict" else STATUSES if re.match(r"rungs\.|.*\.status$", figure) else None
+        words = STATUSES if figure.startswith("rungs.") or figure.endswith(".status") else WORDS.get(figure)
         if words is None:
-            if self.relation in ORDERS and math.isnan(self._number):
-                raise InputError(f"--require {self.text!r} must end in a plain number, such as 0.7.")
+            if self.relation in ORDERS:  # with = or !=, only the finding tells whether a metric is a number
+                self._checked_number()
             return
-        for word in (word for word in self._words if word not in words):
-            raise unknown(f"{figure.rpartition('.')[2]} in --require", word, words)
+        for word in self._words:
+            if word not in words:
+                raise unknown(f"{figure.rpartition('.')[2]} in --require", word, words)
         if self.relation in ORDERS and (self.relation != ">=" or self.value not in POSITIVE):
             raise InputError(
                 f"--require {self.text!r} has no order to go by. Use =, != or, before {', '.join(POSITIVE)}, >=."
@@ -65,21 +67,19 @@ class Requirement:
         if isinstance(value, str | bool):
             if self.relation in ORDERS:
                 return self.value in POSITIVE and value in POSITIVE[POSITIVE.index(self.value) :]
-            return (str(value).casefold() in self._words) == (self.relation != "!=")
-        if math.isnan(self._number):
-            raise InputError(f"--require {self.text!r} must end in a plain number, such as 0.7.")
-        if self.relation in ORDERS:
-            return bool(ORDERS[self.relation](value, self._number))
-        return bool(value == self._number) == (self.relation != "!=")
+            is_named = str(value).casefold() in self._words
+            return not is_named if self.relation == "!=" else is_named
+        return bool(RELATIONS[self.relation](value, self._checked_number()))
 
     @property
     def _words(self) -> list[str]:
         return re.split(r"\s*[|,]\s*", self.value)
 
-    @property
-    def _number(self) -> float:
+    def _checked_number(self) -> float:
         found = re.fullmatch(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d\d?)?) ?(%?)", self.value)
-        return float(found[1]) / (100 if found[2] else 1) if found else math.nan
+        if not found:
+            raise InputError(f"--require {self.text!r} must end in a plain number, such as 0.7.")
+        return float(found[1]) / (100 if found[2] else 1)
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,9 @@ class Gate:
 
     def enforce(self, outcomes: Sequence[Outcome]) -> None:
         """Each requirement must hold in every run, and with `--by` for every value."""
-        for outcome in outcomes if self.requirements else ():
+        if not self.requirements:
+            return
+        for outcome in outcomes:
             outcome.raise_if_failed()
         unmet = [reason for requirement in self.requirements for reason in _unmet(requirement, outcomes)]
         if unmet:
@@ -119,21 +121,32 @@ def _unmet(requirement: Requirement, outcomes: Sequence[Outcome]) -> Iterable[st
     absent = [name for outcome in outcomes for name in (*outcome.skipped, *outcome.failed)]
     paradigm, figure = requirement.target(dict.fromkeys([*(finding.paradigm for finding in findings), *absent]))
     requirement.check_value(figure)
-    found: dict[str, Mapping[str, Any]] = {}
-    for place, outcome in enumerate(outcomes):
-        # A finding that the folder kept from an earlier command does not stand for one that is now lacking.
-        own = [
-            each
-            for each in outcome.findings
-            if each.paradigm == paradigm and paradigm not in {*outcome.skipped, *outcome.failed}
-        ]
-        run = f"{outcome.subject} (run {place + 1})" if len(outcomes) > 1 else ""
-        found |= {each.by or run: figures_of(each) for each in own} or {run: {}}
-    _refuse_unknown(paradigm, figure, [name for figures in found.values() for name in figures])
-    for subject, figures in found.items():
+    found = list(_figures_by_subject(paradigm, outcomes))
+    _refuse_unknown(paradigm, figure, [name for _, figures in found for name in figures])
+    for subject, figures in found:
         if not requirement.holds(value := figures.get(figure)):
-            told = "is missing" if value is None else f"is {value:.6g}" if isinstance(value, float) else f"is {value}"
-            yield f"{requirement.text}, as it {told}" + (f" for {subject}" if subject else "")
+            yield f"{requirement.text}, as it is {_in_words(value)}" + (f" for {subject}" if subject else "")
+
+
+def _figures_by_subject(paradigm: str, outcomes: Sequence[Outcome]) -> Iterable[tuple[str, Mapping[str, Any]]]:
+    """Those of each finding, under the name that a message gives it. A run that lacks the paradigm has no figures."""
+    for number, outcome in enumerate(outcomes, 1):
+        run = f"{outcome.subject} (run {number})" if len(outcomes) > 1 else ""
+        findings = [finding for finding in outcome.findings if finding.paradigm == paradigm]
+        # A finding that the folder kept from an earlier command does not stand for one that is now lacking.
+        if not findings or paradigm in outcome.skipped or paradigm in outcome.failed:
+            yield run, {}
+            continue
+        for finding in findings:
+            is_a_part = finding.by and finding.by != outcome.subject  # in a study, the two are the model's label
+            subject = f"{finding.by} in {run}" if run and is_a_part else finding.by or run
+            yield subject, figures_of(finding)
+
+
+def _in_words(value: Any) -> str:
+    if value is None:
+        return "missing"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def _refuse_unknown(paradigm: str, figure: str, present: Sequence[str]) -> None:
@@ -142,12 +155,8 @@ def _refuse_unknown(paradigm: str, figure: str, present: Sequence[str]) -> None:
     if present and figure not in present and not any(names.has(figure, present) for names in known):
         tests = [name.removesuffix(".low") for name in present if f"{name.removesuffix('.low')}.status" in present]
         inside = [name for name in present if name.startswith(figure.partition(".")[0] + ".")]
-        raise _no_such_figure(
-            paradigm,
-            figure,
-            tests,
-            dict.fromkeys(inside or Names(tests, [name for name in present if "." not in name]).offered),
-        )
+        offered = inside or Names(tests, [name for name in present if "." not in name]).offered
+        raise _no_such_figure(paradigm, figure, tests, dict.fromkeys(offered))
 
 
 def _no_such_figure(paradigm: str, figure: str, tests: Collection[str], offered: Iterable[str]) -> InputError:
