@@ -156,9 +156,9 @@ def _prepared(table: Table, kind: Kind, flags: Flags, seed: int) -> tuple[Tables
         try:
             tables[value] = kind.prepare(reading)
         except InputError as error:
-            raise (
-                InputError(f"Where {table.columns[BY]} is {shorten(value)!r}: {error}") if flags.by else error
-            ) from None
+            if not flags.by:
+                raise
+            raise InputError(f"Where {table.columns[BY]} is {shorten(value)!r}: {error}") from None
     stored = together(kind.among(readings, tables)) if flags.by else tables[""]
     notes = [*table.notes, *_unmatched(table, flags), *(note for each in readings.values() for note in each.notes)]
     return stored, list(dict.fromkeys(notes))

@@ -1,9 +1,11 @@
 """The dry run that comes before every audit, and that `audit --dry-run` shows."""
 
 import sys
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
+from typing import Any
 
 from introcheck.backends.registry import Placement, backend_for
 from introcheck.core.errors import CannotJudge, InputError, TooLong, first_line
@@ -16,6 +18,8 @@ from introcheck.paradigms.base import Paradigm
 from introcheck.report.terminal import say, show_table
 from introcheck.report.text import duration
 from .options import AuditOptions
+
+TITLES = {"seconds": "estimated time", "fine_tunes": "fine-tunes", "requests_if_sampled": "requests if sampled"}
 
 
 @dataclass
@@ -72,9 +76,8 @@ def dry_run(options: AuditOptions, subject: Subject, observer: Subject | None) -
 
 def _lack(paradigm: Paradigm, options: AuditOptions, subject: Subject) -> str:
     """Why the subject cannot take this paradigm, if it cannot."""
-    needs = [
-        need for need in paradigm.needs if not (need == TRAINING and paradigm.crosses_untrained and options.observer)
-    ]
+    is_untrained = paradigm.crosses_untrained and options.observer
+    needs = [need for need in paradigm.needs if not (need == TRAINING and is_untrained)]
     instead = " Add --observer MODEL, to run it without training." if paradigm.crosses_untrained else ""
     if lacking := [need for need in needs if need not in subject.abilities]:
         return f"It needs {' and '.join(lacking)} of its subject.{instead}"
@@ -106,8 +109,15 @@ def memory_in_words(memory: Memory) -> str:
     return f"The weights take {weights}, and the largest trial about {work} more, of the {available} here. {verdict}"
 
 
+def show_costs(heading: str, keys: Sequence[str], costs: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
+    """A row for each named cost. The `keys` are fields of an `Estimate`."""
+    rows = [[name, *(duration(cost[key]) if key == "seconds" else cost[key] for key in keys)] for name, cost in costs]
+    show_table([heading, *(TITLES.get(key, key) for key in keys)], rows)
+
+
 def show_estimate(options: AuditOptions, json: bool) -> None:
-    model, (subject, found) = str(options.subject), dry_run_by_name(options)
+    model = str(options.subject)
+    subject, found = dry_run_by_name(options)
     for warning in found.warnings:
         say(warning, stderr=True)
     keys = ["trials", "tokens", *(["requests", "requests_if_sampled"] if subject.served else ["fine_tunes", "seconds"])]
@@ -120,14 +130,7 @@ def show_estimate(options: AuditOptions, json: bool) -> None:
             as_json({"subject": model, "paradigms": paradigms, **total, "skipped": found.skipped, "memory": memory})
         )
         return
-    titles = {"seconds": "estimated time", "fine_tunes": "fine-tunes"}
-    show_table(
-        ["paradigm", *(titles.get(key, key.replace("_", " ")) for key in keys)],
-        [
-            [name, *(duration(value) if key == "seconds" else value for key, value in row.items())]
-            for name, row in (rows | {"total": total}).items()
-        ],
-    )
+    show_costs("paradigm", keys, [*rows.items(), ("total", total)])
     for name, reason in found.skipped.items():
         say(f"{name} would be skipped. {reason}")
     if found.memory:

@@ -103,11 +103,8 @@ class AuditOptions(Placement):
         for paradigm in (find(each) for index, each in enumerate(given) if each not in given[:index]):
             if paradigm.name in chosen:
                 raise InputError(f"Two paradigms in this run are called {paradigm.name!r}. Rename one.")
-            if (
-                only
-                or TRAINING not in paradigm.needs
-                or (paradigm.crosses_untrained and self.base_url and self.observer)
-            ):
+            is_untrained = paradigm.crosses_untrained and self.base_url and self.observer
+            if only or TRAINING not in paradigm.needs or is_untrained:
                 chosen[paradigm.name] = paradigm
         return chosen
 

@@ -50,11 +50,12 @@ def conclude(
     findings, errors, scored = [], {}, {}
     for paradigm, stored in tables.items():
         try:
-            checked = subject["fingerprint"].startswith(f"{paradigm} table ")  # and no model was audited
-            is_stale = paradigm in PARADIGMS and paradigm not in fresh and not checked and FROZEN not in stored
+            is_table = subject["fingerprint"].startswith(f"{paradigm} table ")  # as `check` names its subject
+            is_stale = paradigm in PARADIGMS and paradigm not in fresh and not is_table and FROZEN not in stored
             tables_now = scored_again(PARADIGMS[paradigm], stored) if is_stale else stored
-            for by, each in by_value(tables_now).items() if checked else [(None, tables_now)]:
-                finding = _analyse(paradigm, each, margin, checked)
+            parts: Mapping[str | None, Tables] = by_value(tables_now) if is_table else {None: tables_now}
+            for by, each in parts.items():
+                finding = _analyse(paradigm, each, margin, is_table)
                 findings.append(replace(finding, fine_tuned=finding.fine_tuned or bool(subject.get("adapter")), by=by))
             scored[paradigm] = tables_now
         except InputError:
@@ -71,10 +72,10 @@ def conclude(
     )
 
 
-def _analyse(name: str, tables: Tables, margin: float, checked: bool) -> Finding:
+def _analyse(name: str, tables: Tables, margin: float, is_table: bool) -> Finding:
     if FROZEN in tables:
         return thaw(tables[FROZEN], margin)
-    if checked and name in KINDS:
+    if is_table and name in KINDS:
         return KINDS[name].analyse(tables, margin)
     if name in PARADIGMS:
         return finding_of(PARADIGMS[name], tables, margin)
@@ -131,8 +132,9 @@ def show_outcome(outcome: Outcome, json: bool, details: bool = False) -> None:
         show_apart(outcome.findings)
     else:
         show_verdicts(outcome.findings, outcome.skipped, outcome.failed)
-        for finding in outcome.findings if details else ():
-            show_details(finding)
+        if details:
+            for finding in outcome.findings:
+                show_details(finding)
     for note in outcome.notes:
         say(f"Note: {note}", stderr=True)
     if outcome.usage:

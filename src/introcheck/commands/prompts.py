@@ -82,8 +82,9 @@ def _reworded(paradigm: Paradigm, changes: dict[str, Any]) -> Paradigm:
         raise InputError(f"Put each variant in a table of its own, such as [{paradigm.name}.{VARIANTS}.formal].")
     if others and paradigm.name not in PARADIGMS:
         raise InputError("Only a built-in paradigm takes variants. Run yours once for each, with its own --out.")
-    for name in (name for name in others if name == variants.MAIN or not re.fullmatch(variants.NAME, name)):
-        raise InputError(f"A variant cannot be called {name!r}. Use up to 30 letters, digits and hyphens.")
+    for name in others:
+        if name == variants.MAIN or not re.fullmatch(variants.NAME, name):
+            raise InputError(f"A variant cannot be called {name!r}. Use up to 30 letters, digits and hyphens.")
 
     def checked(where: str, *layers: Mapping[str, Any]) -> Mapping[str, Any]:
         try:

@@ -104,11 +104,9 @@ class Outcome:
 
     def _finding(self, paradigm: str, by: str | None = None) -> Finding:
         found = _named("paradigm", paradigm, {finding.paradigm: finding for finding in self.findings})
-        return (
-            _named("value of `by`", str(by), {str(each.by): each for each in self.findings})
-            if self._is_apart
-            else found
-        )
+        if self._is_apart:
+            return _named("value of `by`", str(by), {str(each.by): each for each in self.findings})
+        return found
 
     def _rows(self, finding: Finding) -> pd.DataFrame:
         """Of a checked table, as they were judged."""

@@ -35,12 +35,14 @@ def show_trials(path: Path, only: Sequence[str], where: Mapping[str, str], count
     columns = {
         name.casefold(): name for name in ["paradigm", "stage", "unit", *tags_of(rows), *OF_THE_ANSWER, "test", "key"]
     }
-    for name in (name for name in where if name not in columns):
-        raise unknown("column", name, columns.values())
+    for name in where:
+        if name not in columns:
+            raise unknown("column", name, columns.values())
     if "test" in where:
         rows = _of_test(rows, where.pop("test"), folder, tables)
     for name, value in where.items():
-        rows = rows if name in OF_THE_ANSWER else _having(rows, columns[name], value)
+        if name not in OF_THE_ANSWER:
+            rows = _having(rows, columns[name], value)
     if where.keys() & OF_THE_ANSWER:
         answers = told(rows, folder.transcripts(set(rows["key"])))
         for name in where.keys() & OF_THE_ANSWER:
@@ -63,8 +65,9 @@ def show_trials(path: Path, only: Sequence[str], where: Mapping[str, str], count
 
 def _scored(folder: RunFolder, only: Sequence[str]) -> dict[str, Tables]:
     entries = folder.record()["paradigms"]
-    for name in (name for name in only if name not in entries):
-        raise unknown("paradigm in this run", name, entries)
+    for name in only:
+        if name not in entries:
+            raise unknown("paradigm in this run", name, entries)
     audited = (name for name in only or entries if "budget" in entries[name])
     tables = {name: folder.unshelved(name, folder.tables(name)) for name in audited}
     return {name: scored_again(PARADIGMS[name], each) if name in PARADIGMS else each for name, each in tables.items()}
@@ -97,9 +100,10 @@ def _having(rows: pd.DataFrame, column: str, value: str) -> pd.DataFrame:
 
 def _spread(rows: pd.DataFrame, count: int) -> pd.DataFrame:
     """At even steps through them, since neighbours often differ only in the order of their options."""
-    return (
-        rows if count >= len(rows) else rows.iloc[[(2 * turn + 1) * len(rows) // (2 * count) for turn in range(count)]]
-    )
+    if count >= len(rows):
+        return rows
+    middles = [(2 * step + 1) * len(rows) // (2 * count) for step in range(count)]
+    return rows.iloc[middles]
 
 
 def _object(trial: Mapping[str, Any], tags: Sequence[str], asked: Transcript) -> dict[str, Any]:

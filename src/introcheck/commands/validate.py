@@ -73,15 +73,16 @@ def show_validation(
 ) -> None:
     known = [*PARADIGMS, *dict.fromkeys(family.paradigm for family in TABLES)]
     paradigms = list(dict.fromkeys(only or known))
-    for name in set(paradigms) - set(known):
-        raise unknown("paradigm", name, known)
+    for name in paradigms:
+        if name not in known:
+            raise unknown("paradigm", name, known)
     if planted and "steering" not in paradigms:
         raise InputError("The planted organisms are subjects of steering. Add --only steering.")
     wired_for = list(dict.fromkeys(each.paradigm for each in WIRED))
     if with_wired and not set(wired_for) & set(paradigms):
         raise InputError(f"No network is wired for these paradigms. Give --only one of {', '.join(wired_for)}.")
     model = load(planted, device=device, dtype=dtype) if planted else None
-    summary = validate(paradigms, seeds, out, workers or -1, with_wired, model, True, manner)
+    summary = validate(paradigms, seeds, out, workers or -1, with_wired, model, progress=True, manner=manner)
     if as_data:
         sys.stdout.write(as_json(summary.to_dict()))
     else:
@@ -176,8 +177,8 @@ def _wired(wired: Wired, _: str, seed: int) -> Iterator[Row]:
 
 def _planted(model: Subject, paradigms: Sequence[str], seeds: range, out: Path, progress: bool) -> Iterator[Row]:
     for name, kind in KINDS.items():
-        for seed in seeds if kind.paradigm in paradigms else ():
-            if kind.truth:
+        if kind.truth and kind.paradigm in paradigms:
+            for seed in seeds:
                 adapter = out / f"{name}-{seed}"
                 plant(name, model, adapter, seed, progress=progress)
                 config = {kind.paradigm: kind.settings}

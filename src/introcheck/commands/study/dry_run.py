@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from introcheck.commands.dry_run import DryRun, dry_run_by_name
+from introcheck.commands.dry_run import DryRun, dry_run_by_name, show_costs
 from introcheck.commands.figure_names import names_of
 from introcheck.core.errors import InputError, RunError
 from introcheck.core.files import as_json
@@ -14,7 +14,6 @@ from introcheck.evidence.findings import jsonable
 from introcheck.evidence.power import POWER, SPREAD, different_units, smallest_difference, smallest_effect
 from introcheck.paradigms.sizes import size_behind
 from introcheck.report.terminal import say, show_table
-from introcheck.report.text import duration
 from .plan import Plan
 from .register import digest_of
 
@@ -30,30 +29,24 @@ def show_study_estimate(plan: Plan, json: bool) -> None:
     costs: list[dict[str, Any]] = []
     for model in plan.models:
         try:
-            subject, found[model.label] = dry_run_by_name(replace(model.options, seed=plan.seeds[0]))
+            subject, dry = dry_run_by_name(replace(model.options, seed=plan.seeds[0]))
         except (InputError, RunError) as error:
             failed[model.label] = error
             continue
-        estimates, memory = found[model.label].estimates.values(), found[model.label].memory
-        cost = {key: len(plan.seeds) * sum(getattr(each, key) for each in estimates) for key in COSTS}
+        found[model.label] = dry
+        cost = {key: len(plan.seeds) * sum(getattr(each, key) for each in dry.estimates.values()) for key in COSTS}
         cost["seconds"] = 0 if subject.served else cost["seconds"]  # a server's pace is not known
-        costs.append(
-            {
-                "label": model.label,
-                **cost,
-                "skipped": found[model.label].skipped,
-                "fits": memory.fits if memory else None,
-            }
-        )
+        fits = dry.memory.fits if dry.memory else None
+        costs.append({"label": model.label, **cost, "skipped": dry.skipped, "fits": fits})
     total, effects = {key: sum(cost[key] for cost in costs) for key in COSTS}, list(_effects(plan, found))
     if json:
         content = {"digest": digest_of(plan), "runs": len(costs) * len(plan.seeds), "models": costs, **total}
-        sys.stdout.write(
-            as_json(jsonable(content | {"primary": effects, "failed": {k: str(e) for k, e in failed.items()}}))
-        )
+        content |= {"primary": effects, "failed": {label: str(cause) for label, cause in failed.items()}}
+        sys.stdout.write(as_json(jsonable(content)))
     else:
-        _show(plan, [*costs, {"label": "total", **total, "skipped": {}}], effects)
-    for label, cause in failed.items():
+        _show(plan, costs, total, effects)
+    if failed:
+        label, cause = next(iter(failed.items()))
         raise type(cause)(f"{label} could not be estimated, and is left out. {cause}")
 
 
@@ -76,18 +69,12 @@ def _effects(plan: Plan, found: dict[str, DryRun]) -> Iterator[dict[str, Any]]:
         yield effect
 
 
-def _show(plan: Plan, costs: list[dict[str, Any]], effects: list[dict[str, Any]]) -> None:
-    keys = [key for key in COSTS if costs[-1][key]]
-    titles = {"seconds": "estimated time", "fine_tunes": "fine-tunes"}
-    rows = [
-        [cost["label"], *(duration(cost[key]) if key == "seconds" else cost[key] for key in keys)] for cost in costs
-    ]
-    show_table(
-        [f"model, over {len(plan.seeds)} seed{'s' * (len(plan.seeds) > 1)}", *(titles.get(key, key) for key in keys)],
-        rows,
-    )
+def _show(plan: Plan, costs: list[dict[str, Any]], total: dict[str, Any], effects: list[dict[str, Any]]) -> None:
+    seeds = "1 seed" if len(plan.seeds) == 1 else f"{len(plan.seeds)} seeds"
+    rows = [(cost["label"], cost) for cost in costs]
+    show_costs(f"model, over {seeds}", [key for key in COSTS if total[key]], [*rows, ("total", total)])
     for cost in costs:
-        if cost.get("fits") is False:
+        if cost["fits"] is False:
             say(f"{cost['label']} will not fit in memory here. Give it another dtype or device.")
         for name, reason in cost["skipped"].items():
             say(f"{name} would be skipped for {cost['label']}. {reason}")

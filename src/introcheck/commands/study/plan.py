@@ -10,7 +10,7 @@ from typing import Any
 from introcheck.commands.figure_names import names_of
 from introcheck.commands.options import AuditOptions, read_toml
 from introcheck.core.errors import InputError, shorten, unknown
-from introcheck.core.options import checked_margin, checked_seed
+from introcheck.core.options import MARGIN, checked_margin, checked_seed
 from introcheck.paradigms.registry import names
 
 # The flags of `audit` that a plan may give for all models, and a model for itself, each with what it takes.
@@ -110,20 +110,18 @@ def _model(entry: Mapping[str, Any], content: Mapping[str, Any], home: Path) -> 
         raise InputError(
             f'Each model needs its name, as in model = "org/small". One has only {shorten(str(dict(entry)))}.'
         )
-    (flags, sections), (own_flags, own_sections) = _sorted(content, OF_A_STUDY), _sorted(entry, OF_A_MODEL)
+    flags, sections = _flags_and_sections(content, OF_A_STUDY)
+    own_flags, own_sections = _flags_and_sections(entry, OF_A_MODEL)
     flags |= own_flags | {"subject": name}
-    flags |= {
-        flag: _beside(home, flags[flag])
-        for flag in PATHS
-        if flag in flags and not (flag != "system" and "base_url" in flags)
-    }
+    paths = ["system"] if "base_url" in flags else PATHS  # a served model's name is no path
+    flags |= {flag: _beside(home, flags[flag]) for flag in paths if flag in flags}
     if "only" in flags:
         flags["only"] = [
             _beside(home, each) if str(each).endswith(".py") else str(each) for each in _listed(flags["only"])
         ]
     options = AuditOptions(
         **flags,
-        **{key: content[key] for key in ["margin"] if key in content},
+        margin=content.get("margin", MARGIN),
         config={each: sections.get(each, {}) | own_sections.get(each, {}) for each in sections | own_sections},
         data={kind: _beside(home, str(file)) for kind, file in _table(content, "data").items()},
         progress=True,
@@ -137,8 +135,8 @@ def _model(entry: Mapping[str, Any], content: Mapping[str, Any], home: Path) -> 
     return Model(label, options, parameters)
 
 
-def _sorted(table: Mapping[str, Any], others: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Its flags, and its sections of settings."""
+def _flags_and_sections(table: Mapping[str, Any], others: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A section holds a paradigm's settings. The keys in `others` are read elsewhere."""
     flags, sections = {}, {}
     for key, value in table.items():
         flag = key.replace("-", "_")
@@ -167,9 +165,9 @@ def _beside(home: Path, name: str) -> str:
 
 def _refuse_shared_folders(models: Sequence[Model]) -> None:
     folders = [model.folder.casefold() for model in models]
-    for model in (model for model in models if folders.count(model.folder.casefold()) > 1):
+    if alike := [model for model in models if folders.count(model.folder.casefold()) > 1]:
         raise InputError(
-            f"Two models would both be called {model.label!r}. "
+            f"Two models would both be called {alike[0].label!r}. "
             'Give each a table with a label, as in {model = "...", label = "base"}.'
         )
 

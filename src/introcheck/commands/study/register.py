@@ -10,7 +10,7 @@ from typing import Any
 from introcheck.core.errors import InputError, shorten
 from introcheck.core.files import as_json, write_atomically
 from introcheck.engine.store import RESULTS
-from .plan import Plan, flattened
+from .plan import Model, Plan, flattened
 
 FILE, FORMAT = "study.json", 1
 Register = dict[str, Any]
@@ -25,10 +25,8 @@ def read_register(folder: Path) -> Register:
         register = json.loads((folder / FILE).read_bytes())
         if register["format"] > FORMAT:
             raise InputError(f"{folder} was written by a newer introcheck. Upgrade to open it.")
-        if (
-            all(each["digest"] == _digest(each["plan"], each["files"]) for each in register["plans"])
-            and register["plans"]
-        ):
+        plans = register["plans"]
+        if plans and all(each["digest"] == _digest(each["plan"], each["files"]) for each in plans):
             return {name: register[name] for name in ("format", "plans", "primary", "margins", "models")}
     except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
         pass
@@ -53,26 +51,17 @@ def registered(plan: Plan, folder: Path) -> Register:
         time = datetime.now(UTC).isoformat(timespec="seconds")
         plans.append({"digest": digest, "time": time, "runs_begun": begun, "plan": content, "files": dict(plan.files)})
     models = [
-        {
-            "label": model.label,
-            "parameters": model.parameters,
-            "runs": [
-                {
-                    "seed": seed,
-                    "folder": f"{model.folder}/seed-{seed}",
-                    "paradigms": [],
-                    "skipped": {},
-                    "failed": {},
-                    "done": False,
-                }
-                for seed in plan.seeds
-            ],
-        }
+        {"label": model.label, "parameters": model.parameters, "runs": [_to_do(model, seed) for seed in plan.seeds]}
         for model in plan.models
     ]
     register = {"format": FORMAT, "plans": plans, "primary": plan.primary, "margins": plan.margins, "models": models}
     save(folder, register)
     return register
+
+
+def _to_do(model: Model, seed: int) -> dict[str, Any]:
+    folder = f"{model.folder}/seed-{seed}"
+    return {"seed": seed, "folder": folder, "paradigms": [], "skipped": {}, "failed": {}, "done": False}
 
 
 def digest_of(plan: Plan) -> str:
