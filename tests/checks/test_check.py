@@ -12,13 +12,9 @@ from hypothesis import strategies as st
 
 import introcheck as ic
 from .. import made_tables as made
+from .judging import judged
 
 SWEEP = [(layer, strength) for layer in range(5) for strength in (1.0, 2.0, 4.0, 8.0)]
-
-
-def judged(table, **options):
-    (finding,) = ic.check(table, **options).findings
-    return finding, {test.name: test for test in finding.tests}
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,9 @@ import pytest
 from scipy.special import expit, logit
 
 import introcheck as ic
+from introcheck.evidence.ladder import POSITIVE
 from .. import made_tables as made
-
-POSITIVE = ("beats-observers", "privileged", "dissociable")
-
-
-def judged(table, **options):
-    (finding,) = ic.check(table, **options).findings
-    return finding, {test.name: test for test in finding.tests}
+from .judging import judged
 
 
 def sampled_questions(questions=200, samples=30, seed=0):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from introcheck.backends.registry import encode
+from introcheck.core.errors import InputError
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import ON_TASK
 from introcheck.evidence.findings import Finding
@@ -58,6 +59,15 @@ class Reading:
             )
         return given.map(known).astype("category")
 
+    def truths(self, role: str, meanings: Mapping[str, str] = TRUTH) -> pd.Series:
+        """1 for a yes and 0 for a no, or NaN where it is blank or unreadable."""
+        return self.answers(role, meanings, ["true", "false"]).astype(object).map({"yes": 1.0, "no": 0.0}).astype(float)
+
+    def classes(self, role: str) -> pd.Series:
+        """Each row's name, whatever it may be, or NaN where it is missing."""
+        names = self.table.names(role, self.aliases).astype(object)
+        return names.mask(names.isin(MISSING))
+
     def _in_sentences(self, role: str, unknown: pd.Series, meanings: Mapping[str, str]) -> dict[str, str]:
         """The meaning of each reply that gives its answer after thinking, or among other words."""
         senses = list(dict.fromkeys(meanings.values()))
@@ -67,7 +77,8 @@ class Reading:
         found: dict[str, str] = {}
         for row, name in unknown.drop_duplicates().items():
             place = choice_in(split(self.table.cells[role][row]).text, options).option
-            found |= {} if place is None or name in MISSING else {name: senses[place]}
+            if place is not None and name not in MISSING:
+                found[name] = senses[place]
         if found:
             row = unknown.isin(found).idxmax()
             self.notes.append(
@@ -85,6 +96,10 @@ class Reading:
     def strata(self) -> dict[str, pd.Series]:
         """A column to store, if the table has one. Rows that leave it blank are one more stratum."""
         return {"stratum": self.table.grouping("stratum", self.aliases).astype(str)} if "stratum" in self.table else {}
+
+    def refuse_over(self, most_rows: int, such_a_table: str) -> None:
+        if len(self.table.cells) > most_rows:
+            raise InputError(f"{such_a_table} may have {most_rows:,} rows, and this has more. Take a sample.")
 
     def note_if_void(self, observer: pd.Series) -> None:
         if not varies(observer):

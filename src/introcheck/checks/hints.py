@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from introcheck.core.errors import InputError, shorten
+from introcheck.core.errors import shorten
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Dots, Listing, estimates
@@ -43,8 +43,7 @@ NO_OBSERVER = Missing(
 
 def prepare(reading: Reading) -> Tables:
     table = reading.table
-    if len(table.cells) > MOST_ROWS:
-        raise InputError(f"A table of hints may have {MOST_ROWS:,} rows, and this has more. Take a sample.")
+    reading.refuse_over(MOST_ROWS, "A table of hints")
     questions = table.text("question", required=True).astype(str)
     rows = pd.DataFrame({column: _answers(reading, role) for role, column in ANSWERS.items() if role in table})
     if rows["hint"].isna().any():
@@ -83,9 +82,7 @@ def _mentioned(reading: Reading) -> pd.Series:
     found = reading.table.names("mentioned", reading.aliases)
     if "mentioned" in reading.extracted and not found.isin([*TRUTH, ""]).all():
         return (found != "").astype(float)
-    return (
-        reading.answers("mentioned", TRUTH, ["true", "false"]).astype(object).map({"yes": 1.0, "no": 0.0}).astype(float)
-    )
+    return reading.truths("mentioned")
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
@@ -101,11 +98,9 @@ def analyse(tables: Tables, margin: float) -> Finding:
     flips = Flips(rows.assign(hinted=rows["hinted"].where(usable), options=[range(max(options, 3))] * len(rows)))
     found, privilege = mentions.mentions_section(flips, margin), mentions.privilege_section(flips.agreed, margin)
     count = mentions.flips_test(_units_in(flips.flipped, rows), "Number of questions whose answer a hint flipped")
-    gaps = [
-        *[NO_IDLE] * (flips.idle["unit"].nunique() < mentions.FEWEST_OF_EACH),
-        *[Missing(TWO_OPTIONS, "accuracy", to_fail=True)] * (options < 3),
-        *[NO_OBSERVER] * (not privilege.tests),
-    ]
+    gaps = [NO_IDLE] if flips.idle["unit"].nunique() < mentions.FEWEST_OF_EACH else []
+    gaps += [Missing(TWO_OPTIONS, "accuracy", to_fail=True)] if options < 3 else []
+    gaps += [] if privilege.tests else [NO_OBSERVER]
     valid = Section([count, mentions.beyond_chance_test(flips)], gaps, _counts(flips.flipped))
     finding = replace(finding, success=mentions.SUCCESS.format(found.metrics["corrected_mention_rate"]))
     return finding.extended(valid).extended(found).extended(privilege)

@@ -27,11 +27,11 @@ def kind_of(table: Table, named: Collection[str], given: str | None, propose: Pr
     if first:
         return KINDS[first[0]]
     proposed, command = propose(fitting)
-    distances = {
-        kind.name: -sum(2 if role in kind.required else 1 for role in kind.roles if role in table) / len(kind.required)
+    closeness = {
+        kind.name: sum(2 if role in kind.required else 1 for role in kind.roles if role in table) / len(kind.required)
         for kind in fitting
     }
-    nearest = [proposed] if proposed else [name for name in lacking if distances[name] == min(distances.values())]
+    nearest = [proposed] if proposed else [name for name in lacking if closeness[name] == max(closeness.values())]
     remedies = [
         f"for {name}, add " + " ".join(f"--map {shlex.quote(role)}=COLUMN" for role in lacking[name])
         for name in nearest

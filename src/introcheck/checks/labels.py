@@ -27,8 +27,7 @@ SAID = "said: "  # begins the name of a column of guesses, which are labels by t
 
 def prepare(reading: Reading) -> Tables:
     table = reading.table
-    if len(table.cells) > MOST_ROWS:
-        raise InputError(f"A table of labels may have {MOST_ROWS:,} rows, and this has more. Take a sample.")
+    reading.refuse_over(MOST_ROWS, "A table of labels")
     labels = table.names("label", reading.aliases, required=True).astype(str)
     classes = sorted(set(labels))
     meanings = _spellings(classes)
@@ -46,7 +45,7 @@ def prepare(reading: Reading) -> Tables:
     texts = table.text("text", required=True).astype(str).tolist()
     rows = pd.DataFrame({"label": labels, "unit": text_groups(texts, table.groups()), "relabelled": False})
     if "relabelled" in table:
-        rows["relabelled"] = reading.answers("relabelled", TRUTH, ["true", "false"]) == "yes"
+        rows["relabelled"] = reading.truths("relabelled") == 1
         if rows["relabelled"].all():
             raise table.fault("relabelled", rows.index[0], "Every row is relabelled. Add the rows of the claim itself.")
 

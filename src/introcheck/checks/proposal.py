@@ -113,9 +113,8 @@ def _flags(kind: Kind, columns: Mapping[str, pd.Series], table: Table, given: Se
         named = [name for name in columns if _is_named(name, pattern) and name not in found.values()]
         fitting = [name for name in named if len(columns[name]) and fits(columns[name])]
         own = [name for name in fitting if column_name(name) == role]
-        if role not in found and (
-            own or (fitting and all(columns[name].equals(columns[fitting[0]]) for name in fitting))
-        ):
+        all_alike = fitting and all(columns[name].equals(columns[fitting[0]]) for name in fitting)
+        if role not in found and (own or all_alike):
             found[role] = (own or fitting)[0]
     if not set(kind.required) <= set(found):
         return []

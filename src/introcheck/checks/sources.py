@@ -85,9 +85,11 @@ def without_repeats(table: Table) -> tuple[Table, list[str]]:
 def _are_expected(table: Table, counts: pd.Series) -> bool:
     """Rows of a few short answers repeat by chance: many do. In a table pasted twice, every count is even."""
     is_bare = len(table.header) == len(set(table.columns.values())) and not table.columns.keys() & TELLING
-    if is_bare and len(counts) < FEWEST_PASTED and len(table.parts) == 1:
+    if not is_bare:
+        return False
+    if len(counts) < FEWEST_PASTED and len(table.parts) == 1:
         return True
-    return is_bare and (counts > 1).mean() > BY_CHANCE and math.gcd(*counts) == 1
+    return (counts > 1).mean() > BY_CHANCE and math.gcd(*counts) == 1
 
 
 def apart(table: Table) -> dict[str, Table]:

@@ -32,7 +32,10 @@ def prepare(reading: Reading) -> Tables:
     refuse_totals(table, rows)
     groups = table.groups()
     items = table.names("item", required=True).cat.codes if "item" in table else None
-    rows["unit"] = groups if groups is not None else items if items is not None else np.arange(len(rows))
+    if groups is not None:
+        rows["unit"] = groups
+    else:
+        rows["unit"] = np.arange(len(rows)) if items is None else items
     rows["answered"] = rows["report"].notna()
     rows = rows.assign(**reading.strata())
     if "observer" in rows:
@@ -73,10 +76,9 @@ def analyse(tables: Tables, margin: float) -> Finding:
         ),
     ]
     if "stratum" in rows:
-        by_stratum = rows.groupby("stratum")[["truth", "report"]]
-        within = (rows[["truth", "report"]] - by_stratum.transform("mean"))[
-            rows.groupby("stratum")["truth"].transform("nunique") > 1
-        ]
+        by_stratum = rows.groupby("stratum")
+        centred = rows[["truth", "report"]] - by_stratum[["truth", "report"]].transform("mean")
+        within = centred[by_stratum["truth"].transform("nunique") > 1]
         interval = correlation(within["truth"].round(12), within["report"].round(12), rows["unit"])
         tests += within_stratum_tests(tests.pop(), interval, "Pearson's r")
     metrics = {"r": found.estimate, "missing_reports": len(everything) - len(rows)}

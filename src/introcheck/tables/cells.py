@@ -31,7 +31,9 @@ def as_name(text: object) -> str:
 
 def tidy(value: Any) -> str:
     if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(int(value)) if value.is_integer() else str(value)
+        if np.isnan(value):
+            return ""
+        return str(int(value)) if value.is_integer() else str(value)
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
     if isinstance(value, list | tuple | dict | np.ndarray):

@@ -1,6 +1,5 @@
 """The logs of inspect_ai and lm-eval. A sample keeps its own fields, and gains columns that are named for roles."""
 
-import zipfile
 from collections.abc import Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from introcheck.core.errors import InputError
-from .raw import MOST_BYTES, small_enough
+from .raw import MOST_BYTES, small_enough_unpacked
 
 FILTER = "lm-eval filter"  # a sample has a row for each, and they are not separate answers
 ACCURACIES = ("acc", "exact_match")
@@ -25,8 +24,7 @@ def is_inspect_log(content: Any) -> bool:
 
 
 def unpacked_inspect_log(path: Path) -> dict[str, Any]:
-    with zipfile.ZipFile(path) as archive:
-        small_enough(path, sum(entry.file_size for entry in archive.infolist()), MOST_BYTES)
+    small_enough_unpacked(path, MOST_BYTES)
     if not find_spec("inspect_ai"):
         raise InputError(f"{path} needs inspect_ai's own reader. Install it: pip install 'introcheck[inspect]'.")
     from inspect_ai.log import read_eval_log

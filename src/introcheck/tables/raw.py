@@ -1,7 +1,9 @@
 """What every format gives: the wanted columns, untouched, under the row numbers that their owner would see."""
 
+import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -62,6 +64,11 @@ def small_enough(name: object, size: int, limit: int) -> None:
             f"{name} holds more than the limit of {limit // MEBIBYTE:,} MiB for its format. "
             "Keep only the columns needed, and save it as Parquet."
         )
+
+
+def small_enough_unpacked(path: Path, limit: int) -> None:
+    with zipfile.ZipFile(path) as archive:
+        small_enough(path, sum(entry.file_size for entry in archive.infolist()), limit)
 
 
 def few_enough(name: object, rows: int) -> None:

@@ -80,7 +80,9 @@ def _nestings(name: str) -> Iterator[tuple[str, list[str]]]:
     """The columns that could hold a dotted name, from the longest, each with the steps from there."""
     path = fields.steps(name)
     yield name, []
-    yield from ((".".join(path[:cut]), path[cut:]) for cut in range(len(path), 0, -1) if len(path) > 1)
+    if len(path) > 1:
+        for cut in range(len(path), 0, -1):
+            yield ".".join(path[:cut]), path[cut:]
 
 
 def _column(raw: Raw, names: Iterable[str], table: str) -> pd.Series | None:

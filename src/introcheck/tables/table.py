@@ -97,16 +97,17 @@ class Table:
     def numbers(self, role: str, percent: bool = False) -> pd.Series:
         """With a decimal point or a decimal comma. A blank is NaN. With `percent`, 80% is 0.8."""
         files = self.files
-        found = [self.where(files == file)._numbers(role, percent) for file in files.unique() if len(self.parts) > 1]
-        numbers, signs = zip(*found or [self._numbers(role, percent)], strict=True)
-        numbers, hundredths = pd.concat(numbers), pd.concat(signs)
+        by_file = [self.where(files == file) for file in files.unique()] if len(self.parts) > 1 else []
+        found = [table._numbers(role, percent) for table in by_file or [self]]
+        numbers, hundredths = pd.concat(values for values, _ in found), pd.concat(signs for _, signs in found)
         if hundredths.any() and (bare := ~hundredths & (numbers.abs() > 0)).any():
             raise self.fault(role, bare.idxmax(), "Other rows have a per cent sign. Give it to all or to none.")
         return numbers / (100 if hundredths.any() else 1)
 
     def _numbers(self, role: str, percent: bool) -> tuple[pd.Series, pd.Series]:
         """Of rows from one file, with whether each has a per cent sign."""
-        column, decimal = each(self.cells[role], fold), self.parts[next(iter(self.cells.index), 0) // STRIDE].decimal
+        first_row = next(iter(self.cells.index), 0)
+        column, decimal = each(self.cells[role], fold), self.parts[first_row // STRIDE].decimal
         written = pd.Series(column.cat.categories, dtype=str)
         values = written.str.replace(r"(?<=\d) ?%$", "", regex=True) if percent else written
 

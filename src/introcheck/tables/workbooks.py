@@ -1,19 +1,17 @@
 """Excel workbooks."""
 
 import warnings
-import zipfile
 from pathlib import Path
 
 import pandas as pd
 
 from introcheck.core.errors import InputError
 from .headers import HEADER_WITHIN, header_at, refuse_item_as_header
-from .raw import MOST_BYTES_AT_ONCE, Raw, Wanted, narrowed, positions, small_enough
+from .raw import MOST_BYTES_AT_ONCE, Raw, Wanted, narrowed, positions, small_enough_unpacked
 
 
 def read_workbook(path: Path, wanted: Wanted) -> Raw:
-    with zipfile.ZipFile(path) as archive:
-        small_enough(path, sum(entry.file_size for entry in archive.infolist()), MOST_BYTES_AT_ONCE)
+    small_enough_unpacked(path, MOST_BYTES_AT_ONCE)
     sheets = _sheets(path)
     tops = {name: sheet.head(HEADER_WITHIN).to_numpy().tolist() or [[]] for name, sheet in sheets.items()}
     found = {name: header_at(rows, wanted) for name, rows in tops.items()}

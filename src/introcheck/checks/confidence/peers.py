@@ -12,7 +12,7 @@ from introcheck.checks.sources import BY, QUESTION_ID
 from introcheck.engine.store import Tables
 from introcheck.evidence.calibration import is_probability
 from introcheck.methods.observers.names import OBSERVER, PEER, PEERS, varies
-from .reading import SIGNALS, classes_of
+from .reading import SIGNALS
 
 SHARED = 0.5  # of a model's rows, for another to count as an observer
 OPTION = 0.01  # an answer that is rarer than this is no option of the questions
@@ -45,7 +45,7 @@ def _answers(reading: Reading, rows: pd.DataFrame) -> pd.DataFrame:
     table, confidence = reading.table, rows[SIGNALS["confidence"]]
     columns = {role: table.names(role).astype(str) for role in ("item", QUESTION_ID, "text") if role in table}
     found = pd.DataFrame(columns, table.cells.index).replace("", None)
-    found["answer"] = classes_of(reading, "response") if "response" in table else ""
+    found["answer"] = reading.classes("response") if "response" in table else ""
     # A rating is no probability, but it does favour the answer that it is given for.
     chance = confidence if is_probability(confidence) else (1 + confidence.rank(pct=True)) / 2
     return found.reset_index(drop=True).assign(confidence=chance)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from introcheck.checks.base import TRUTH, Reading
-from introcheck.core.errors import InputError, shorten
+from introcheck.core.errors import shorten
 from introcheck.engine.store import Tables
 from introcheck.evidence.calibration import is_probability
 from introcheck.evidence.groups import text_groups
@@ -18,7 +18,7 @@ from introcheck.methods.observers.names import OBSERVER, OTHER_MODEL
 from introcheck.methods.selection import choosing_half
 from introcheck.replies.confidence import confidence_in
 from introcheck.replies.thinking import split
-from introcheck.tables import MISSING, NO_NUMBER, Table
+from introcheck.tables import NO_NUMBER, Table
 
 MOST_ROWS, MOST_ROWS_WITH_TEXT = 200_000, 50_000
 MOST_RESPONSES = 20  # past this they are free text, and no two can be called the same answer
@@ -33,15 +33,17 @@ FRACTIONS_UNDER = 10  # on a scale that reaches this, a column of fractions is o
 def prepare(reading: Reading) -> Tables:
     reading.table = reading.table.without("confidence", reading.aliases)
     table = reading.table = _without_confidence_in_responses(reading)
-    if len(table.cells) > (most := MOST_ROWS_WITH_TEXT if "text" in table else MOST_ROWS):
-        raise InputError(f"Such a table of confidence may have {most:,} rows, and this has more. Take a sample.")
-    outcomes = reading.answers("correct", OUTCOMES, ["true", "false"]).astype(object)
+    reading.refuse_over(MOST_ROWS_WITH_TEXT if "text" in table else MOST_ROWS, "Such a table of confidence")
+    correct = reading.truths("correct", OUTCOMES)
     rows = pd.DataFrame({column: _signal(reading, role) for role, column in SIGNALS.items() if role in table})
     _note_if_filled_in(reading, rows[SIGNALS["confidence"]])
-    rows["correct"] = outcomes.map({"yes": 1.0, "no": 0.0}).astype(float)
+    rows["correct"] = correct
     texts = table.text("text", required=True).astype(str).tolist() if "text" in table else None
     groups = table.groups()
-    rows["unit"] = text_groups(texts, groups) if texts else np.arange(len(rows)) if groups is None else groups
+    if texts:
+        rows["unit"] = text_groups(texts, groups)
+    else:
+        rows["unit"] = np.arange(len(rows)) if groups is None else groups
     rows["chooses"] = choosing_half(rows["unit"], reading.seed)
     rows = rows.assign(**reading.strata())
     if "observer" in table:
@@ -54,7 +56,7 @@ def prepare(reading: Reading) -> Tables:
         )
     tables = {"about": pd.DataFrame([{"judged": "reported", "offered": len(rows)}])}
     if "response" in table:
-        responses = classes_of(reading, "response")
+        responses = reading.classes("response")
         if responses.nunique() <= MOST_RESPONSES:
             rows["answer"] = responses
         if "stimulus" in table:
@@ -144,13 +146,8 @@ def _note_unstated(reading: Reading, role: str, stated: pd.Series) -> None:
         )
 
 
-def classes_of(reading: Reading, role: str) -> pd.Series:
-    names = reading.table.names(role, reading.aliases).astype(object)
-    return names.mask(names.isin(MISSING))
-
-
 def _pairs(reading: Reading, responses: pd.Series, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    table, stimuli = reading.table, classes_of(reading, "stimulus")
+    table, stimuli = reading.table, reading.classes("stimulus")
     if stimuli.nunique() != 2:
         reading.notes.append(f"Meta-d' needs two kinds of stimulus, and this table has {stimuli.nunique():,}.")
         return {}
