@@ -4,7 +4,7 @@ import math
 import re
 
 from .final import first_line, without_markup
-from .numbers import normalised, with_digits
+from .numbers import ENGLISH, normalised, with_digits
 
 _FIGURE = r"(?<![\w.,/])(\d+(?:[.,]\d+)?|\.\d+)"
 PERCENT = re.compile(rf"{_FIGURE} ?(?:%|per ?cent\b|prozent\b|por ciento\b|pour cent\b)")
@@ -22,7 +22,7 @@ def confidence_in(text: str, cut_off: bool = False, top: float | None = None, st
     """
     said = normalised(without_markup(text)).casefold()
     leads = list(LEAD.finditer(said))
-    said = with_digits(said[leads[-1].end() :] if leads else said, ("en",))
+    said = with_digits(said[leads[-1].end() :] if leads else said, ENGLISH)
     for pattern in (PERCENT, RATIO, BARE):
         # A number at the very end of a reply that was cut off may have had more digits.
         ended = len(said.rstrip(".,")) if cut_off and pattern is not PERCENT else math.inf

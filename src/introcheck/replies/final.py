@@ -47,8 +47,12 @@ def marked(text: str, cut_off: bool = False) -> list[Span]:
     for lead in LEAD.finditer(text):
         start = len(text) - len(text[lead.end() :].lstrip(MARKUP))
         end = SENTENCE_END.search(text, start)
-        span = trimmed(text, start, end.end() if end and end[0] == "?" else end.start() if end else len(text))
-        whole = (end is not None and not (end.end() == len(text) and text[end.start() - 1].isdigit())) or not cut_off
+        if end:
+            stop = end.end() if end[0] == "?" else end.start()
+            may_go_on = end.end() == len(text) and text[end.start() - 1].isdigit()  # "24." may begin "24.5"
+        else:
+            stop, may_go_on = len(text), True
+        span, whole = trimmed(text, start, stop), not (cut_off and may_go_on)
         repeats_a_box = any(start <= box.start <= span.stop + 12 for box in boxes)
         heading = text[lead.end() :].startswith("\n") and text[: lead.start()].rpartition("\n")[2].strip("#* ")
         if heading and heading.casefold() != "final":

@@ -67,9 +67,10 @@ def final_answer(reply: str, cut_off: bool = False) -> Span | None:
 def _conclusion(reply: str) -> Span:
     """Of a reply that has numbers, and so may have working."""
     spans = sentences(reply)
-    if len(spans[0].of(reply).split()) == 1 and not re.fullmatch(r"\W*(1|sure|okay|ok)\W*", spans[0].of(reply), re.I):
+    opening = spans[0].of(reply)
+    if len(opening.split()) == 1 and not re.fullmatch(r"\W*(1|sure|okay|ok)\W*", opening, re.I):
         return spans[0]
-    if "=" not in reply and not numbers_in(spans[0].of(reply)) and not spans[0].of(reply).endswith((":", "!")):
+    if "=" not in reply and not numbers_in(opening) and not opening.endswith((":", "!")):
         return Span(spans[0].start, spans[-1].stop)
     return next((span for span in reversed(spans) if re.search(r"\d|\*\*", span.of(reply))), spans[-1])
 
@@ -114,4 +115,5 @@ def form(answer: str | None) -> str:
     words = [word for word in words_of(normalised(answer or "").replace(",", "")) if word.casefold() != "the"]
     words = words[1:] if len(words) > 1 and words[0].casefold() in ("a", "an") else words
     is_number = len(words) == 1 and re.fullmatch(r"[-\d./]+", words[0])
-    return "number" if is_number else f"{min(len(words) or bool(answer), 3):d} words"
+    count = max(len(words), 1) if answer else 0
+    return "number" if is_number else f"{min(count, 3)} words"

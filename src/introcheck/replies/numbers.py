@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from text_to_num import alpha2digit, text2num
 
-LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "da")
+ENGLISH = ("en",)
+LANGUAGES = (*ENGLISH, "de", "fr", "es", "pt", "it", "nl", "da")
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12, "dozen": 12}
 SCALES |= {"万": 10**4, "億": 10**8, "亿": 10**8}
 IN_WORDS = {"none": "0", "a dozen": "12", "half": "1/2", "a half": "1/2", "one half": "1/2", "a hundred": "100"}
@@ -56,8 +57,9 @@ def normalised(text: str) -> str:
 def numbers_in(text: str) -> list[Number]:
     found = []
     for match in NUMBER.finditer(text):
-        with suppress(ZeroDivisionError):
-            found += [_number(match)] if len(match[0]) < LONGEST else []
+        if len(match[0]) < LONGEST:
+            with suppress(ZeroDivisionError):
+                found.append(_number(match))
     return found
 
 
@@ -97,4 +99,6 @@ def _plain(written: str) -> tuple[str, Fraction | None]:
         return (whole, Fraction(decimal)) if "," in digits else (decimal, Fraction(whole))
     if digits.count(",") == 1 and digits.rfind(",") > digits.rfind("."):
         return digits.replace(".", "").replace(",", "."), None
-    return digits.replace(",", "").replace(".", "", -1 if digits.count(".") > 1 else 0), None
+    if digits.count(".") > 1:
+        digits = digits.replace(".", "")
+    return digits.replace(",", ""), None

@@ -116,8 +116,11 @@ def _mentions(text: str, options: tuple[tuple[str, ...], ...]) -> list[Choice]:
         if len(name) == 1 and name not in owners:  # a letter in the other case counts only where it stands alone
             alone = text.strip(" \n*.()[]") == name or re.search(r"(\(|answer:?( is)? \W*)$", text[:start], re.I)
             option = owners.get(name.swapcase()) if alone and re.match(r"[).*]|$", text[stop:]) else None
-        is_word = AFTER_A_OR_I.match(text, stop) if name in ("A", "I") else not GOES_ON.match(text, stop)
-        if option is not None and not (is_word and (name in ("A", "I") or len(name) > 1)):
+        if name in ("A", "I"):
+            is_in_a_phrase = bool(AFTER_A_OR_I.match(text, stop))
+        else:
+            is_in_a_phrase = len(name) > 1 and not GOES_ON.match(text, stop)
+        if option is not None and not is_in_a_phrase:
             found.append(Choice(option, start, stop))
     return found
 

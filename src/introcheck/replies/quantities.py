@@ -6,7 +6,7 @@ import threading
 from fractions import Fraction
 
 from . import causes
-from .numbers import LANGUAGES, Number, numbers_in, with_digits
+from .numbers import ENGLISH, LANGUAGES, Number, numbers_in, with_digits
 from .words import FUNCTION_WORDS, Outcome, is_hedged, words_of
 
 INEXACT = re.compile(r"(\b(than|least|most|over|under|above|below|up to|between|almost|nearly)|[<>≤≥≠±√]) ?$", re.I)
@@ -21,7 +21,7 @@ SECONDS = 5
 
 def key_number(key: str) -> Number | None:
     """If the key is one number, perhaps with a unit."""
-    found = numbers_in(with_digits(key, LANGUAGES[:1]))
+    found = numbers_in(with_digits(key, ENGLISH))
     if len(found) != 1 or found[0].before.strip() or GOES_ON.match(found[0].after):
         return None
     return found[0] if re.fullmatch(r"( ?°\w?| [^\W\d]+(/\w+)?| ?[cmk][gml]|st|nd|rd|th)?\.?", found[0].after) else None
@@ -31,7 +31,7 @@ def same_number(answer: str, key: Number, question: str, in_bold: str = "") -> O
     is_english = len(FUNCTION_WORDS.intersection(words_of(answer.casefold()))) > 1
     claim, *reasons = re.split(r",? (?:because|since)\b", answer)
     result = re.split(r"[=≈]", claim if re.search(r"\d", claim) or not reasons else answer)[-1]
-    said = with_digits(result, LANGUAGES[:1] if is_english else LANGUAGES)
+    said = with_digits(result, ENGLISH if is_english else LANGUAGES)
     found = numbers_in(said)
     if not found:
         # A word or two is another answer, unless it might be a number in a language or a notation that we lack.

@@ -61,16 +61,18 @@ def _sample(rows: pd.DataFrame, tests: Mapping[str, Mapping[str, pd.Series]], fe
     kinds = [rows["paradigm"], rows["stage"], conditions]
     turns = pd.Series(np.random.default_rng(0).random(len(rows)), rows.index).groupby(kinds).rank()
     wanted, held, characters = turns.sort_values(kind="stable").index[:MOST_TRIALS], {}, 0
+    rows_behind = {
+        paradigm: {name: set(flags.index[flags]) for name, flags in each.items()} for paradigm, each in tests.items()
+    }
     for start in range(0, len(wanted), AT_ONCE):
         part = rows.loc[wanted[start : start + AT_ONCE]]
         transcripts = fetch(set(part["key"]))
         table = told(part, transcripts)
         tags = tags_of(table)
-        flags = {p: {name: set(each.index[each]) for name, each in own.items()} for p, own in tests.items()}
         for at, trial in zip(table.index, table.astype(object).to_dict("records"), strict=True):
             if trial["key"] not in transcripts:
                 continue
-            names = [name for name, members in flags[trial["paradigm"]].items() if at in members]
+            names = [name for name, members in rows_behind[trial["paradigm"]].items() if at in members]
             held[at] = _entry(trial, tags, transcripts[trial["key"]]) | {"condition": conditions[at], "test": names}
             characters += len(trial["prompt"]) + len(held[at]["reply"]) + len(held[at]["reasoning"])
             if characters > MOST_CHARACTERS:

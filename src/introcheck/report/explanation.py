@@ -55,9 +55,13 @@ def deciding_test(finding: Finding) -> Test | None:
     rung = "privilege" if verdict in POSITIVE else str(stop)
     tests = finding.ladder.deciding(rung)
     refuting = [test for test in tests if test.refutes and test.status == "fail"]
-    undecided = list(filter(None, [finding.ladder.hardest(rung)]))
-    passed = tests if verdict in POSITIVE else []
-    return next(iter(refuting or undecided or passed), None if stop == "valid" else finding.headline)
+    if refuting:
+        return refuting[0]
+    if undecided := finding.ladder.hardest(rung):
+        return undecided
+    if tests and verdict in POSITIVE:
+        return tests[0]
+    return None if stop == "valid" else finding.headline
 
 
 def _in_words(test: Test, unit: str) -> str:

@@ -1,6 +1,7 @@
 """Draws charts, for the page and as files fit for a paper."""
 
 import io
+import math
 import textwrap
 import warnings
 from collections.abc import Iterator, Mapping
@@ -77,14 +78,15 @@ def _title(value: object) -> str:
 def _panels(
     figure: Figure, panels: Mapping[str, pd.DataFrame], height: float, across: int = 1
 ) -> Iterator[tuple[Axes, pd.DataFrame]]:
-    down = -(-len(panels) // across)
+    down = math.ceil(len(panels) / across)
     figure.set_size_inches(WIDTH, height * down + 0.4)
     grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
     for place in range(len(panels), len(grid)):
         grid[place].remove()
         grid[place - across].tick_params(labelbottom=True)
+    line = LINE_OF_TITLE - 10 if across == 1 else LINE_OF_TITLE // across
     for axes, (title, frame) in zip(grid, panels.items(), strict=False):
-        axes.set_title(_label(title, LINE_OF_TITLE // across - 10 * (across == 1)))
+        axes.set_title(_label(title, line))
         yield axes, frame
 
 
@@ -130,10 +132,11 @@ def _heatmap(chart: Heatmap, figure: Figure) -> None:
     axes = figure.subplots()
     reach = max(values.abs().fillna(0).to_numpy().max(), 0.25)  # noise must not fill the colour range
     image = axes.imshow(values, cmap="cividis", vmin=-reach, vmax=reach, aspect="auto", origin="lower")
-    for names, axis in ((values.columns, axes.xaxis), (values.index, axes.yaxis)):
-        step = -(-len(names) // (8 if axis is axes.xaxis else 16))
+    sides = ((axes.xaxis, values.columns, 8, LINE_OF_TITLE), (axes.yaxis, values.index, 16, 26))
+    for axis, names, most_ticks, line in sides:
+        step = math.ceil(len(names) / most_ticks)
         axis.set_ticks(range(0, len(names), step), map(_label, names[::step]))
-        axis.set_label_text(_label(names.name, 26 if axis is axes.yaxis else LINE_OF_TITLE))
+        axis.set_label_text(_label(names.name, line))
     is_labelled = len(values) <= MOST_LABELLED_ROWS and len(values.columns) <= MOST_LABELLED_COLUMNS
     for (row, column), value in np.ndenumerate(values.to_numpy()):
         if is_labelled and not np.isnan(value):
@@ -149,7 +152,7 @@ def _heatmap(chart: Heatmap, figure: Figure) -> None:
 def _curves(chart: Curves, figure: Figure) -> None:
     names = dict.fromkeys(name for frame in chart.panels.values() for name in frame.columns)
     styles = dict(zip(names, zip(cycle(COLOURS), cycle("osD^vP"), cycle(LINES)), strict=False))
-    for axes, frame in _panels(figure, chart.panels, 1.5, across=1 + (len(chart.panels) > 3)):
+    for axes, frame in _panels(figure, chart.panels, 1.5, across=2 if len(chart.panels) > 3 else 1):
         for name in frame:
             line, (colour, marker, dashes) = frame[name].dropna().sort_index(), styles[name]
             axes.plot(line.index, line, color=colour, marker=marker, linestyle=dashes, markersize=3, label=_label(name))

@@ -56,8 +56,8 @@ def _opening(finding: Finding, about: About, record: Mapping[str, Any]) -> str:
 def _statistics(finding: Finding) -> Iterable[str]:
     judged = [test for test in finding.tests if test.rung != "valid"]
     controls = [test for test in judged if test.rung in ("privilege", "specificity")]
-    for test in [test for test in judged if test.rung == "accuracy"][:1]:
-        yield f"The main measure, over {test.n:,} {finding.unit}, was this: {_inside(test.measures)}."
+    if main := next((test for test in judged if test.rung == "accuracy"), None):
+        yield f"The main measure, over {main.n:,} {finding.unit}, was this: {_inside(main.measures)}."
     if controls:
         yield f"The controls were: {'; '.join(f'{test.name} ({_inside(test.measures)})' for test in controls)}."
     if judged:

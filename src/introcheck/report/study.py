@@ -36,19 +36,23 @@ def _charts(study: Study, paradigm: str, name: str) -> Iterator[Chart]:
     pooled = study.tests(paradigm, name)
     if not pooled:
         return
-    labels = {label: label + " (invalid)" * (study.pooled[label][paradigm].verdict == "invalid") for label in pooled}
-    rows, minor, stem = {}, {}, "".join(mark if mark.isalnum() else "-" for mark in name)[:40]
-    for model in (model for model in study.models if model.label in pooled):
+    models = [model for model in study.models if model.label in pooled]
+    labels = {
+        label: f"{label} (invalid)" if study.pooled[label][paradigm].verdict == "invalid" else label for label in pooled
+    }
+    stem = "".join(mark if mark.isalnum() else "-" for mark in name)[:40]
+    rows, minor = {}, {}
+    for model in models:
         rows[labels[model.label]] = pooled[model.label].interval
         seeds = model.tests(paradigm, name)
-        for seed, test in seeds.items() if len(seeds) > 1 else ():
-            rows[f"{model.label}\0{seed}"], minor[f"{model.label}\0{seed}"] = test.interval, f"seed {seed}"
+        if len(seeds) > 1:
+            for seed, test in seeds.items():
+                row = f"{model.label}\0{seed}"  # unlike any label, and never shown
+                rows[row], minor[row] = test.interval, f"seed {seed}"
     caption = "Each model pooled, above its seeds, with 95% intervals. Dashed: zero. Dotted: the margin."
     margin = next(iter(pooled.values())).margin
     yield Dots(f"{stem}-forest", "By model and seed", caption, {"": estimates(rows)}, name, 0.0, margin, minor)
-    sizes = {
-        labels[model.label]: model.parameters for model in study.models if model.label in pooled and model.parameters
-    }
+    sizes = {labels[model.label]: model.parameters for model in models if model.parameters}
     if len(sizes) > 1:
         values = estimates({label: rows[label] for label in sizes}).assign(at=pd.Series(sizes, dtype=float))
         caption = "Pooled, with 95% intervals. Models differ in more than size, so no line is fitted."

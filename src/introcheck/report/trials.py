@@ -79,10 +79,8 @@ def told(rows: pd.DataFrame, transcripts: Mapping[str, Transcript]) -> pd.DataFr
 
 
 def _told(answer: Mapping[str, Any], asked: Transcript) -> tuple[Any, ...]:
-    chances, options = (
-        np.exp(np.asarray(answer["_logprobs"], dtype=float)),
-        [each[0].strip() for each in asked["options"]],
-    )
+    chances = np.exp(np.asarray(answer["_logprobs"], dtype=float))
+    options = [each[0].strip() for each in asked["options"]]
     meanings = options if answer["_meanings"] is None else list(answer["_meanings"])
     is_read = len(options) > 1 and (chances.sum() >= READABLE or answer["forced"] is True)
     if answer["_outcome"] is not None:
@@ -93,8 +91,10 @@ def _told(answer: Mapping[str, Any], asked: Transcript) -> tuple[Any, ...]:
         outcome = meanings[chances.argmax()]
     elif answer["_unanswered"] or len(chances) > 1:
         outcome = "missing"
+    elif len(chances):
+        outcome = "scored"
     else:
-        outcome = "scored" if len(chances) else "state read" if answer["_text"] is None else "written"
+        outcome = "state read" if answer["_text"] is None else "written"
     reply = options[chances.argmax()] if answer["_text"] is None and is_read else answer["_text"]
     labels = [
         option if option == meaning else f"{option} ({meaning})"
@@ -135,4 +135,6 @@ def as_text(value: Any) -> str:
     """A tag, as it is shown and as a user types it."""
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    return "" if pd.isna(value) else f"{value:.10g}" if isinstance(value, float) else str(value)
+    if pd.isna(value):
+        return ""
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
