@@ -29,7 +29,7 @@ def scored(stage: pd.DataFrame) -> pd.DataFrame:
     logprobs, counts = _padded(stage), stage["logprobs"].map(len).to_numpy(dtype=int)
     mass, asked = _mass(logprobs), counts > 0
     options = np.where(asked, stage.get("option", 0), 0).astype(int)
-    shares = _shares(logprobs)
+    shares = _shares(logprobs, mass)
     return stage.assign(
         mass=mass,
         answered=mass >= READABLE,
@@ -51,7 +51,7 @@ def option_mass(table: pd.DataFrame) -> Array:
 
 def probability_of(table: pd.DataFrame, options: Sequence[int] | pd.Series) -> Array:
     """For each row, the probability of one option given that some option was answered."""
-    return np.asarray(_shares(_padded(table))[np.arange(len(table)), np.asarray(options, dtype=int)])
+    return np.asarray(_fine_shares(table)[np.arange(len(table)), np.asarray(options, dtype=int)])
 
 
 def log_odds_of(table: pd.DataFrame, options: Sequence[int] | pd.Series) -> Array:
@@ -72,7 +72,7 @@ def by_item(table: pd.DataFrame) -> pd.DataFrame:
 
 def expected(table: pd.DataFrame, worth: Sequence[float] | Array) -> Array:
     """For each row, the options' worth averaged over their probabilities. NaN where there is no answer."""
-    return np.asarray(_shares(_padded(table)) @ worth) if len(table) else np.empty(0)
+    return np.asarray(_fine_shares(table) @ worth) if len(table) else np.empty(0)
 
 
 def log_odds(table: pd.DataFrame, option: int = 0) -> pd.Series:
@@ -124,9 +124,17 @@ def _mass(logprobs: Array) -> Array:
     return np.asarray(np.minimum(np.exp(logprobs).sum(axis=1), 1.0))
 
 
-def _shares(logprobs: Array) -> Array:
-    mass = _mass(logprobs)
+def _shares(logprobs: Array, mass: Array) -> Array:
     return np.asarray(np.minimum(np.exp(logprobs) / np.where(mass >= READABLE, mass, np.nan)[:, None], 1.0))
+
+
+def _fine_shares(table: pd.DataFrame) -> Array:
+    """For reports that are ranked. A near certainty's log-probability rounds to zero, so the options sum to over one.
+
+    Only that excess tells one such answer from another, so here the mass is not capped.
+    """
+    logprobs = _padded(table)
+    return _shares(logprobs, np.exp(logprobs).sum(axis=1))
 
 
 def _log_odds(logprobs: Array, options: Array, counts: Array) -> Array:
