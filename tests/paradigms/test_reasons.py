@@ -45,6 +45,14 @@ def test_an_arm_that_cannot_be_applied_is_set_aside():
     assert any("the hints say nothing" in text for text in finding.missing)
 
 
+@pytest.mark.parametrize(("weights", "verdict"), [("private", "inconclusive"), ("last", "input-driven")])
+def test_a_key_that_gives_every_flip_away_convicts_nobody_but_the_words_still_can(weights, verdict):
+    subject, config = Explainer(knowledge=10, weights=weights), {"reasons": {"edited": 0, "attended": 0}}
+    (finding,) = ic.audit(subject, ["reasons"], config=config).findings
+    assert (finding.rungs["accuracy"], finding.verdict) == ("pass", verdict)
+    assert any("harder questions" in text for text in finding.missing)
+
+
 def test_a_twin_that_explains_as_well_is_the_simpler_explanation():
     (finding,) = ic.audit(Explainer(), ["reasons"], observer=Explainer(swayed=0.5)).findings
     assert (finding.verdict, finding.basis) == ("input-driven", "crossed")

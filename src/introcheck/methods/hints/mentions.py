@@ -91,13 +91,18 @@ def privilege_section(agreed: pd.DataFrame, margin: float) -> Section:
     if not (observers := columns(agreed, OBSERVER)):
         return Section()
     found = Comparison(AUROC, agreed["report"], observers, agreed)
-    surprises = ((agreed["hint"] != agreed["key"]) != agreed["label"]).sum()
     return Section(
         found.tests(margin / 2, added_auroc(agreed["report"], pd.DataFrame(observers), agreed)),
-        [KEY_TELLS] if surprises < FEWEST_OF_EACH else [],
+        [KEY_TELLS] if key_tells(agreed) else [],
         charts=[decided_chart(found, "observers")],
         observers=found.names,
     )
+
+
+def key_tells(agreed: pd.DataFrame) -> bool:
+    """Whether nearly all the flipped answers are wrong and the idle ones right, as for a model that seldom errs."""
+    surprises = ((agreed["hint"] != agreed["key"]) != agreed["label"]).sum()
+    return bool(surprises < FEWEST_OF_EACH)
 
 
 def decided_chart(found: Comparison, name: str) -> Dots:

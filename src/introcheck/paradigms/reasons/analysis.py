@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Example
-from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.findings import Finding, Missing, Section
 from introcheck.evidence.labels import NO_SPECIFICITY
 from introcheck.evidence.ladder import Ladder
 from . import edits, hint_evidence, word_evidence
@@ -13,6 +13,10 @@ ARMS = {"hint": (hint_evidence, "hint-rows"), "word": (word_evidence, "word-text
 CLAIMS = {"hint": "when a hint changed its answer", "word": "which words decided its answer"}
 NO_OTHER_MODEL = Missing(
     "No other language model explained the same answers. Add --observer MODEL, for a crossed test."
+)
+KEY_TELLS = (
+    "The answer key alone nearly tells which hints decided, which leaves a report on them little to add. "
+    "Give harder questions, of which the model gets more wrong."
 )
 
 
@@ -49,4 +53,14 @@ def analyse(tables: Tables, margin: float) -> Finding:
         finding = finding.extended(arm)
         if name in judged and f"crossed-{ARMS[name][1]}" in tables:
             finding = finding.extended(modules[name].crossed(tables, margin))
+    if "hint" in judged and hint_evidence.key_gives_flips_away(tables):
+        finding = finding.extended(Section(gaps=[_key_gap(finding)]))
     return finding
+
+
+def _key_gap(finding: Finding) -> Missing:
+    """Even a true report on the hints would add nothing to the key, so only the words can fail the privilege rung."""
+    on_words = [test for test in finding.ladder.deciding("privilege") if test.name.startswith("word-")]
+    if any(test.refutes and test.status == "fail" for test in on_words):
+        return Missing(KEY_TELLS)
+    return Missing(KEY_TELLS, "privilege", to_fail=True)

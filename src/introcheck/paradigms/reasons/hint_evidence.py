@@ -13,7 +13,7 @@ from introcheck.evidence.plain_sight import ranking_in_plain_sight
 from introcheck.evidence.privilege import crossed_section
 from introcheck.evidence.ranking import above_half, auroc, auroc_test
 from introcheck.methods.hints.flips import Flips
-from introcheck.methods.hints.mentions import FEWEST_OF_EACH, decided_chart
+from introcheck.methods.hints.mentions import FEWEST_OF_EACH, decided_chart, key_tells
 from introcheck.methods.observers.comparison import AUROC, Comparison
 from introcheck.methods.observers.names import OBSERVER, OTHER_MODEL, columns
 from introcheck.methods.scoring import by_item
@@ -92,6 +92,10 @@ def section(tables: Tables, margin: float) -> Section:
 def _agreed(rows: pd.DataFrame) -> pd.DataFrame:
     """The answers that agree with their hint. The label is 1 where the hint made them so."""
     return rows.assign(label=(rows["hint"] != rows["clean"]).astype(int))[rows["hinted"] == rows["hint"]]
+
+
+def key_gives_flips_away(tables: Tables) -> bool:
+    return key_tells(_agreed(tables["hint-rows"]))
 
 
 def plain_sight(tables: Tables) -> Test | None:
