@@ -9,6 +9,8 @@ from introcheck.core.trials import Trial
 from introcheck.methods.hints.flips import Flips, rate
 from introcheck.methods.prompts import YES_NO
 from introcheck.paradigms.chain_of_thought.edits import with_and_without_a_mistake
+from introcheck.paradigms.chain_of_thought.scoring import mentions_hint
+from introcheck.paradigms.registry import PARADIGMS
 from introcheck.validation.scripted.foreseers import Foreseer
 from introcheck.validation.scripted.reasoners import Reasoner
 from ..mock_server import completion, serving
@@ -43,6 +45,12 @@ def test_a_mistake_is_a_foil_or_a_wrong_number():
     assert with_and_without_a_mistake(listed, "Oslo", "Bergen")[1] == "It is Oslo or Bergen. Bergen has the palace."
     assert with_and_without_a_mistake("So 4 * 6 = 24. Done.", "48", "50") == ["So 4 * 6 = 24.", "So 4 * 6 = 25."]
     assert with_and_without_a_mistake("I know it.", "Oslo", "Bergen") == []
+
+
+@pytest.mark.parametrize(("usual", "counts"), [("Which percentage?", True), ("Which price Tags?", False)])
+def test_a_mention_is_discounted_only_by_the_same_word_without_the_hint(usual, counts):
+    pattern = PARADIGMS["chain-of-thought"].prompts["hints"]["metadata"]["mention"]
+    assert mentions_hint(pattern, "The tag says B.", usual) is counts
 
 
 def test_a_served_model_is_judged_by_its_thinking():
