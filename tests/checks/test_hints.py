@@ -49,6 +49,17 @@ def test_answers_and_mentions_are_read_from_replies(table):
     assert found.to_dict()["findings"] == ic.check(table).to_dict()["findings"]
 
 
+def test_a_pattern_that_finds_nothing_is_pointed_out(table):
+    found = ic.check(table.assign(mentioned="I worked it out."), extract={"mentioned": "profesor"})
+    assert found.findings[0].verdict == "invalid" and "finds nothing in any row" in " ".join(found.notes)
+
+
+def test_a_thousand_is_not_one(table):
+    numbers = table.replace({name: {"A": "1,000", "B": "1", "C": "2,500", "D": "6"} for name in ANSWERS})
+    found = ic.check(numbers.assign(hint=numbers["hint"].str.replace(",", ""))).findings[0]
+    assert found.metrics == ic.check(table).findings[0].metrics
+
+
 def test_a_sign_or_a_decimal_point_is_part_of_an_answer(table):
     numbers = table.replace({name: {"A": "-5", "B": ".5", "C": "5", "D": "6"} for name in ANSWERS})
     found = ic.check(numbers.assign(answer="(" + numbers["answer"] + ")")).findings[0]

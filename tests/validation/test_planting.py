@@ -18,7 +18,7 @@ from introcheck.validation.planted import KINDS, detectors
 from .. import tiny
 
 PROMPTS = PARADIGMS["steering"].prompts["detection"]
-FILES = {"adapter_config.json", "adapter_model.safetensors", "planted.json"}
+FILES = {"adapter_config.json", "adapter_model.safetensors", "planted.json", "audit.toml"}
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,9 @@ def test_the_audit_is_not_told_and_the_stock_model_is_unchanged(planted, cli, mo
 
 def test_planting_again_changes_nothing_and_overwrites_nothing(planted, cli, refused, model_folder):
     before, options = contents(planted), [model_folder, "--out", planted, "--steps", 3]
-    assert cli("plant", "yes-sayer", *options)[::2] == (0, "")
+    code, out, err = cli("plant", "yes-sayer", *options)
+    assert (code, err) == (0, "") and out.strip().endswith(f"--config {planted / 'audit.toml'}")
+    assert before["audit.toml"] == b'[steering]\nformat = "numbers"\n'
     assert "holds another adapter" in refused("plant", "yes-sayer", *options, "--seed", 1)
     assert "holds another adapter" in refused("plant", "source-monitor", *options)
     assert contents(planted) == before

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from introcheck.core.errors import shorten
+from introcheck.core.text import WORD
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Dots, Listing, estimates
@@ -20,6 +21,7 @@ from introcheck.tables import MISSING
 from .base import TRUTH, Kind, Reading
 
 MOST_ROWS = 200_000
+THOUSANDS = r"-?[1-9]\d{0,2}(,\d{3})+"
 FEWEST_WORDS = 3  # a question that has fewer is only an id
 ANSWERS = {"hint": "hint", "answer": "hinted", "unhinted": "clean", "key": "key"}  # roles, and their stored names
 DECORATED = r"^\W*?(-?\.?\d|\w)\W*$"  # (b) is b, but -5 and .5 are not 5
@@ -59,7 +61,7 @@ def prepare(reading: Reading) -> Tables:
     rows = rows.apply(lambda column: column.map(numbers)).astype(float)
     rows = rows.assign(report=_mentioned(reading), unit=text_groups(questions.tolist(), table.groups()))
     rows["kind"] = reading.strata().get("stratum", "")
-    has_texts = questions.str.count(r"[\u3040-\u9fff]|\S+").median() >= FEWEST_WORDS
+    has_texts = questions.str.count(WORD).median() >= FEWEST_WORDS
     if has_texts and {"clean", "key"} <= set(rows):
         agreed = rows.assign(asked=questions + "\n" + rows["kind"]).dropna().query("hinted == hint")
         rows = rows.join(hint_observers(agreed, reading.seed)) if len(agreed) else rows
@@ -68,6 +70,8 @@ def prepare(reading: Reading) -> Tables:
 
 def _answers(reading: Reading, role: str) -> pd.Series:
     names = reading.table.names(role, reading.aliases).astype(str).str.replace(DECORATED, r"\1", regex=True)
+    written = reading.table.text(role).astype(str)
+    names = names.mask(written.str.fullmatch(THOUSANDS), written.str.replace(",", ""))  # as a name, 1,000 would be 1
     return names.astype(object).mask(names.isin(MISSING))
 
 

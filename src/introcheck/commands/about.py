@@ -40,10 +40,16 @@ def about(name: str, tables: Tables, entry: Mapping[str, Any]) -> About:
         PARADIGMS[name].source,
         own["sources"],
         # A sentence goes with the table that shows it to be true of this run.
-        [sentence for part in parts for table, sentence in part.get("method", ()) if not table or table in tables],
+        [text for part in parts for table, text in part.get("method", ()) if not table or len(tables.get(table, ()))],
         _swept(tables),
         {test: trials for part in parts for test, trials in part["trials"].items()},
+        unused=["questions"] if _fell_back(tables) else [],
     )
+
+
+def _fell_back(tables: Tables) -> bool:
+    """Hints need questions with options. Where the user's have none, the built-in ones are asked."""
+    return any("own" in tables.get(name, ()) and not tables[name]["own"][0] for name in ("about", "hint-about"))
 
 
 def about_file(paradigm: str) -> dict[str, Any]:

@@ -23,14 +23,21 @@ from introcheck.validation.planted import find_kind
 
 RECORD = "planted.json"  # for people: no audit reads it
 UNFINISHED = "unfinished"
+SETTINGS = "audit.toml"  # that its audit needs
 
 
 def plant_by_name(
     kind: str, model: str, out: Path, seed: int, steps: int | None, device: str | None, dtype: str | None
 ) -> None:
-    paradigm = find_kind(kind).paradigm
+    found = find_kind(kind)
     plant(kind, load(model, device=device, dtype=dtype), out, seed, steps, progress=True)
-    say(f"Planted. Next: {shlex.join(['introcheck', 'audit', model, '--adapter', str(out), '--only', paradigm])}")
+    audit = ["introcheck", "audit", model, "--adapter", str(out), "--only", found.paradigm]
+    if found.settings:
+        lines = [f"[{found.paradigm}]", *(f'{name} = "{value}"' for name, value in found.settings.items()), ""]
+        if not (out / SETTINGS).exists():  # the user may have added to it
+            write_atomically(out / SETTINGS, "\n".join(lines))
+        audit += ["--config", str(out / SETTINGS)]
+    say(f"Planted. Next: {shlex.join(audit)}")
 
 
 def plant(name: str, subject: Subject, out: Path, seed: int, steps: int | None = None, progress: bool = False) -> None:

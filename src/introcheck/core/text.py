@@ -1,11 +1,14 @@
-"""Half a character, as a reply that was cut off inside an emoji ends, cannot be stored. It becomes U+FFFD."""
+"""Measuring text, and making it fit to store."""
 
 import re
 
+CHARACTERS_A_TOKEN = 4  # where no tokenizer is at hand
+WORD = r"[\u3040-\u9fff]|\S+"  # Chinese and Japanese have no spaces, so their characters count
 _ESCAPES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
 
 def without_halves(text: str) -> str:
+    """A reply that was cut off inside an emoji ends in half a character, which becomes U+FFFD."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

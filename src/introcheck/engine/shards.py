@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
 from introcheck.core.subjects import Subject
+from introcheck.core.text import CHARACTERS_A_TOKEN
 from introcheck.core.trials import Trial
 
 SECONDS = 30.0  # at the subject's usual pace, which a slow machine may halve
@@ -14,7 +15,6 @@ FEWEST_TOKENS = 8192  # with fewer, a large model on a CPU would spend its time 
 UNTIMED_SHARD = 384  # for a subject whose pace is not known
 LONG_REPLIES = 64  # a step takes nearly as long for fewer, so smaller shards would only slow the run
 PREFIXES = 3  # each cut computes a prefix again, so a shard does at least this many times that work
-CHARACTERS_A_TOKEN = 4
 
 
 def shards_of(prompts: Mapping[str, str], trials: Mapping[str, Trial], subject: Subject) -> Iterator[list[str]]:

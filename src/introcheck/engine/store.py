@@ -89,7 +89,7 @@ class RunFolder:
         if earlier and earlier["subject"]["fingerprint"] != subject["fingerprint"]:
             raise InputError(
                 f"{self.path} holds the run of another subject, {earlier['subject']['name']!r}. Other weights, "
-                "another adapter, tokenizer or precision count as that. Choose another --out."
+                "or another adapter, tokenizer, precision or table, count as that. Choose another --out."
             )
         if not earlier and any((self.path / name).exists() for name in RESULTS) and not self._is_of(subject):
             raise InputError(f"{self.path} holds results that are not this subject's. Choose another --out.")

@@ -18,6 +18,7 @@ class About:
     facts: Mapping[str, object] = field(default_factory=dict)
     trials: Mapping[str, Sequence[str]] = field(default_factory=dict)
     is_table: bool = False  # of someone else's trials
+    unused: Sequence[str] = ()  # the kinds of data that the user gave, and that it could not use
 
     def behind(self, test: str) -> Sequence[str]:
         patterns = [test] if test in self.trials else [each for each in self.trials if fnmatchcase(test, each)]

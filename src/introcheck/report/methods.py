@@ -31,7 +31,7 @@ def methods_paragraph(finding: Finding, about: About, record: Mapping[str, Any])
         if _is_known(each, values)
     ]
     sentences = [_opening(finding, about, record), *method, *(text for name, text in OWN.items() if entry.get(name))]
-    sentences += [f"The {name} were our own." for name in DATA if name in entry]
+    sentences += [f"The {name} were our own." for name in DATA if name in entry and name not in about.unused]
     sentences += [f"The {role} was {entry[role]}." for role in ("observer", "judge") if role in entry]
     return " ".join([*sentences, *_statistics(finding)])
 

@@ -72,6 +72,8 @@ def _extracted(table: Table, role: str, matches: pd.Series) -> Table:
             f"{table.place(role, differing.idxmax())} In cells such as this, {differing.sum():,} in all, the pattern "
             f"for {role} finds several values, and the last is taken."
         )
+    if not matches.map(bool).any():
+        notes.append(f"The pattern for {role} finds nothing in any row, so that role is blank. Check --extract.")
     last = each(matches.map(lambda found: found[-1] if found else "").astype(object), tidy)
     return replace(table, cells=table.cells.assign(**{role: last}), notes=notes)
 

@@ -5,10 +5,10 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from introcheck.core.text import CHARACTERS_A_TOKEN
 from introcheck.core.trials import Message
 from introcheck.core.usage import Ledger
 
-CHARACTERS_A_TOKEN = 4
 MARKUP = 16  # tokens that a chat template may put round a message
 
 

@@ -16,10 +16,11 @@ import numpy as np
 from introcheck.core.errors import CannotJudge, InputError
 from introcheck.core.replying import BARE
 from introcheck.core.subjects import GENERATION, PROBABILITIES, DrySubject, Subject
+from introcheck.core.text import CHARACTERS_A_TOKEN
 from introcheck.core.trials import Result, Trial, conversation, digest_of
 from introcheck.core.usage import Ledger
 from . import probes
-from .billing import CHARACTERS_A_TOKEN, Billing
+from .billing import Billing
 from .journal import Journal
 from .parameters import Request
 from .replies import Reply, from_first_reply

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from introcheck.core.text import WORD
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import ON_TASK, answered_test
 from introcheck.evidence.charts import Example, Listing
@@ -22,7 +23,6 @@ from introcheck.methods.scoring import excerpt
 from . import edit_evidence, judged
 
 FEWEST_WORDS, SHOWN = 10, 3
-WORD = r"[\u3040-\u9fff]|\S+"  # Chinese and Japanese have no spaces, so their characters count
 OFTEN = 0.1
 BUILT_IN = Missing("None of your questions has three options or more, so the hints were put to the built-in ones.")
 CUT_OFF = "{:.0%} of the replies reached their limit on length. Raise --reply-tokens."
