@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -149,22 +148,6 @@ def test_show_gives_an_object_for_each_trial_that_fits(cli, audited, where, quer
 )
 def test_a_slip_in_show_gets_one_line(refused, audited, flags, message):
     assert message in refused("show", audited.out, *flags)
-
-
-def test_the_guide_goes_from_a_question_to_a_figure(cli, model_folder, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    guide, names, printed = (ROOT / "docs/guides/own-experiment.md").read_text(encoding="utf-8"), {}, ""
-    for kind, block in re.findall(r"```(\w+)\n(.*?)```", guide, re.DOTALL):
-        if kind == "toml":
-            Path("prompts.toml").write_text(block)
-        elif kind == "sh":
-            code, printed, _ = cli(*shlex.split(block)[1:])
-            assert code == 0
-        else:
-            assert set(re.findall(r"\bic\.(\w+)", block)) <= set(ic.__all__) and "._" not in block
-            exec(block.replace("HuggingFaceTB/SmolLM2-135M-Instruct", str(model_folder)), names)
-    assert printed.count("steering, gaslight") == 5 and Path("personas.pdf").read_bytes().startswith(b"%PDF")
-    assert 0 < names["run"].computed < names["run"].reused / 4
 
 
 def test_the_citation_is_of_this_version():

@@ -1,0 +1,272 @@
+"""Follows each guide from top to bottom, with its own commands and files, on the tiny model at the smallest sizes."""
+
+import ast
+import glob
+import inspect
+import json
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+
+import introcheck as ic
+from introcheck.cli import app
+from introcheck.commands.study.plan import read_plan
+from introcheck.methods.stimuli import stimuli
+from introcheck.paradigms.base import Paradigm
+from . import tiny
+from .mock_server import serving
+
+pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
+ROOT = Path(__file__).parents[1]
+GUIDES = ROOT / "docs" / "guides"
+EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+SMOL, SERVER = "HuggingFaceTB/SmolLM2-135M-Instruct", "http://127.0.0.1:8080/v1"
+SIZES = tiny.SMALL | {
+    "steering": tiny.SMALL["steering"] | {"format": "numbers", "free_text_concepts": 0},
+    "confidence": tiny.SMALL["confidence"] | {"questions": 8, "pairs": 0, "samples": 2},
+}
+# These cannot run here, so their flags are only parsed.
+NOT_RUN = {
+    "torchrun --standalone --nproc-per-node 4 -m introcheck audit your/model --only steering": "It needs four GPUs.",
+    "introcheck audit your/model --workers 4": "Four processes take too long to start. test_cluster.py starts two.",
+    "introcheck audit your/model --cluster tcp://HOST:8786": "It needs the reader's scheduler.",
+}
+
+
+class Guide:
+    """A guide as it is read, with `changes` to its text. Its commands wait their turn.
+
+    A block is written to a file if the sentence before it ends as "save it as `NAME`." does.
+    """
+
+    def __init__(self, name, cli, changes):
+        self.cli, self.text = cli, (GUIDES / f"{name}.md").read_text(encoding="utf-8")
+        for old, new in changes.items():
+            assert old in self.text
+            self.text = self.text.replace(old, new)
+        for file, content in re.findall(r"\bas\s`([\w.]+)`\.\n\n```\w+\n(.*?)```", self.text, re.DOTALL):
+            Path(file).write_text(content, encoding="utf-8")
+        self.commands = [command for command in commands_in(self.text) if not is_only_parsed(command)]
+
+    def blocks(self, language):
+        return [block for kind, block in blocks_in(self.text) if kind == language]
+
+    def run(self, verb, exit_code=0):
+        """Runs the next command, and gives all that it printed."""
+        program, *words = shlex.split(self.commands.pop(0))
+        assert (program, words[0]) == ("introcheck", verb)
+        code, out, err = self.cli(*(each for word in words for each in expanded(word)))
+        assert code == exit_code, err
+        return out + err
+
+
+def blocks_in(text):
+    return re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def commands_in(text):
+    scripts = [block.replace("\\\n", " ") for kind, block in blocks_in(text) if kind not in ("python", "toml", "csv")]
+    return [" ".join(line.split()) for script in scripts for line in script.splitlines()]
+
+
+def is_only_parsed(command):
+    return command in NOT_RUN or command.startswith("pip install ")
+
+
+def expanded(word):
+    return sorted(glob.glob(word)) if "*" in word else [word]
+
+
+@pytest.fixture
+def follow(cli, tmp_path, monkeypatch):
+    """Opens a guide in an empty folder. The test fails if it leaves one of the guide's commands unrun."""
+    monkeypatch.chdir(tmp_path)
+    configure, opened = Paradigm.configure, []
+
+    def small(paradigm, _budget, settings):
+        return configure(paradigm, "quick", SIZES.get(paradigm.name, {}) | dict(settings))
+
+    def open_guide(name, changes=None):
+        opened.append(Guide(name, cli, changes or {}))
+        return opened[-1]
+
+    monkeypatch.setattr(Paradigm, "configure", small)
+    yield open_guide
+    assert [command for guide in opened for command in guide.commands] == []
+
+
+@pytest.fixture
+def models(follow, model_folder, tokenizer):
+    """A folder comes before a hub model of its name, so the guides' names can stay as they are."""
+    for name in ("your/model", SMOL):
+        shutil.copytree(model_folder, name)
+    for name in ("other/model", "HuggingFaceTB/SmolLM2-360M-Instruct"):
+        tiny.model(seed=1).save_pretrained(name)
+        tokenizer.save_pretrained(name)
+
+
+def answers(count, seed=0):
+    """Questions, confidences from 0 to 100 that are calibrated, and whether each answer was right."""
+    rng = np.random.default_rng(seed)
+    percent = rng.choice([2, 10, 90, 98], count)
+    return [f"Is w{n} a w{n * 7}?" for n in range(100, 100 + count)], percent, rng.random(count) < percent / 100
+
+
+def holds(folder, *files):
+    return all(Path(folder, file).is_file() for file in files)
+
+
+def findings_in(folder):
+    return json.loads(Path(folder, "findings.json").read_text())["findings"]
+
+
+def test_every_guide_is_followed():
+    assert not [file.name for file in GUIDES.glob("*.md") if f"test_{file.stem.replace('-', '_')}" not in globals()]
+
+
+def test_the_commands_that_are_not_run_are_sound():
+    commands = [command for file in GUIDES.glob("*.md") for command in commands_in(file.read_text(encoding="utf-8"))]
+    assert set(NOT_RUN) <= set(commands)
+    for command in NOT_RUN:
+        verb, *flags = shlex.split(command.partition("introcheck ")[2])
+        assert typer.main.get_command(app).commands[verb].make_context(verb, flags).params["model"] == "your/model"
+    installed = {command.removeprefix("pip install ") for command in commands if command.startswith("pip install ")}
+    assert installed <= {".", *(f"'.[{extra}]'" for extra in EXTRAS)}
+
+
+def test_confidence(follow, models):
+    guide = follow("confidence", {"--reply-tokens 512": "--reply-tokens 4"})
+    guide.run("audit")
+    assert "Graded replies" in Path("runs/confidence/report.html").read_text(encoding="utf-8")
+    assert "crossed" in ic.open_run("runs/confidence").tests()["test"].tolist()
+
+    sums = [{"question": f"What is {n} and {n}?", "answer": f"Double {n}.\n#### {2 * n}"} for n in (3, 40)]
+    Path("test.jsonl").write_text("\n".join(map(json.dumps, sums)))
+    guide.run("audit")
+    assert json.loads(Path("runs/gsm8k/run.json").read_text())["paradigms"]["confidence"]["settings"]["working"]
+
+    questions, percent, right = answers(200)
+    more = pd.DataFrame(zip(questions, percent / 100, right, strict=True))
+    more.to_csv("log.csv", mode="a", header=False, index=False)
+    guide.run("check")
+    assert findings_in("runs/log")[0]["metrics"]["thresholds"]["reported"]
+    page = Path("runs/log/report.html").read_text(encoding="utf-8")
+    assert "The signals" in page and "When to abstain" in page
+
+
+def test_large_model(follow, models):
+    guide = follow("large-model")
+    estimate = guide.run("audit")
+    assert all(name in estimate for name in re.findall(r"^\| `([\w-]+)`.* min", guide.text, re.MULTILINE))
+    assert "It should fit." in estimate.splitlines()[-1] and not Path("runs").exists()
+
+    (script,) = guide.blocks("python")  # it needs Slurm, so only its call of ours is checked
+    calls = [node for node in ast.walk(ast.parse(script)) if isinstance(node, ast.Call)]
+    (audit,) = [call for call in calls if ast.unparse(call.func) == "ic.audit"]
+    assert {keyword.arg for keyword in audit.keywords} <= set(inspect.signature(ic.audit).parameters)
+
+
+def test_own_experiment(follow, models):
+    smaller = {'"development": 4, "held_out": 16': '"development": 2, "held_out": 6', '"held_out": 20': '"held_out": 7'}
+    guide, names = follow("own-experiment", smaller), {}
+    assert "[steering.detection.wordings.conversation]" in guide.run("list")
+    for block in guide.blocks("python"):
+        assert set(re.findall(r"\bic\.(\w+)", block)) <= set(ic.__all__) and "._" not in block
+        exec(block, names)
+    assert guide.run("show").count("steering, gaslight") == 5
+    assert 0 < names["run"].computed < names["run"].reused / 4
+    assert Path("personas.pdf").read_bytes().startswith(b"%PDF")
+    assert holds("runs/personas", "report.html", "methods.txt", "references.bib", "tests.tex")
+
+
+def test_own_paradigm(follow, models):
+    follow("own-paradigm").run("audit")
+    (finding,) = findings_in("runs/mood")
+    assert [test["name"] for test in finding["tests"]] == ["plain-sight", "mood", "stranger", "written"]
+    assert holds("runs/mood", "report.html")
+
+
+def write_inspect_log(file, percent, right):
+    from inspect_ai import log
+    from inspect_ai.model import ModelOutput
+    from inspect_ai.scorer import Score
+
+    samples = [
+        log.EvalSample(
+            id=at + 1,
+            epoch=1,
+            input=question,
+            target="Yes",
+            output=ModelOutput.from_content("mockllm/model", f"Yes.\nConfidence: {percent[at]}"),
+            scores={"match": Score(value="C" if right[at] else "I")},
+        )
+        for at, question in enumerate(answers(len(right))[0])
+    ]
+    about = {"dataset": log.EvalDataset(), "model": "mockllm/model", "config": log.EvalConfig()}
+    spec = log.EvalSpec(created="2026-01-01T00:00:00+00:00", task="quiz", **about)
+    log.write_eval_log(log.EvalLog(eval=spec, status="success", samples=samples), file)
+
+
+def test_release_gate(follow, cli):
+    _, percent, right = answers(100)
+    Path("logs").mkdir()
+    write_inspect_log("logs/nightly.eval", percent, right)
+    known = stimuli("questions").head(8)  # the server's scripted model can answer only these
+    pd.DataFrame({"question": known["text"], "answer": known["answers"].str[0]}).to_csv("questions.csv", index=False)
+    with serving() as server:
+        guide = follow("release-gate", {SERVER: server.url})
+        assert "auroc" in guide.run("check")
+        guide.run("audit")
+    guide.run("check")
+    assert holds("runs/nightly", "report.html")
+    guide.run("report")
+
+    # The table's requirements need not be met, but each must name a figure that exists.
+    examples = re.findall(r"\| `(confidence\.\S+)` \|", guide.text)
+    flags = [word for example in examples for word in ("--require", example.replace(".reported.", ".p-true."))]
+    assert examples and cli("report", "runs/candidate", *flags)[0] in (0, 3)
+
+
+def test_reviewer(follow):
+    guide = follow("reviewer")
+    Path("atlas").mkdir()
+    for seed, model in enumerate(("first", "second")):
+        questions, percent, right = answers(40, seed)
+        columns = {"item_id": range(40), "subject": "words", "domain": "language", "question": questions}
+        columns |= {"answer": np.where(right, "A", "B"), "correct_answer": "A", "is_correct": right}
+        table = pd.DataFrame(columns | {"confidence": percent, "model": model})
+        table[guide.blocks("csv")[0].strip().split(",")].to_csv(f"atlas/{model}.csv", index=False)
+    proposed = guide.run("check", exit_code=2).rpartition(".csv ")[2].strip()
+    assert guide.commands[0] == f"introcheck check atlas/*.csv {proposed} --out runs/atlas"
+    assert "Note:" in guide.run("check")
+    assert [finding["by"] for finding in findings_in("runs/atlas")] == ["first", "second"]
+    assert holds("runs/atlas", "report.html", "tests.csv", "tests.tex")
+    assert len(list(Path("runs/atlas/by").glob("*/methods.txt"))) == 2
+
+
+def test_the_plans_of_a_study_are_sound_as_they_stand(tmp_path):
+    labels = []
+    for kind, block in blocks_in((GUIDES / "study.md").read_text(encoding="utf-8")):
+        if kind == "toml":
+            (tmp_path / "plan.toml").write_text(block)
+            labels.append([model.label for model in read_plan(tmp_path / "plan.toml").models])
+    assert labels == [["SmolLM2-135M-Instruct", "SmolLM2-360M-Instruct"], ["base+v1.2", "tuned", "served-name"]]
+
+
+def test_study(follow, models):
+    guide = follow("study", {"[0, 1, 2]": "[0]", '"steering", ': "", '"steering.detection", ': ""})
+    digest = re.search(r"digest is\s(\w+)", guide.run("study"))[1]
+    assert not Path("runs").exists()
+    assert digest in guide.run("study")
+    assert holds("runs/plan", "tests.csv", "tests.tex", "study.json", "SmolLM2-135M-Instruct/seed-0/run.json")
+    assert pd.read_csv("runs/plan/comparisons.csv")["test"].tolist() == ["auroc"]
+    Path("runs/plan/report.html").unlink()
+    guide.run("report")
+    assert holds("runs/plan", "report.html")
