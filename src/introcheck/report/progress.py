@@ -1,7 +1,7 @@
 """Progress with time left, on standard error: a bar at a terminal, and plain lines in a log."""
 
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from statistics import fmean
@@ -44,8 +44,9 @@ class Meter:
         self._estimates, self._visible = estimates, visible
         self._total = sum(estimate.seconds for estimate in estimates.values()) or 1.0
         self._done = self._paid = 0.0
+        self._shares: dict[tuple[str, str], float] = defaultdict(float)  # done, by paradigm and stage
         self._losses: deque[float] = deque(maxlen=20)
-        self._started = self._paced_from = self._last_line = time.monotonic()
+        self._started = self._paced_from = self._last_step = self._last_line = time.monotonic()
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         columns = (
             TextColumn("{task.description}"),
@@ -76,10 +77,15 @@ class Meter:
     def __call__(self, step: Step) -> None:
         self.computed += step.computed
         self.reused += step.reused
-        worth = self._estimates.get(step.paradigm, Estimate()).stages[step.stage] * step.share
+        share = min(step.share, 1 - self._shares[step.paradigm, step.stage])  # a later look repeats its stages
+        self._shares[step.paradigm, step.stage] += share
+        worth = self._estimates.get(step.paradigm, Estimate()).stages[step.stage] * share
         self._done += worth
         self._paid += worth * step.computed / max(step.computed + step.reused, 1)
         now = time.monotonic()
+        if not worth:  # work that was not foreseen says nothing of the pace
+            self._paced_from += now - self._last_step
+        self._last_step = now
         if step.loss is not None and not self._losses:  # the first step also waited for all the examples' prefixes
             self._paced_from, self._paid = now, 0.0
         # The prior of ten seconds at the dry run's own pace steadies the first estimates.
