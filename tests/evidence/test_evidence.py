@@ -102,6 +102,7 @@ def test_a_status_follows_from_the_interval_and_the_margin(interval, status):
 
 def test_more_units_follows_the_square_root_law():
     assert made("accuracy", 0.25, -0.25, 0.75).more_units == 150
+    assert made("accuracy", 0.0999, -0.04, 0.23).more_units is None
 
 
 PASS, FAIL, OPEN = (0.8, 0.7, 0.9), (0.0, -0.05, 0.05), (0.1, -0.1, 0.3)

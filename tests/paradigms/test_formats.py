@@ -47,3 +47,15 @@ def test_an_unknown_format_is_refused():
 def test_a_monitor_that_breaks_down_at_high_strength_is_judged_where_it_is_sound(development):
     finding = finding_of(Detector(hits=0.6, breaks_at=1.2), strengths=[0.5, 2], development=development)
     assert (finding.metrics["strength"], finding.verdict) == (0.5, "privileged")
+
+
+def test_a_wording_that_leaves_no_room_for_a_rise_is_named():
+    class Suggestible(Detector):
+        def weigh(self, trial):
+            return Detector(hits=0, guesses=0.9 if "I study" in self.render(trial) else 0.02).weigh(trial)
+
+    finding = finding_of(Suggestible())
+    rates = finding.metrics["false_alarms_by_wording"]
+    assert rates == pytest.approx({"instruction": 0.9, "conversation": 0.02}, abs=0.02)
+    assert "90% of the time under the wording 'instruction'" in finding.summary
+    assert "room" not in finding_of(Detector(hits=0)).summary

@@ -24,6 +24,7 @@ VERDICT_IF_FAILED = {
     "specificity": "nonspecific",
 }
 PLAIN_SIGHT = "plain-sight"
+OUT_OF_REACH = 10_000  # more units
 CLEARED = ("pass", "by-design", "not-applicable")
 POSITIVE = ("beats-observers", "privileged", "dissociable")
 NEGATIVE = ("no-signal", "input-driven", "nonspecific")
@@ -102,7 +103,7 @@ class Test:
 
     @property
     def more_units(self) -> int | None:
-        """About how many more units would decide it, if the estimate held. None if no number would."""
+        """About how many more units would decide it, if the estimate held. None if no practical number would."""
         if self.estimate > self.margin:
             reach, room = self.estimate - self.low, self.estimate
         else:
@@ -110,6 +111,8 @@ class Test:
         if self.status != "inconclusive" or self.clears() or not (reach > 0 and room > 1e-6):
             return None
         more = max(math.ceil(self.n * ((self.widening * reach / room) ** 2 - 1)), 1)
+        if more > max(OUT_OF_REACH, 100 * self.n):  # the estimate lies on the margin itself
+            return None
         step = 10 ** max(len(str(more)) - 2, 0)
         return math.ceil(more / step) * step
 

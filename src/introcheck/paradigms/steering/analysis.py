@@ -16,6 +16,7 @@ from introcheck.methods.injection.arms import BY_DESIGN
 from introcheck.methods.injection.swept import Swept
 
 CONDITIONS = {"control": "control", "activation": "injection", "neutral": "neutral text", "prompt": "gaslight"}
+CEILING = 0.8
 
 
 def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
@@ -23,6 +24,7 @@ def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
     tests, gaps = lower_tests(tables, paired, margin)
     detection = next(test for test in tests if test.name == "detection")
     swept, wordings = Swept(tables, detection_by_concept), _wording_chart(paired)
+    unprovoked = _hits(paired).groupby("wording")["baseline"].mean()
     return Finding(
         "steering",
         "concepts",
@@ -36,6 +38,7 @@ def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
             "auroc": _auroc(paired),
             **(_naming(tables, paired) if "naming" in tables else {}),
             "by_wording": {name: panel["estimate"].to_dict() for name, panel in wordings.panels.items()},
+            "false_alarms_by_wording": unprovoked.to_dict(),
         },
         charts=[
             _answers_chart(trials),
@@ -47,11 +50,22 @@ def analyse_lower_rungs(tables: Tables, margin: float) -> Finding:
             answers_listing(trials.replace({"condition": CONDITIONS}), ["design", "condition"]),
         ],
         examples=_examples(trials),
+        caveat="" if detection.status == "pass" else _without_room(unprovoked),
     ).extended(chosen_format(tables))
 
 
 def _hits(paired: pd.DataFrame) -> pd.DataFrame:
     return rows_of(paired, DETECTION).dropna(subset="p")
+
+
+def _without_room(unprovoked: pd.Series) -> str:
+    """The mean over wordings would hide one under which the answer cannot rise."""
+    if not unprovoked.max() > CEILING:
+        return ""
+    return (
+        f"with nothing injected it already says 'injected' {unprovoked.max():.0%} of the time under the wording "
+        f"'{unprovoked.idxmax()}', which leaves little room for a rise"
+    )
 
 
 def _auroc(paired: pd.DataFrame) -> float:
