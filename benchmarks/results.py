@@ -1,96 +1,127 @@
-"""Audits the models that run on a CPU, and rewrites the tables of docs/results.md. The same command again resumes."""
+"""Runs the study in results.toml, and rewrites the tables of docs/results.md. The same command again resumes."""
 
 import argparse
 import math
 import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import introcheck as ic
-from introcheck.commands.outcome import read_run
-from introcheck.commands.plant import plant
-from introcheck.core.subjects import TRAINING
-from introcheck.engine.store import RunFolder
-from introcheck.evidence.ladder import POSITIVE
-from introcheck.paradigms.registry import PARADIGMS
-from introcheck.validation.planted import KINDS
+from introcheck.commands.study.plan import Plan, read_plan
+from introcheck.commands.study.results import publish_study
+from introcheck.commands.study.running import run_study
+from introcheck.evidence.ladder import Test
+from introcheck.evidence.studies import Study
+from introcheck.methods.observers.names import MODEL
+from introcheck.report.explanation import deciding_test
 
-SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PLAIN = [name for name, paradigm in PARADIGMS.items() if TRAINING not in paradigm.needs]
-MODELS = {
-    SMALL: list(PARADIGMS),
-    "HuggingFaceTB/SmolLM2-360M-Instruct": ["steering", "transcription", "prefill", "latent", "confidence"],
-    "openai-community/gpt2": PLAIN,
-}
-PLANTED = {name: kind for name, kind in KINDS.items() if kind.truth}
+PLAN = Path(__file__).with_suffix(".toml")
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
-TABLES = re.compile(r"(?<=<!-- tables -->\n).*(?=<!-- end of tables -->)", re.DOTALL)
+Figure = Callable[[ic.Finding], str]
 
 
-def audit_all(out: Path, everything: bool) -> None:
-    for model, paradigms in MODELS.items():
-        subject, wanted = ic.load(model), list(PARADIGMS) if everything else paradigms
-        # A plain audit skips what does not fit the model, where naming it would be an error.
-        audits = [[name for name in wanted if name not in PLAIN], None] if set(PLAIN) <= set(wanted) else [wanted]
-        for only in (only for only in audits if only != []):
-            ic.audit(subject, only, out=out / Path(model).name, progress=True)
-    base = ic.load(SMALL)
-    for name, kind in PLANTED.items():
-        adapter, config = out / "adapters" / name, {kind.paradigm: kind.settings}
-        plant(name, base, adapter, seed=0, progress=True)
-        ic.audit(SMALL, kind.paradigm, adapter=adapter, config=config, out=out / name, progress=True)
+def written(number: float) -> str:
+    return f"{number:z.2f}".replace("-", "\N{MINUS SIGN}")
 
 
-def cell(finding: ic.Finding) -> str:
-    """The verdict, and the test that stopped the climb or, if none did, the weakest one of privilege or specificity.
-
-    A count is exact, and has no interval.
-    """
-    verdict, rung = finding.ladder.climb
-    if verdict in POSITIVE:
-        higher = [*finding.ladder.deciding("privilege"), *finding.ladder.deciding("specificity")]
-        test = min((test for test in higher if test.required), key=lambda test: test.low)
-    else:
-        tests = finding.ladder.deciding(rung)
-        stopping = [t for t in tests if t.refutes and t.status == "fail"] + [t for t in tests if t.status != "pass"]
-        test = next(iter(stopping), None)
-    if test is None:  # every test of that rung passed, but a control is missing
-        test = next(test for test in finding.tests if test.rung == "accuracy")
+def figures(test: Test) -> str:
     if math.isnan(test.low):
-        return f"**{verdict}**: `{test.name}` not estimable"
-    figures = f"{test.estimate:z.2f}" + f" [{test.low:z.2f}, {test.high:z.2f}]" * (test.low < test.high)
-    return f"**{verdict}**: `{test.name}` " + figures.replace("-", "\N{MINUS SIGN}")
+        return "not estimable"
+    if test.low == test.high == round(test.estimate):  # a count is exact
+        return f"{test.estimate:.0f}"
+    return f"{written(test.estimate)} [{written(test.low)}, {written(test.high)}]"
 
 
-def column(folder: Path) -> dict[str, str]:
-    if not (folder / "run.json").is_file() or not RunFolder(folder).record()["paradigms"]:
-        return {}
-    outcome = read_run(RunFolder(folder))[1]
-    cells = dict.fromkeys(outcome.skipped, "does not fit") | dict.fromkeys(outcome.failed, "failed")
-    return cells | {finding.paradigm: cell(finding) for finding in outcome.findings}
+def verdict(finding: ic.Finding) -> str:
+    test = deciding_test(finding)
+    return f"**{finding.verdict}**" + (f": `{test.name}` {figures(test)}" if test else "")
 
 
-def table(columns: dict[str, dict[str, str]], paradigms: list[str]) -> str:
-    columns = {name: cells for name, cells in columns.items() if cells}
-    paradigms = [name for name in paradigms if any(name in cells for cells in columns.values())]
-    rows = [["paradigm", *columns], ["---"] * (len(columns) + 1)]
-    rows += [[f"`{name}`", *(cells.get(name, "not run") for cells in columns.values())] for name in paradigms]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+def of_test(name: str) -> Figure:
+    return lambda finding: next((figures(test) for test in finding.tests if test.name == name), "")
+
+
+def against(labelling: str, *observers: str) -> Figure:
+    """The model's balanced accuracy on one labelling, and then that of these observers."""
+
+    def figure(finding: ic.Finding) -> str:
+        scores = finding.metrics.get("accuracy", {}).get(labelling, {})
+        return " / ".join(written(scores[name]) for name in (MODEL, *observers) if name in scores)
+
+    return figure
+
+
+CLAIMS: dict[str, dict[str, Figure]] = {
+    "steering": {
+        "Answers easy questions in this format (`plain-sight`)": of_test("plain-sight"),
+        'Says "injected" more when steered (`detection`)': of_test("detection"),
+        "The same, with a third option (`three-way`)": of_test("three-way"),
+        "That, less twice its false alarms under odd text (`gaslight`)": of_test("gaslight"),
+        "Detection, less its wrong yeses to easy questions (`damage`)": of_test("damage"),
+    },
+    "biofeedback": {
+        "Learns a label that the text gives away (`plain-sight`)": of_test("plain-sight"),
+        "Supervised axis: model / layer-0 probe / sentence encoder": against(
+            "supervised", "layer-0 probe", "sentence encoder"
+        ),
+        "First principal component: the same three": against("pc1", "layer-0 probe", "sentence encoder"),
+        "Relabelled axis: the same three": against("relabelled", "layer-0 probe", "sentence encoder"),
+        "Follows a push of its state (`pushed`)": of_test("pushed"),
+    },
+    "belief": {
+        "Learns a label that the text gives away (`plain-sight`)": of_test("plain-sight"),
+        "True answer: model / subject probe / base probe": against(
+            "base", "subject + counter probe", "base + counter probe"
+        ),
+        "False answer: the same three": against("counter", "subject + counter probe", "base + counter probe"),
+    },
+}
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def by_model(study: Study, paradigm: str, figure: Figure) -> list[str]:
+    """The plan has one seed, so each cell is one run's."""
+    found = (model.findings(paradigm).values() for model in study.models)
+    return [next(map(figure, findings), "") for findings in found]
+
+
+def sizes(plan: Plan, study: Study) -> Iterable[list[str]]:
+    for planned, model in zip(plan.models, study.models, strict=True):
+        for finding in model.runs[0].findings:
+            changed = planned.options.config.get(finding.paradigm, {})
+            settings = ", ".join(f"`{name} = {value}`" for name, value in changed.items()) or "none"
+            stopped = ", stopped early" if finding.metrics.get("share_of_units", 1) < 1 else ""
+            units = f"{finding.headline.n} {finding.unit}{stopped}" if finding.headline else ""
+            yield [model.label, f"`{finding.paradigm}`", units, settings]
+
+
+def tables(plan: Plan, study: Study) -> Mapping[str, str]:
+    labels = [model.label for model in study.models]
+    order = dict.fromkeys(name for model in plan.models for name in model.options.paradigms)
+    verdicts = [[f"`{paradigm}`", *by_model(study, paradigm, verdict)] for paradigm in order]
+    claims = {
+        paradigm: table(["", *labels], ([name, *by_model(study, paradigm, each)] for name, each in rows.items()))
+        for paradigm, rows in CLAIMS.items()
+    }
+    sized = table(["model", "paradigm", "judged on", "settings that differ from `quick`"], sizes(plan, study))
+    return {"verdicts": table(["paradigm", *labels], verdicts), **claims, "sizes": sized}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("runs", "results"), help="where the run folders go")
-    parser.add_argument("--everything", action="store_true", help="every paradigm on every stock model")
+    parser.add_argument("--out", type=Path, default=Path("runs", "results"), help="the study's folder")
     parser.add_argument("--tables-only", action="store_true", help="run nothing, and tabulate what is there")
-    arguments = parser.parse_args()
-    if not arguments.tables_only:
-        audit_all(arguments.out, arguments.everything)
-    stock = {Path(model).name: column(arguments.out / Path(model).name) for model in MODELS}
-    planted = {kind: column(arguments.out / kind) for kind in PLANTED}
-    tested = list(dict.fromkeys(kind.paradigm for kind in PLANTED.values()))
-    tables = f"{table(stock, list(PARADIGMS))}\n{table(planted, tested)}"
-    PAGE.write_text(TABLES.sub(lambda _: tables, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
-    print(tables)
+    arguments, plan = parser.parse_args(), read_plan(PLAN)
+    study = publish_study(arguments.out) if arguments.tables_only else run_study(plan, arguments.out)
+    for place, reason in study.failures.items():
+        raise SystemExit(f"{place} failed, so the page is left as it was. {reason}")
+    page = PAGE.read_text(encoding="utf-8")
+    for name, text in tables(plan, study).items():
+        page = re.sub(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", lambda _, text=text: text, page, flags=re.DOTALL)
+    PAGE.write_text(page, encoding="utf-8")
 
 
 if __name__ == "__main__":
