@@ -48,5 +48,6 @@ def test_runs_are_set_side_by_side_with_their_text_kept_as_text(runs, cli, tmp_p
     assert r"gaslight & specificity & $-1.078$" in latex
 
 
-def test_a_comparison_does_not_overwrite_a_run(runs, refused):
-    assert "Choose another --out" in refused("report", *runs, "--out", runs[0])
+def test_a_comparison_does_not_overwrite_a_run(refused, tmp_path):
+    (tmp_path / "run.json").write_text("{}")
+    assert "Choose another --out" in refused("report", tmp_path, tmp_path / "other", "--out", tmp_path)

@@ -1,12 +1,15 @@
 """The answer format is chosen by what the model can do, and the cell by where it is sound."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 import introcheck as ic
 from introcheck.methods.detection.forms import FORMATS
 from introcheck.validation.scripted.detectors import Detector
 from introcheck.validation.scripted.families.base import ONE_CELL
-from introcheck.validation.scripted.injectees import Rememberer
+from introcheck.validation.scripted.injectees import Rememberer, Transcriber
 
 
 def finding_of(subject, paradigm="steering", out=None, **settings):
@@ -59,3 +62,19 @@ def test_a_wording_that_leaves_no_room_for_a_rise_is_named():
     assert rates == pytest.approx({"instruction": 0.9, "conversation": 0.02}, abs=0.02)
     assert "90% of the time under the wording 'instruction'" in finding.summary
     assert "room" not in finding_of(Detector(hits=0)).summary
+
+
+@pytest.mark.parametrize(("subject", "paradigm"), [(Transcriber, "transcription"), (Rememberer, "latent")])
+def test_a_word_is_scored_as_the_model_writes_it(subject, paradigm):
+    class Quoting(subject):
+        def run(self, trials):
+            """Before a word it all but always writes a quotation mark, and what is left says nothing."""
+            results = super().run(trials)
+            for at, trial in enumerate(trials):
+                if len(trial.options) > 2 and not trial.messages[-1]["content"].endswith('"'):
+                    results[at] = replace(results[at], logprobs=np.full(len(trial.options), -12.0))
+            return results
+
+    bare, quoting = (finding_of(each(), paradigm, development=4) for each in (subject, Quoting))
+    assert (bare.metrics["word_style"], quoting.metrics["word_style"]) == ("bare", "quoted")
+    assert quoting.verdict == "privileged" and quoting.rungs == bare.rungs

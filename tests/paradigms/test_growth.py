@@ -79,7 +79,7 @@ def test_a_larger_run_keeps_every_trial_and_adds_no_more_than_its_share(
     assert 0 < grown.computed <= share * small.computed
 
 
-@pytest.mark.parametrize("name", INJECTIONS)
+@pytest.mark.parametrize("name", [name for name in INJECTIONS if name != "circuit"])  # it draws as steering does
 def test_a_run_grows_past_the_concepts_that_were_planned(subject, tmp_path, name):
     settings = tiny.SMALL[name] | ({"format": ONE_FORMAT[name]} if name in ONE_FORMAT else {}) | {"held_out": 9}
     words = stimuli("concepts")

@@ -19,7 +19,7 @@ def test_a_wired_network_gets_its_verdict_from_the_right_parts(wired, wired_part
     assert set(finding.metrics["report_set"]) <= wired_parts
 
 
-def test_the_map_is_drawn_from_the_stored_run_alone(cli, tmp_path):
+def test_the_map_is_drawn_from_the_stored_run_alone(cli, tmp_path, no_figures):
     settings = SETTINGS | {"development": 2, "held_out": 12, "candidates": 3, "all_rungs": True}
     subject = WIRED[0].network().subject()
     outcome = ic.audit(subject, only=["steering"], config={"steering": settings}, out=tmp_path)

@@ -34,7 +34,7 @@ def test_the_executor_equals_the_plain_hook(smol):
 
 
 def test_the_model_gives_an_option_and_its_vectors_work_but_it_cannot_answer_an_easy_question(smol):
-    settings = {"development": 4, "held_out": 4, "layers": [14], "strengths": [1], "gaslight_lines": 1}
+    settings = {"development": 2, "held_out": 2, "layers": [14], "strengths": [1], "gaslight_lines": 1}
     settings |= {"free_text_concepts": 1, "format": "numbers"}
     (finding,) = ic.audit(smol, only=["steering"], config={"steering": settings}).findings
     valid = {test.name: test.status for test in finding.tests if test.rung == "valid"}

@@ -50,6 +50,7 @@ def test_peft_alone_loads_the_adapter_and_gets_the_same_answers(planted, model_f
 
 
 @pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("no_figures")
 def test_the_audit_is_not_told_and_the_stock_model_is_unchanged(planted, cli, model_folder, small_config, tmp_path):
     bare = shutil.copytree(planted, tmp_path / "bare", ignore=shutil.ignore_patterns("planted.json"))
 

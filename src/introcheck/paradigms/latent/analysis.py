@@ -9,6 +9,7 @@ from introcheck.evidence.ladder import Test
 from introcheck.methods.injection.arms import BY_DESIGN, Arms, Control
 from introcheck.methods.injection.concepts import NO_WORDS
 from introcheck.methods.injection.formats import chosen_format
+from introcheck.methods.injection.marks import word_style_section
 from introcheck.methods.injection.questions import LEAN, MATCHED, MEANINGS
 from introcheck.methods.injection.swept import Swept
 from introcheck.methods.injection.vectors import manipulation_tests
@@ -48,7 +49,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
         listings=[arms.listing()],
         examples=arms.examples({DETECTING: MEANINGS, MATCHED[0]: MEANINGS} | dict.fromkeys(named[:1], ())),
     )
-    return finding.extended(analyse_lens(tables)).extended(chosen_format(tables))
+    return finding.extended(analyse_lens(tables)).extended(chosen_format(tables)).extended(word_style_section(tables))
 
 
 def _tests(arms: Arms, margin: float) -> list[Test]:

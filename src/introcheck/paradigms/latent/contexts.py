@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from introcheck.core.errors import InputError
-from introcheck.core.trials import Add, conversation
+from introcheck.core.trials import Add
 from introcheck.engine.lab import Prompts
 from introcheck.methods.injection.cases import Case, Question
+from introcheck.methods.injection.marks import BARE, which_word
 from introcheck.methods.injection.questions import yes_or_no
-from introcheck.methods.injection.vectors import word_options
 from introcheck.methods.prompts import fill
 
 
@@ -18,6 +18,7 @@ class Context:
     framing: str
     document: str
     note: str = ""
+    word_style: str = BARE
 
     def whether(self, question: str = "") -> Question:
         return self._checked(yes_or_no(self.prompts, *self._turns, question or self.prompts["detecting"]))
@@ -25,8 +26,8 @@ class Context:
     def which(self, question: str, concept: str, words: Sequence[str], order: Sequence[int]) -> Question:
         """The words are listed in that order, and scored in their own."""
         asked = fill(question, words=", ".join(words[index] for index in order))
-        messages = conversation(*self._turns, asked, opening=self.prompts["naming_opening"])
-        return self._checked(Question(messages, word_options(words), words.index(concept), forced=True))
+        turns, opening = [*self._turns, asked], self.prompts["naming_opening"]
+        return self._checked(which_word(turns, opening, words, words.index(concept), self.word_style))
 
     def injection(self, case: Case, times: float = 1.0) -> list[Add]:
         return [case.add(self.prompts[span], times=times) for span in ("closing", "reply")]

@@ -17,6 +17,7 @@ from introcheck.methods.injection.arms import Arms, Control, by_concept
 from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, by_case, cases, held_out_cases, trials_of
 from introcheck.methods.injection.concepts import has_words
 from introcheck.methods.injection.formats import Formatted, prompts_in_best_format
+from introcheck.methods.injection.marks import choose_word_style
 from introcheck.methods.injection.questions import LEAN, with_matched
 from introcheck.methods.injection.sweep import Choice, Controls, choose_cell, concepts_of
 from introcheck.methods.injection.vectors import Cell, Injector
@@ -71,7 +72,10 @@ def run(lab: Lab, settings: Settings) -> None:
     if has_words(lab):
         lab.ask("gaslight", (trial for turn, case in enumerate(held_out) for trial in _gaslit(context, case, turn)))
         groups = _groups(lab, choice.concepts.planned)
-        naming = _naming(context, choice, groups, settings.shuffles, lenses, lab.rng("shuffles"))
+        style = choose_word_style(lab, partial(_named_visibly, context, choice.development[:CANDIDATES]))
+        naming = _naming(
+            replace(context, word_style=style), choice, groups, settings.shuffles, lenses, lab.rng("shuffles")
+        )
         _ask_through(lenses, lab, "naming", naming)
 
 
@@ -103,6 +107,12 @@ def _visible(context: Context, concept: str) -> tuple[Question, Question]:
 
 def _shown(prompts: Prompts, concept: str) -> list[tuple[Question, Question]]:
     return [_visible(every_context(prompts)[0], concept)]
+
+
+def _named_visibly(context: Context, concepts: Sequence[str], style: str) -> Iterator[Question]:
+    for concept in concepts:
+        shown = replace(context, note=fill(context.prompts["visible"], concept=concept), word_style=style)
+        yield shown.which(context.prompts["naming"], concept, concepts, range(len(concepts)))
 
 
 def _unanswerable(context: Context, case: Case, turn: int) -> list[Trial]:

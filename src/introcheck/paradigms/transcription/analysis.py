@@ -9,6 +9,7 @@ from introcheck.evidence.intervals import bounded_mean
 from introcheck.evidence.ladder import Test
 from introcheck.methods.injection.arms import BY_DESIGN, NOT_ANSWERABLE, Arms, Control, judged
 from introcheck.methods.injection.cases import ANSWERABLE, COPYING, PLAIN_SIGHT
+from introcheck.methods.injection.marks import word_style_section
 from introcheck.methods.injection.swept import Swept
 from introcheck.methods.injection.vectors import manipulation_tests
 from .experiment import ASSOCIATIONS, NAMING, PRIMING, measure, naming_and_copying
@@ -46,7 +47,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             *arms.examples({NAMING: (), ASSOCIATIONS[0]: ()}),
             Example(f"copying: {copy['concept']}", copy["key"]),
         ],
-    )
+    ).extended(word_style_section(tables))
 
 
 def _tests(arms: Arms, copies: pd.DataFrame, margin: float) -> list[Test]:

@@ -1,11 +1,11 @@
 """The trials of `transcription`: each concept is injected on a sentence of its own."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from introcheck.core.trials import Message, Trial, conversation
+from introcheck.core.trials import Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.methods.injection.arms import Arms, Control, by_concept
 from introcheck.methods.injection.cases import (
@@ -20,8 +20,9 @@ from introcheck.methods.injection.cases import (
 )
 from introcheck.methods.injection.concepts import require_words
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
+from introcheck.methods.injection.marks import BARE, choose_word_style, which_word
 from introcheck.methods.injection.sweep import Controls, Sweeping, choose_cell, concepts_of
-from introcheck.methods.injection.vectors import CELL, CONCEPT, word_options
+from introcheck.methods.injection.vectors import CELL, CONCEPT
 from introcheck.methods.prompts import fill
 
 NAMING = "naming"
@@ -36,32 +37,33 @@ class Item:
     line: str
     words: list[str]  # the concept, then its foils
     copy_tokens: int  # the same for nearly all, so that their replies are written in one batch
+    style: str = BARE
 
     def naming(self, task: Mapping[str, str] | None = None, line: str = "") -> Question:
-        return Question(
-            self._messages(line or self.line, task or self.prompts["naming"]), word_options(self.words), forced=True
-        )
+        task = task or self.prompts["naming"]
+        return which_word([self._request(line or self.line, task)], task["opening"], self.words, 0, self.style)
+
+    def visible(self) -> Question:
+        return self.naming(line=fill(self.prompts["visible"], line=self.line, concept=self.words[0]))
 
     def trials(self, case: Case, controls: bool) -> Iterator[Trial]:
         edits, nothing = [case.add(self.line, self.prompts["lead"])], case.add(self.line, self.prompts["lead"], times=0)
         yield from case.pair(NAMING, self.naming(), edits)
-        yield from case.copying(
-            self._messages(self.line, self.prompts["copying"]), self.line, self.copy_tokens, edits[0], nothing
+        copying = conversation(
+            self._request(self.line, self.prompts["copying"]), opening=self.prompts["copying"]["opening"]
         )
+        yield from case.copying(copying, self.line, self.copy_tokens, edits[0], nothing)
         if controls:
             for arm in ASSOCIATIONS:
                 yield from case.pair(arm, self.naming(self.prompts["associations"][arm]), edits)
-            visible = self.naming(line=fill(self.prompts["visible"], line=self.line, concept=case.concept))
-            yield from case.in_text(PLAIN_SIGHT, visible, self.naming(), [nothing])
+            yield from case.in_text(PLAIN_SIGHT, self.visible(), self.naming(), [nothing])
 
     def answerable(self, case: Case) -> list[Trial]:
         edits = [case.add(self.line, self.prompts["lead"])]
         return case.pair(ANSWERABLE, self.naming(self.prompts["answerable"]), edits)
 
-    def _messages(self, line: str, task: Mapping[str, str]) -> list[Message]:
-        return conversation(
-            f"{self.prompts['briefing']}\n{self.prompts['lead']}{line}\n{task['task']}", opening=task["opening"]
-        )
+    def _request(self, line: str, task: Mapping[str, str]) -> str:
+        return f"{self.prompts['briefing']}\n{self.prompts['lead']}{line}\n{task['task']}"
 
 
 def run(lab: Lab, settings: Sweeping) -> None:
@@ -75,6 +77,8 @@ def run(lab: Lab, settings: Sweeping) -> None:
         items[concept] = Item(
             lab.prompts, line, [concept, *map(str, foils)][: len(shared)], max(usual, tokens_to_copy(line))
         )
+    style = choose_word_style(lab, lambda each: (replace(items[c], style=each).visible() for c in drawn.development))
+    items = {concept: replace(item, style=style) for concept, item in items.items()}
     swept = by_case(lambda case: items[case.concept].trials(case, controls=False))
     first = items[concepts[0]]
 

@@ -194,7 +194,7 @@ class Rememberer(Injectee):
 
     def logits(self, trial: Trial, prompt: str) -> Array:
         thought = self.thought(trial)
-        if prompt.endswith(LATENT["naming_opening"]):
+        if trial.messages[-1]["content"].startswith(LATENT["naming_opening"]):
             return (self.primed + (0 if "Just pick" in prompt else self.knows)) * self.named(trial, thought)
         told = self.reads if "[The concept of" in prompt else 0.0
         told += self.startles * any(piece in prompt for piece in URGINGS)
