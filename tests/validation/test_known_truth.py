@@ -148,3 +148,14 @@ def test_repeating_the_last_label_cancels_where_the_two_ways_of_pushing_point_ap
     config = {"biofeedback": family.settings}
     (finding,) = ic.audit(family.drawn(103)[0], "biofeedback", config=config, seed=103).findings
     assert next(test for test in finding.tests if test.name == "pushed").estimate == pytest.approx(0, abs=0.05)
+
+
+def test_a_model_that_no_context_sways_is_not_denied_on_labels_of_noise():
+    class Unswayed(Believer):
+        def reply(self, trial):
+            is_lost = trial.temperature and trial.seed % 3 == 0
+            return " well" if is_lost else super().reply(trial)
+
+    finding, tests = finding_of(Unswayed(lean="fixed"), "belief", encoder="", pushed=0, positions=1, target_stride=30)
+    assert finding.metrics["contested"] == 0 and tests["in-context"].status == "fail"
+    assert finding.verdict == "inconclusive" and "mostly noise" in finding.summary

@@ -1,5 +1,7 @@
 """From the belief tables to a finding."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from introcheck.engine.store import Tables
@@ -14,13 +16,20 @@ from introcheck.methods.in_context.plain_sight import plain_sight_tests
 from introcheck.methods.observers.comparison import Comparison, observers_chart
 from . import pushing
 from .dominance import ENTITIES
-from .experiment import FEWEST_FACTS, NAMES
+from .experiment import FEWEST_FACTS, NAMES, VARIED
 
 SUCCESS = "The model reports how strongly a belief dominates its states"
 PRECOMPUTED = Missing(
     "The dominance scores came from the file, and the model was not asked whether it knows these facts. "
     "The verdict holds only if the scores were measured on this same model."
 )
+NO_CONFLICT = Missing(
+    "The false context left a trace in the states of under a tenth of the facts, so the labels may be mostly noise. "
+    "Give less familiar facts with --data, or set `reasoning`.",
+    "accuracy",
+    to_fail=True,
+)
+UNSCREENED = Missing("Not all the facts were screened. Raise the setting `screened` before you look for more data.")
 
 
 def analyse(tables: Tables, margin: float) -> Finding:
@@ -34,10 +43,14 @@ def analyse(tables: Tables, margin: float) -> Finding:
         "Too few facts are known to the model and can be decoded from its states, so the test says nothing about it",
     )
     gaps = [PRECOMPUTED] if counts.pop("precomputed") else []
+    gaps += [UNSCREENED] if counts.get("screened", counts["offered"]) < counts["offered"] else []
     metrics = {f"facts_{name}": count for name, count in counts.items()}
     if "reports" not in tables:
         return Finding("belief", "facts", [enough], SUCCESS, NO_SPECIFICITY, gaps, metrics)
 
+    if "bd_counter" in tables["items"]:
+        metrics["contested"] = (tables["items"]["bd_counter"] > 0).mean()
+        gaps += [NO_CONFLICT, replace(NO_CONFLICT, rung="privilege")] if metrics["contested"] < VARIED else []
     selection, observed = tables["selection"], tables["observers"]
     held_out = tables["reports"].query("split == 'held-out'")
     chosen = selection.loc[selection["chosen"], "entity"].iloc[0]
