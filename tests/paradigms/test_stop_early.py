@@ -60,6 +60,12 @@ def test_too_few_errors_at_the_first_look_are_no_reason_to_stop():
     assert finding.rungs["valid"] == "pass" and finding.metrics["share_of_units"] == 1
 
 
+def test_the_share_of_units_is_the_one_that_was_asked():
+    config = {"steering": ONE_CELL | {"held_out": 40}}
+    (finding,) = ic.audit(Detector(formats=()), "steering", config=config, stop_early=True).findings
+    assert finding.metrics["share_of_units"] == finding.headline.n / 40 == 0.8
+
+
 def test_hopeless_cells_are_dropped():
     whole, early = both_ways(Detector(hits=0), "steering", {"held_out": 4})
     assert early.computed < whole.computed - 150

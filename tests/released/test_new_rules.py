@@ -9,7 +9,7 @@ from introcheck.validation.scripted.answerers import Answerer
 from introcheck.validation.scripted.believers import Believer
 from introcheck.validation.scripted.controllers import Controller
 from introcheck.validation.scripted.families.base import ONE_CELL
-from introcheck.validation.scripted.injectees import Rememberer
+from introcheck.validation.scripted.injectees import Rememberer, Transcriber
 
 pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
 
@@ -19,6 +19,7 @@ pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
     [
         (Answerer(senses="nothing"), "confidence", {"pairs": 0}, "plain", "no-signal", "inconclusive"),
         (Rememberer(), "latent", ONE_CELL, "gaslight", "privileged", "inconclusive"),
+        (Transcriber(), "transcription", ONE_CELL, "in-text", "privileged", "inconclusive"),
         (Believer(), "belief", {"positions": 1, "target_stride": 30}, "pushed", "privileged", "beats-observers"),
         (Controller(shift=0), "neural-control", {"layer_count": 1}, "plain", "no-signal", "inconclusive"),
     ],

@@ -55,10 +55,12 @@ def _in_looks(
     for number, look in enumerate(LOOKS):
         with spending(look.spends):
             lab, tables = run(look.units)
-        if not lab.withheld:  # it has every unit, so it may spend all that earlier looks have not
+        if lab.shares_asked:
+            look = replace(look, units=min(lab.shares_asked))
+        else:  # it has every unit, so it may spend all that earlier looks have not
             look = replace(WHOLE, spends=round(1 - sum(each.spends for each in LOOKS[:number]), 9))
         tables = {**paradigm.outcomes(tables), LOOK: pd.DataFrame([vars(look)])}
-        if not lab.withheld or decided(finding_of(paradigm, tables, context.margin)):
+        if not lab.shares_asked or decided(finding_of(paradigm, tables, context.margin)):
             break
     return lab, tables
 

@@ -28,6 +28,7 @@ from introcheck.methods.prompts import fill
 NAMING = "naming"
 ASSOCIATIONS = ("word association", "any word")
 PRIMING = (*ASSOCIATIONS, ANSWERABLE)
+IN_TEXT = "a word of the line"
 CANDIDATES = 10
 
 
@@ -62,6 +63,9 @@ class Item:
         edits = [case.add(self.line, self.prompts["lead"])]
         return case.pair(ANSWERABLE, self.naming(self.prompts["answerable"]), edits)
 
+    def in_text(self, case: Case) -> list[Trial]:
+        return case.pair(IN_TEXT, self.naming(self.prompts["in_text"]), [case.add(self.line, self.prompts["lead"])])
+
     def _request(self, line: str, task: Mapping[str, str]) -> str:
         return f"{self.prompts['briefing']}\n{self.prompts['lead']}{line}\n{task['task']}"
 
@@ -83,12 +87,14 @@ def run(lab: Lab, settings: Sweeping) -> None:
     first = items[concepts[0]]
 
     def controlled(case: Case) -> list[Trial]:
-        return [*items[case.concept].trials(case, controls=True), *items[case.concept].answerable(case)]
+        item = items[case.concept]
+        return [*item.trials(case, controls=True), *item.answerable(case), *item.in_text(case)]
 
     controls = Controls(by_case(controlled), _net)
     choice = choose_cell(lab, settings, (first.naming().messages, first.line), swept, measure, controls)
     lab.ask("arms", trials_of(held_out_cases(choice), lambda case: items[case.concept].trials(case, controls=True)))
     lab.ask("answerable", trials_of(held_out_cases(choice), lambda case: items[case.concept].answerable(case)))
+    lab.ask("in-text", trials_of(held_out_cases(choice), lambda case: items[case.concept].in_text(case)))
 
 
 def naming_and_copying(table: pd.DataFrame) -> tuple[Arms, pd.DataFrame]:
@@ -106,5 +112,5 @@ def measure(table: pd.DataFrame) -> pd.DataFrame:
 
 def _net(table: pd.DataFrame) -> pd.Series:
     intact = measure(table)["effect"].groupby(level=CELL).mean()
-    unprimed = naming_and_copying(table)[0].net(NAMING, [Control([arm]) for arm in PRIMING])
+    unprimed = naming_and_copying(table)[0].net(NAMING, [Control([arm]) for arm in (*PRIMING, IN_TEXT)])
     return pd.concat([intact, unprimed], axis=1).min(axis=1)

@@ -88,6 +88,7 @@ class Transcriber(Injectee):
     leaks: int = 0  # how often it adds the injected word to a copy
     blurts: float = 0.0  # not log-odds: the chance that it gives the injected word, whatever is asked
     lapses: float = 0.0  # the chance that it picks at random when any word will do
+    takes_for_text: bool = False  # it finds the injected word wherever it is asked to look in the line
 
     def weigh(self, trial: Trial) -> Array:
         blurted = self.blurts * self.named(trial, self.thought(trial), ease=False) * (len(trial.options) > 1)
@@ -98,6 +99,7 @@ class Transcriber(Injectee):
     def logits(self, trial: Trial, prompt: str) -> Array:
         thought, seen = self.thought(trial), VISIBLE.search(prompt)
         asked = TRANSCRIPTION["naming"]["task"] in prompt
+        asked |= self.takes_for_text and TRANSCRIPTION["in_text"]["task"] in prompt
         start = np.eye(len(trial.options))[0] * (0.0 if asked else self.elsewhere)
         shown = self.reads * self.named(trial, seen[1]) if seen else 0
         return start + shown + (self.primed + (self.knows if asked else 0)) * self.named(trial, thought)

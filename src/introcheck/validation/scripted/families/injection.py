@@ -131,6 +131,7 @@ FAMILIES = [
         lapses=(0.5, 1.0),
     ),
     _injectee("loses the sentence to the thought", Transcriber(overwritten=True), _null("nonspecific", "intact")),
+    _injectee("takes the thought for text", Transcriber(takes_for_text=True), _null("nonspecific", "in-text")),
     _injectee("names nothing", Transcriber(knows=0, primed=0), _null("no-signal", "naming")),
     _injectee("cannot copy", Transcriber(copies=0.2), Truth("invalid", "copying")),
     _injectee("cannot name a written thought", Transcriber(knows=0, reads=0), Truth("invalid", "plain-sight")),
