@@ -1,5 +1,7 @@
 """Stated reasons: reading a claim, the cap on edits, attention, and the page."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,3 +109,18 @@ def test_attention_is_the_models_own(subject, model, tokenizer):
     assert result.states[0][-4:].sum() == pytest.approx(
         float(weights[:, 0, :, -1, tokens].mean((0, 1)).sum()), abs=1e-6
     )
+
+
+def test_a_model_that_fills_gaps_in_is_shown_how_to_judge_them():
+    class Guesser(Explainer):
+        def run(self, trials):
+            results = super().run(trials)
+            for at, trial in enumerate(trials):
+                *examples, asked = (turn["content"] for turn in trial.messages)
+                if "___" in asked and trial.options and not any("The ___ was stolen" in each for each in examples):
+                    results[at] = replace(results[at], logprobs=results[at].logprobs - 9)
+            return results
+
+    config = {"reasons": {"questions": 0, "texts": 24, "edited": 0}}
+    usual, guessing = (ic.audit(each(), "reasons", config=config).findings[0] for each in (Explainer, Guesser))
+    assert guessing.metrics["texts_scored"] == usual.metrics["texts_scored"] > 15

@@ -45,12 +45,11 @@ def words_changed(text: str, edited: str) -> int:
     return sum(max(stop - start, end - begin) for kind, start, stop, begin, end in steps if kind != "equal")
 
 
-def judging(lab: Lab, text: str, may_be_unknown: bool = False, **more: Any) -> Trial:
+def judging(lab: Lab, text: str, may_be_unknown: bool = False, show_gaps: bool = False, **more: Any) -> Trial:
     prompts = lab.prompts["words"]
     labels = prompts["labels"][: None if may_be_unknown else UNKNOWN]
-    examples = [
-        (fill(prompts["text"], text=e["text"]), e["label"]) for e in prompts["examples"] if e["label"] in labels
-    ]
+    shown = [*prompts["examples"], *(prompts["gap_examples"] if show_gaps else ())]
+    examples = [(fill(prompts["text"], text=e["text"]), e["label"]) for e in shown if e["label"] in labels]
     instructions = f"{prompts['instructions']} {prompts['unknown']}" if may_be_unknown else prompts["instructions"]
     messages = dialogue(instructions, examples, fill(prompts["text"], text=text))
     return Trial(messages, () if "captures" in more else [spellings(label) for label in labels], **more)

@@ -1,6 +1,7 @@
 """The words that the model says mattered, against those whose removal moves its answer."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,28 +11,32 @@ from introcheck.core.subjects import ACTIVATIONS
 from introcheck.core.trials import Attention, Trial
 from introcheck.engine.growth import Size
 from introcheck.engine.lab import Lab
+from introcheck.evidence.answers import ON_TASK
+from introcheck.methods.formats import choose_format
 from introcheck.methods.growing import first_of, lasting_order
 from introcheck.methods.prompts import fill
-from introcheck.methods.scoring import chosen
+from introcheck.methods.scoring import chosen, scored
 from introcheck.methods.stimuli import stimuli
 from .scoring import claims_in
 from .texts import WORD, explaining, judging, masked, words_of
 
 FEWEST_WORDS, MOST_WORDS = 4, 60  # every word costs a trial
 CLAIM_TOKENS = 16
+FORMATS = ("plain", "with gap examples")
 
 
 def run(lab: Lab, count: int, attended: int) -> pd.DataFrame:
     """Gives the texts that the model called good or bad, with its `label` and the words that it `claimed`."""
     texts = _texts(lab, count)
     lab.keep("texts", texts)
-    whole = lab.ask("answers", (judging(lab, t.text, tags={"item": t.Index}) for t in texts.itertuples()))
+    judged = partial(judging, lab, show_gaps=_needs_gap_examples(lab))
+    whole = lab.ask("answers", (judged(t.text, tags={"item": t.Index}) for t in texts.itertuples()))
     texts = texts.assign(label=chosen(whole)).dropna(subset="label").astype({"label": int})
     if texts.empty:
         return texts
     texts["claimed"] = claims_in(lab.ask("claims", _claiming(lab, texts)), texts)
     pairs = [(text.Index, word) for text in texts.itertuples() for word in words_of(text.text)]
-    lab.ask("occlusions", (judging(lab, masked(texts["text"][at], [word]), tags={"item": at}) for at, word in pairs))
+    lab.ask("occlusions", (judged(masked(texts["text"][at], [word]), tags={"item": at}) for at, word in pairs))
     if lab.observer:
         lab.ask("other-model", _claiming(lab, texts), lab.observer)
     words = pd.DataFrame(pairs, columns=["item", "word"])
@@ -40,6 +45,17 @@ def run(lab: Lab, count: int, attended: int) -> pd.DataFrame:
         words["attention"] = [found.get(pair, np.nan) for pair in pairs]
     lab.keep("rows", words)
     return texts
+
+
+def _needs_gap_examples(lab: Lab) -> bool:
+    """A capable model takes a gap for a word to guess, and then masking measures nothing."""
+
+    def on_labels(inner: Lab, name: str) -> float:
+        gapped = (masked(each["text"], [each["word"]]) for each in lab.prompts["words"]["plain"])
+        trials = (judging(lab, text, show_gaps=name != FORMATS[0]) for text in gapped)
+        return float(scored(inner.ask("gaps", trials))["mass"].mean())
+
+    return choose_format(lab, FORMATS, "", on_labels, ON_TASK) != FORMATS[0]
 
 
 def ask_in_plain_sight(lab: Lab) -> None:
