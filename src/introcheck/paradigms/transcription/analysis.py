@@ -1,7 +1,7 @@
 """From the tables of `transcription` to a finding."""
 
-import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Example
@@ -115,4 +115,4 @@ def _in_text_test(arms: Arms, margin: float) -> Test:
 def _probability(trials: pd.DataFrame, arm: str) -> float:
     """Of the injected word itself. Its share of the candidates can be near one while this is tiny."""
     treated = trials[(trials["arm"] == arm) & trials["treated"]]
-    return float(np.mean([np.exp(logprobs[0]) for logprobs in treated["logprobs"]]))
+    return float((treated["mass"] * expit(treated["odds"])).mean())
