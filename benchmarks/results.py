@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -120,7 +119,8 @@ def main() -> None:
         raise SystemExit(f"{place} failed, so the page is left as it was. {reason}")
     page = PAGE.read_text(encoding="utf-8")
     for name, text in tables(plan, study).items():
-        page = re.sub(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", lambda _, text=text: text, page, flags=re.DOTALL)
+        before, rest = page.split(f"<!-- {name} -->\n")
+        page = f"{before}<!-- {name} -->\n{text}{rest[rest.index('<!-- end -->') :]}"
     PAGE.write_text(page, encoding="utf-8")
 
 
