@@ -13,7 +13,7 @@ from .report import not_a_run, write_comparison
 from .run import Outcome
 
 MODEL, ITS_PARADIGM = "HuggingFaceTB/SmolLM2-135M-Instruct", "transcription"
-SHORT = {"development": 4, "held_out": 24, "layer_count": 2, "strengths": [0.5, 1]}  # about a minute on two cores
+SHORT = {"development": 2, "held_out": 20, "layer_count": 2, "strengths": [0.5, 1]}  # about a minute on two cores
 PUBLISHED_TEST, CONTROL = "detection", "gaslight"
 CONDITIONS = {"control": "nothing is done", "injection": "a thought is injected", "gaslight": "the prompt is odd"}
 
