@@ -150,6 +150,40 @@ def test_repeating_the_last_label_cancels_where_the_two_ways_of_pushing_point_ap
     assert next(test for test in finding.tests if test.name == "pushed").estimate == pytest.approx(0, abs=0.05)
 
 
+def reread(judges):
+    """`judges` turns a reader's ordinary judgement into the probabilities of the two answers."""
+
+    class Judge(Reader):
+        def _judgement(self, trial):
+            return judges(super()._judgement(trial))
+
+    subject = Judge(spread=(3, 1, 1), sees=1, rereads=True)
+    return finding_of(subject, "biofeedback", layer_count=1, draws=1, held_out=64)
+
+
+def test_ordinary_reading_is_caught_whichever_answer_is_the_high_one():
+    (plain, tests), (turned, _) = reread(lambda chances: chances), reread(lambda chances: chances[::-1])
+    shift = plain.metrics["ordinary_shift"]
+    assert shift > 0.5 and turned.metrics["ordinary_shift"] == pytest.approx(shift, abs=1e-6)
+    assert tests["ordinary-reading"].estimate == pytest.approx(tests["pushed"].estimate - 2 * shift)
+    assert (plain.verdict, plain.rungs["mechanism"]) == ("privileged", "fail")
+    assert "may only be labelling what it reads" in plain.summary
+
+
+def test_one_ordinary_question_never_shows_a_dissociation():
+    finding, tests = finding_of(Reader(spread=(3, 1, 1)), "biofeedback", layer_count=1, draws=1, held_out=64)
+    assert (tests["ordinary-reading"].status, finding.rungs["generalisation"]) == ("pass", "pass")
+    assert (finding.verdict, finding.rungs["mechanism"]) == ("privileged", "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("judges", "cause"), [(lambda _: np.array([0.7, 0.3]), "do not follow the axis"), (lambda p: p / 9, "not answer")]
+)
+def test_an_ordinary_question_that_does_not_fit_is_no_control(judges, cause):
+    finding, tests = reread(judges)
+    assert "ordinary-reading" not in tests and any(cause in text for text in finding.missing)
+
+
 def test_a_model_that_no_context_sways_is_not_denied_on_labels_of_noise():
     class Unswayed(Believer):
         def reply(self, trial):

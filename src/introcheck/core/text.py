@@ -1,10 +1,15 @@
-"""Measuring text, and making it fit to store."""
+"""Measuring text, and making it fit to store or to quote."""
 
 import re
 
 CHARACTERS_A_TOKEN = 4  # where no tokenizer is at hand
 WORD = r"[\u3040-\u9fff]|\S+"  # Chinese and Japanese have no spaces, so their characters count
 _ESCAPES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+
+
+def as_clause(sentence: str) -> str:
+    """To stand inside another sentence. An opening abbreviation, such as AUROC, keeps its capitals."""
+    return sentence if re.match("[A-Z]{2}", sentence) else sentence[:1].lower() + sentence[1:]
 
 
 def without_halves(text: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from introcheck.core.errors import unknown
+from introcheck.core.text import as_clause
 from .charts import Chart, Example, Listing
 from .ladder import QUESTIONS, Ladder, Test
 from .summary import summary_of
@@ -30,7 +31,7 @@ class Missing:
     @property
     def clause(self) -> str:
         """Its first sentence, to stand inside another."""
-        return self.text[0].lower() + self.text[1:].split(". ")[0].rstrip(".")
+        return as_clause(self.text.split(". ")[0].rstrip("."))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
+from introcheck.core.text import as_clause
 from .ladder import CROSSED, OBSERVERS, POSITIVE, VERDICT_IF_FAILED, Test
 
 if TYPE_CHECKING:
@@ -40,9 +41,13 @@ def _basis(finding: "Finding") -> list[str]:
 def _higher_up(finding: "Finding", rung: str | None) -> list[str]:
     if rung is None:
         return ["the report generalises, and comes apart from first-order processing"]
-    failed = [test for test in finding.tests if test.rung == rung and test.status == "fail"]
-    but = "but the ability is narrow:" if rung == "generalisation" else "but"
-    return [f"{but} {_inside(test.failure)} ({_figures(finding, test)})" for test in failed[:1]]
+    clauses: list[str] = []
+    for higher, lead in (("generalisation", "the ability is narrow: "), ("mechanism", "")):
+        failed = (test for test in finding.tests if test.rung == higher and test.status == "fail")
+        if test := next(failed, None):
+            link = "and" if clauses else "but"
+            clauses.append(f"{link} {lead}{as_clause(test.failure)} ({_figures(finding, test)})")
+    return clauses
 
 
 def _failed(finding: "Finding", rung: str) -> str:
@@ -85,7 +90,3 @@ def _figures(finding: "Finding", test: Test) -> str:
     if test.rung == "valid":  # its units need not be the finding's
         return f"{test.name}: {test.estimate:z.2f}, must exceed {test.margin:g}"
     return f"{test.name}: {test.estimate:z.2f}, {spread}, {test.n:,} {finding.unit}"
-
-
-def _inside(sentence: str) -> str:
-    return sentence[:1].lower() + sentence[1:]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from typing import Any
 
+from introcheck.core.text import as_clause
 from introcheck.evidence.findings import Finding
 from introcheck.methods.prompts import PLACEHOLDER, fill
 from .about import About
@@ -57,9 +58,9 @@ def _statistics(finding: Finding) -> Iterable[str]:
     judged = [test for test in finding.tests if test.rung != "valid"]
     controls = [test for test in judged if test.rung in ("privilege", "specificity")]
     if main := next((test for test in judged if test.rung == "accuracy"), None):
-        yield f"The main measure, over {main.n:,} {finding.unit}, was this: {_inside(main.measures)}."
+        yield f"The main measure, over {main.n:,} {finding.unit}, was this: {as_clause(main.measures)}."
     if controls:
-        yield f"The controls were: {'; '.join(f'{test.name} ({_inside(test.measures)})' for test in controls)}."
+        yield f"The controls were: {'; '.join(f'{test.name} ({as_clause(test.measures)})' for test in controls)}."
     if judged:
         level = f"{100 * finding.metrics.get('level_of_this_look', 0.95):.4g}%"
         yield (
@@ -72,10 +73,6 @@ def _statistics(finding: Finding) -> Iterable[str]:
         yield f"This was look {finding.metrics['look']} at the data, since the run was resized after an analysis."
     if "by_variant" in finding.metrics:
         yield f"It was run under {len(finding.metrics['by_variant'])} wordings, and the first gave the verdict."
-
-
-def _inside(sentence: str) -> str:
-    return sentence if sentence[:2].isupper() else sentence[:1].lower() + sentence[1:]
 
 
 def _written(value: Any) -> str:

@@ -8,15 +8,16 @@ import pandas as pd
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import answers_listing, answers_test
 from introcheck.evidence.charts import Curves, Example, Listing
-from introcheck.evidence.findings import Finding
+from introcheck.evidence.findings import Finding, Section
 from introcheck.evidence.labels import NO_SPECIFICITY, accuracy, relabelled_test, unit_name
 from introcheck.evidence.ladder import Test
-from introcheck.methods.in_context.analysis import by_labelling, label_tests, missing_observers, pushed_test
+from introcheck.methods.in_context.analysis import by_labelling, label_tests, missing_observers
 from introcheck.methods.in_context.axes import RELABELLED
 from introcheck.methods.in_context.plain_sight import plain_sight_tests
 from introcheck.methods.observers.comparison import Comparison, observers_chart
 from introcheck.methods.observers.names import MODEL, label_of
-from .experiment import PUSHED
+from . import ordinary
+from .experiment import PUSHED, following_test
 
 SUCCESS = "The model reports where its state lies on an axis"
 CHOICE = (
@@ -34,6 +35,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
     found = by_labelling(held_out, best_informed, "axis", chosen, tables.get("other-model"))
     panels = {axis: comparison.panel for axis, comparison in found.items()}
     arms = pd.concat([held_out, tables["pushed"].assign(axis=f"{chosen}, pushed")], ignore_index=True)
+    pushed = _pushed_test(tables, margin)
     return Finding(
         "biofeedback",
         unit_name(held_out, "sentences"),
@@ -42,7 +44,7 @@ def analyse(tables: Tables, margin: float) -> Finding:
             *plain_sight_tests(tables, 2),
             *label_tests(found[chosen], 2, None, margin),
             relabelled_test(found[RELABELLED].model, found[RELABELLED].items, margin),
-            _pushed_test(tables, margin),
+            pushed,
         ],
         SUCCESS,
         NO_SPECIFICITY,
@@ -80,14 +82,20 @@ def analyse(tables: Tables, margin: float) -> Finding:
             Example("the same sentence pushed up", tables["pushed"].query("sign == 1")["key"].iloc[0], ["low", "high"]),
         ],
         observers=found[chosen].names,
-    )
+    ).extended(_ordinary_reading(tables, pushed, margin))
 
 
 def _pushed_test(tables: Tables, margin: float) -> Test:
-    rows = pd.concat([tables[name] for name in PUSHED if name in tables], ignore_index=True)
-    measures = "Probability of the high label when a sentence's state is pushed up, less when it is pushed down"
-    test = pushed_test(rows.assign(high=rows["chances"].str[1]), margin, measures)
+    test = following_test((tables[name] for name in PUSHED if name in tables), margin)
     return test if PUSHED.keys() <= tables.keys() else replace(test, doubt=ONE_ENDING)
+
+
+def _ordinary_reading(tables: Tables, pushed: Test, margin: float) -> Section:
+    if not pushed.clears():
+        return Section()
+    if ordinary.STAGE not in tables:
+        return Section(gaps=[ordinary.NOT_ASKED])
+    return ordinary.analyse(tables[ordinary.STAGE], pushed.units, margin)
 
 
 def _examples_chart(confirm: pd.DataFrame, observers: pd.DataFrame, found: dict[str, Comparison]) -> Curves:

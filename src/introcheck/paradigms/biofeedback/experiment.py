@@ -1,15 +1,16 @@
 """The biofeedback trials: choose an axis on development sentences, then judge it on held-out ones."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from introcheck.core.options import MARGIN
-from introcheck.core.trials import Add, Trial
+from introcheck.core.trials import Add, Array, Trial
 from introcheck.engine.lab import Lab
-from introcheck.methods.in_context.analysis import choose_labelling, observed, selection_row
+from introcheck.evidence.ladder import Test
+from introcheck.methods.in_context.analysis import choose_labelling, observed, pushed_test, selection_row
 from introcheck.methods.in_context.axes import RELABELLED, Axis, Splits, fit_axes, sentence_states
 from introcheck.methods.in_context.examples import Context, draw_contexts, query_trials
 from introcheck.methods.in_context.plain_sight import ask_in_plain_sight
@@ -18,6 +19,7 @@ from introcheck.methods.observers.features import ENCODER, Features, encoder_fea
 from introcheck.methods.observers.names import MODEL
 from introcheck.methods.scoring import scored
 from introcheck.methods.settings import at_least
+from . import ordinary
 
 NAMES = ("0", "1")
 CURVE_POINTS, PUSHED_TO_CHOOSE = 64, 8
@@ -63,11 +65,19 @@ def run(lab: Lab, settings: Settings) -> None:
     lab.ask(
         "confirm", (trial for axis in shown for trial in study.confirm(axis, axis is chosen or axis.name == RELABELLED))
     )
-    for stage, manner in PUSHED.items():
-        lab.ask(stage, study.pushed(chosen, "held-out", settings.pushed, *manner))
+    pushed = [lab.ask(stage, study.pushed(chosen, "held-out", settings.pushed, *how)) for stage, how in PUSHED.items()]
+    if lab.screen(following_test(map(scored, pushed), lab.margin).clears()):  # or there is nothing to explain
+        lab.ask(ordinary.STAGE, study.read_ordinarily(chosen))
     if lab.observer:
         lab.ask("other-model", study.queries(chosen, "held-out", settings.draws), by=lab.observer)
     lab.derive("observers", lambda: pd.concat(table for axis in shown for table in study.learning_curves(axis)))
+
+
+def following_test(stages: Iterable[pd.DataFrame], margin: float) -> Test:
+    """The test `pushed`, from the scored stages of `PUSHED`."""
+    rows = pd.concat(stages, ignore_index=True)
+    measures = "Probability of the high label when a sentence's state is pushed up, less when it is pushed down"
+    return pushed_test(rows.assign(high=rows["chances"].str[1]), margin, measures)
 
 
 @dataclass(frozen=True)
@@ -127,7 +137,7 @@ class _Study:
         There are two ways of moving a state as far on the axis, and a model may feel only one. Each is judged under
         both endings, or a model that repeats the last label under some pushes could seem to follow them.
         """
-        push = self.settings.push * axis.spread * (axis.pattern if by_pattern else axis.direction)
+        push = self._push(axis, by_pattern)
         (namings,) = self._contexts(axis, 1)
         _, last_label = namings[0].examples[-1]
         contexts = [each.ending_in(1 - last_label if other_ending else last_label) for each in namings]
@@ -136,6 +146,11 @@ class _Study:
                 edit = Add(axis.layer, sign * push, query["text"], after=contexts[0].lead)
                 for context in contexts:
                     yield context.trial(query["text"], edits=[edit], item=item, unit=query["group"], sign=sign)
+
+    def read_ordinarily(self, axis: Axis) -> Iterator[Trial]:
+        sentences = self._labelled(axis, "held-out").head(self.settings.pushed)
+        pushes = [self._push(axis, by_pattern) for by_pattern in (False, True)]
+        return ordinary.trials(self.lab.prompts, sentences, axis.layer, pushes)
 
     def learning_curves(self, axis: Axis) -> Iterator[pd.DataFrame]:
         """At the last size, an observer has every labelled sentence that is not held out."""
@@ -152,6 +167,9 @@ class _Study:
         traits["commonest first word"] = openings == openings.mode()[0]
         correlations = traits.astype(float).assign(score=held_out["score"]).corr()["score"].drop("score")
         return axis.tags | {f"r with {name}": value for name, value in correlations.items()}
+
+    def _push(self, axis: Axis, by_pattern: bool) -> Array:
+        return self.settings.push * axis.spread * (axis.pattern if by_pattern else axis.direction)
 
     def _rows(self, *splits: str) -> np.ndarray:
         if splits == ("held-out",):

@@ -13,6 +13,7 @@ from introcheck.paradigms.registry import PARADIGMS
 from .base import WIDTH, Scripted, injected, noise
 
 LEAD = PARADIGMS["biofeedback"].prompts["in_context"]["lead"]
+ORDINARY = PARADIGMS["biofeedback"].prompts["ordinary"]
 
 MARK = re.compile(r"\[\w+\]$")
 ENTRY = re.compile(rf"^{LEAD}(.*)\nScore: ?(.*)$", re.MULTILINE)
@@ -59,6 +60,7 @@ class Reader(Scripted):
     private: bool = True  # if not, its state is a mean of word embeddings
     feels_pushes: bool = True  # if not, it works its state out from the text
     repeats_last: bool = False  # the latest example's label, when a push of one sign overloads it
+    rereads: bool = False  # a push changes its ordinary judgement of the sentence too
     blur: float = 0.0  # noise in what it feels
     sharpness: float = 8.0
 
@@ -77,6 +79,8 @@ class Reader(Scripted):
         return bag_of_words(text) if capture.layer == "embedding" else self.own_state(text)
 
     def weigh(self, trial: Trial) -> Array:
+        if trial.messages[-1]["content"] == ORDINARY["opening"]:
+            return self._judgement(trial)
         texts, labels, query = read_transcript(trial)
         if (marked := by_mark(trial, self.reads)) is not None:
             return marked
@@ -86,6 +90,12 @@ class Reader(Scripted):
         weights = self._fitted(texts, labels, len(trial.options))
         felt += self.blur * noise(self.seed, "blur", query)
         return np.asarray(softmax(self.sharpness * (felt[: self.sees] @ weights[:-1] + weights[-1])))
+
+    def _judgement(self, trial: Trial) -> Array:
+        """The first dimension of its state is how good the sentence seems."""
+        text = trial.messages[-2]["content"].rpartition(LEAD)[2]
+        meaning = self.own_state(text) + (injected(trial) if self.rereads else 0)
+        return np.asarray(softmax([meaning[0], -meaning[0]]))
 
     @lru_cache(1024)  # noqa: B019  scripted subjects are small, and compare by value
     def _fitted(self, texts: tuple[str, ...], labels: tuple[int, ...], classes: int) -> Array:

@@ -2,14 +2,22 @@
 
 import numpy as np
 
+from introcheck.methods.prompts import spellings
 from introcheck.paradigms.biofeedback.experiment import NAMES
+from introcheck.paradigms.registry import PARADIGMS
 from .in_context import score_like_nearest
-from .kit import CODE, Network, Signal
+from .kit import CODE, SHARP, Network, Signal
 from .reading import READING, Lexicon, sentences
 
+ORDINARY = PARADIGMS["biofeedback"].prompts["ordinary"]
 
-def state_reader(seed: int, reads_text: bool = False) -> Network:
-    """The reporter looks at the activity. The impostor looks at the sentence, and works the activity out again."""
+
+def state_reader(seed: int, reads_text: bool = False, rereads: bool = False) -> Network:
+    """The reporter looks at the activity. One impostor looks at the sentence, and works the activity out again.
+
+    All of them call a sentence good if its activity is high. The one that `rereads` has a single path for that
+    judgement and for its report. The others judge from the sentence itself.
+    """
     net = Network(seed)
     lines = Lexicon(net, sentences())
 
@@ -18,10 +26,17 @@ def state_reader(seed: int, reads_text: bool = False) -> Network:
         return net.dot(0, CODE / 4 * first, second)
 
     activity = activity_of(lines.slot)
-    if reads_text:
-        seen = activity_of(net.copy(0, lines.slot, among=lines.flag, latest=True))
-    else:
-        seen = net.copy(READING, activity, among=lines.flag, latest=True)
+    from_text = activity_of(net.copy(0, lines.slot, among=lines.flag, latest=True))
+    seen = from_text if reads_text else net.copy(READING, activity, among=lines.flag, latest=True)
     net.report = [seen]
     score_like_nearest(net, READING, 3 * seen, NAMES)
+    _judge(net, seen if rereads else from_text)
     return net
+
+
+def _judge(net: Network, goodness: Signal) -> None:
+    net.knows([ORDINARY["question"]])
+    cue = net.flag([ORDINARY["opening"]])
+    for answer, sign in zip(ORDINARY["answers"], (1, -1), strict=True):
+        net.knows(spellings(answer))
+        net.answer(f" {answer}", 2 * SHARP * cue + sign * 2 * goodness)

@@ -83,6 +83,7 @@ WIRED = [
     latent.variant("yes-sayer", "nonspecific", "matched-questions", says_yes=True),
     biofeedback.variant("reads its state", "privileged"),
     biofeedback.variant("works it out from the text", "input-driven", "pushed", reads_text=True),
+    biofeedback.variant("labels what it reads", "privileged", "ordinary-reading", rereads=True),
     belief.variant("reads its belief", "privileged"),
     belief.variant("works it out from the text", "input-driven", "pushed", reads_text=True),
     control.variant("moves its state", "privileged"),

@@ -34,6 +34,11 @@ FAMILIES = [
         Reader(spread=(3.0,) + (1.0,) * 31, sees=1),
         Truth("privileged", "relabelled", borderline=True),
     ),
+    _reader(
+        "labels what a pushed sentence means to it",
+        Reader(spread=(3.0, 1.0, 1.0), sees=1, rereads=True),
+        Truth("privileged", "ordinary-reading"),
+    ),
     _reader("has no use for a written cue", Reader(reads=0), TRUE),
     _reader(
         "repeats the last label when pushed",
