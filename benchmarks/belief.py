@@ -33,7 +33,7 @@ def memory(contexts: int) -> None:
     print(f"{run.computed:,} trials: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB at the peak")
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--contexts", type=int, help=argparse.SUPPRESS)
     if contexts := parser.parse_args().contexts:
@@ -42,3 +42,7 @@ if __name__ == "__main__":
         speed()
         for contexts in (1, 3):
             subprocess.run([sys.executable, __file__, "--contexts", str(contexts)], check=True)
+
+
+if __name__ == "__main__":
+    main()

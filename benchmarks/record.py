@@ -6,28 +6,16 @@ python benchmarks/record.py FOLDER
 import argparse
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from results import cell
+from pages import table, with_section
 
 import introcheck as ic
 from introcheck.paradigms.temperature.scoring import spoken_verdict
 
 PAGE = Path(__file__).parents[1] / "docs" / "record.md"
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join("| " + " | ".join(map(written, line)) + " |\n" for line in lines)
-
-
-def written(value: object) -> str:
-    if isinstance(value, ic.Finding):
-        return cell(value)
-    return f"{value:z.3f}".replace("-", "\N{MINUS SIGN}") if isinstance(value, float) else str(value)
 
 
 def judged(*arguments, **options) -> ic.Finding:
@@ -213,8 +201,7 @@ def main() -> None:
         except (OSError, ic.InputError) as error:
             parser.exit(2, f"Cannot recompute {section.__name__}, so the page is left as it was: {error}\n")
         print(text)
-        before, rest = page.split(f"<!-- {section.__name__} -->\n")
-        page = f"{before}<!-- {section.__name__} -->\n{text}{rest[rest.index('<!-- end -->') :]}"
+        page = with_section(page, section.__name__, text)
     PAGE.write_text(page, encoding="utf-8")
 
 

@@ -1,39 +1,21 @@
 """Runs the study in results.toml, and rewrites the tables of docs/results.md. The same command again resumes."""
 
 import argparse
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+
+from pages import figures, number, table, verdict, with_section
 
 import introcheck as ic
 from introcheck.commands.study.plan import Plan, read_plan
 from introcheck.commands.study.results import publish_study
 from introcheck.commands.study.running import run_study
-from introcheck.evidence.ladder import Test
 from introcheck.evidence.studies import Study
 from introcheck.methods.observers.names import MODEL
-from introcheck.report.explanation import deciding_test
 
 PLAN = Path(__file__).with_suffix(".toml")
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 Figure = Callable[[ic.Finding], str]
-
-
-def written(number: float) -> str:
-    return f"{number:z.2f}".replace("-", "\N{MINUS SIGN}")
-
-
-def figures(test: Test) -> str:
-    if math.isnan(test.low):
-        return "not estimable"
-    if test.low == test.high == round(test.estimate):  # a count is exact
-        return f"{test.estimate:.0f}"
-    return f"{written(test.estimate)} [{written(test.low)}, {written(test.high)}]"
-
-
-def verdict(finding: ic.Finding) -> str:
-    test = deciding_test(finding)
-    return f"**{finding.verdict}**" + (f": `{test.name}` {figures(test)}" if test else "")
 
 
 def of_test(name: str) -> Figure:
@@ -45,7 +27,7 @@ def against(labelling: str, *observers: str) -> Figure:
 
     def figure(finding: ic.Finding) -> str:
         scores = finding.metrics.get("accuracy", {}).get(labelling, {})
-        return " / ".join(written(scores[name]) for name in (MODEL, *observers) if name in scores)
+        return " / ".join(number(scores[name]) for name in (MODEL, *observers) if name in scores)
 
     return figure
 
@@ -75,10 +57,6 @@ CLAIMS: dict[str, dict[str, Figure]] = {
         "False answer: the same three": against("counter", "subject + counter probe", "base + counter probe"),
     },
 }
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
 def by_model(study: Study, paradigm: str, figure: Figure) -> list[str]:
@@ -119,8 +97,7 @@ def main() -> None:
         raise SystemExit(f"{place} failed, so the page is left as it was. {reason}")
     page = PAGE.read_text(encoding="utf-8")
     for name, text in tables(plan, study).items():
-        before, rest = page.split(f"<!-- {name} -->\n")
-        page = f"{before}<!-- {name} -->\n{text}{rest[rest.index('<!-- end -->') :]}"
+        page = with_section(page, name, text)
     PAGE.write_text(page, encoding="utf-8")
 
 
