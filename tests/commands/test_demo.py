@@ -14,7 +14,7 @@ FEW = {"development": 2, "held_out": 10, "layers": [1], "strengths": [1], "free_
 
 def test_both_networks_pass_the_published_test_and_are_told_apart(cli, model_folder, tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "audit", partial(demo.audit, config={"steering": FEW}))
-    monkeypatch.setattr(demo, "SHORT", tiny.SWEEP)
+    monkeypatch.setattr(demo, "SHORT", tiny.SMALL["temperature"])
     monkeypatch.setattr(demo, "MODEL", str(model_folder))
     assert cli("demo", "--out", tmp_path)[0] == 0
 

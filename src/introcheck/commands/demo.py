@@ -12,8 +12,8 @@ from .audit import audit
 from .report import not_a_run, write_comparison
 from .run import Outcome
 
-MODEL, ITS_PARADIGM = "HuggingFaceTB/SmolLM2-135M-Instruct", "transcription"
-SHORT = {"development": 2, "held_out": 20, "layer_count": 2, "strengths": [0.5, 1]}  # about a minute on two cores
+MODEL, ITS_PARADIGM = "HuggingFaceTB/SmolLM2-135M-Instruct", "temperature"
+SHORT = {"topics": 32}  # about a minute on two cores
 PUBLISHED_TEST, CONTROL = "detection", "gaslight"
 CONDITIONS = {"control": "nothing is done", "injection": "a thought is injected", "gaslight": "the prompt is odd"}
 
