@@ -124,6 +124,11 @@ def test_the_summary_asks_for_data_where_a_setting_would_not_help():
     assert re.fullmatch(r"give \d+ more concepts with --data, then run again", finding.to_grow["bias"])
 
 
+def test_the_summary_asks_for_no_data_while_some_are_unscreened():
+    (finding,) = audit(Believer(slips=0.8), "belief", **BELIEF, facts=30, screened=30, pushed=4).findings
+    assert finding.to_grow and all(text.startswith("raise screened and set facts") for text in finding.to_grow.values())
+
+
 def test_a_concept_that_was_tuned_on_is_never_held_out(tmp_path):
     first = audit(Detector(), "steering", tmp_path, **ONE_CELL | {"development": 8, "held_out": 12})
     tuned_on = concepts(first, "sweep")

@@ -24,6 +24,7 @@ class Size:
     tests: str = ""  # a pattern for the names of the tests that rest on them; by default, all the others
     besides: int = 0  # what the setting also counts, in splits that do not grow
     retrains: bool = False  # the units are trained in, so more of them need new fine-tunes
+    cap: str = ""  # another setting, if it keeps some of the data out of `spare`
 
 
 @dataclass(frozen=True)

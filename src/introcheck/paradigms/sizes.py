@@ -65,7 +65,8 @@ def _advice(paradigm: str, test: Test, sizes: Sequence[Any]) -> str:
     more = math.ceil(size.used * (test.more_units or 0) / test.n)  # not every unit that is asked is usable
     wanted, steps = size.used + size.besides + more, []
     if pd.notna(size.spare) and more > size.spare:
-        steps.append(f"give {more - int(size.spare):,} more {size.data} with --data")
+        cap = getattr(size, "cap", "")  # earlier folders have no such column
+        steps.append(f"raise {cap}" if cap else f"give {more - int(size.spare):,} more {size.data} with --data")
     if wanted > size.value:
         steps.append(f"set {size.setting} = {wanted} under [{paradigm}] in --config")
     return f"{' and '.join(steps)}, then run again{', which trains anew' if size.retrains else ''}"

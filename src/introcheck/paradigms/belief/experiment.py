@@ -62,20 +62,22 @@ def run(lab: Lab, settings: Settings) -> None:
         entities, screened = list(ENTITIES), shuffled.head(settings.screened)
         known = screened[lab.screen(is_known(lab, screened))]
         counts |= {"screened": len(screened), "known": len(known)}
-        items = _measured(lab, _drawn(lab, known, settings), settings)
+        cap = "screened" if len(screened) < len(facts) else ""
+        items = _measured(lab, _drawn(lab, known, settings, cap=cap), settings)
     items = lab.measured(items, [f"bd_{entity}" for entity in entities])
     lab.keep("facts", pd.DataFrame([counts | {"usable": items["group"].nunique()}]))
     if items["group"].nunique() > FEWEST_FACTS:
         _report(lab, items, entities, settings, bool(counts["precomputed"]))
 
 
-def _drawn(lab: Lab, facts: pd.DataFrame, settings: Settings, rows_each: int = 1) -> pd.DataFrame:
+def _drawn(lab: Lab, facts: pd.DataFrame, settings: Settings, rows_each: int = 1, cap: str = "") -> pd.DataFrame:
     """Those that the run had before it grew are `planned`. An early look keeps enough to draw the examples from."""
     count = min(settings.facts * rows_each, len(facts))
     used = math.ceil(count / rows_each)
     first = first_size(lab, "facts", used, {k: v for k, v in asdict(settings).items() if k != "screened"})
     besides = round(first * (1 - SHARES[HELD_OUT]))
-    lab.growth.count(Size("facts", used - besides, (len(facts) - count) // rows_each, "facts", besides=besides))
+    spare = (len(facts) - count) // rows_each
+    lab.growth.count(Size("facts", used - besides, spare, "facts", besides=besides, cap=cap))
     drawn = facts.head(lab.so_far(count) if count >= FEWEST_TO_STOP_EARLY else count)
     return drawn.assign(planned=np.arange(len(drawn)) < first * rows_each)
 
