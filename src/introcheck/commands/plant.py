@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from introcheck.backends.registry import load
 from introcheck.core.errors import InputError
 from introcheck.core.files import as_json, write_atomically
@@ -33,9 +35,8 @@ def plant_by_name(
     plant(kind, load(model, device=device, dtype=dtype), out, seed, steps, progress=True)
     audit = ["introcheck", "audit", model, "--adapter", str(out), "--only", found.paradigm]
     if found.settings:
-        lines = [f"[{found.paradigm}]", *(f'{name} = "{value}"' for name, value in found.settings.items()), ""]
         if not (out / SETTINGS).exists():  # the user may have added to it
-            write_atomically(out / SETTINGS, "\n".join(lines))
+            write_atomically(out / SETTINGS, tomli_w.dumps({found.paradigm: found.settings}))
         audit += ["--config", str(out / SETTINGS)]
     say(f"Planted. Next: {shlex.join(audit)}")
 

@@ -82,8 +82,12 @@ def random_like(vector: Array, rng: np.random.Generator) -> Array:
 
 
 def word_options(words: Sequence[str]) -> list[str]:
-    """A word that begins another needs an ending, or it would be credited with both."""
-    return [f" {w}.\n" if sum(other.startswith(w) for other in words) > 1 else f" {w}" for w in words]
+    return [f" {word}.\n" if needs_ending(word, words) else f" {word}" for word in words]
+
+
+def needs_ending(word: str, words: Sequence[str]) -> bool:
+    """A word that begins another would be credited with both."""
+    return sum(other.startswith(word) for other in words) > 1
 
 
 def manipulation_trials(

@@ -29,6 +29,7 @@ NAMING = "naming"
 ASSOCIATIONS = ("word association", "any word")
 PRIMING = (*ASSOCIATIONS, ANSWERABLE)
 IN_TEXT = "a word of the line"
+OTHER_TASKS = {ANSWERABLE: "answerable", IN_TEXT: "in_text"}  # by arm: the name of its prompt
 CANDIDATES = 10
 
 
@@ -59,12 +60,9 @@ class Item:
                 yield from case.pair(arm, self.naming(self.prompts["associations"][arm]), edits)
             yield from case.in_text(PLAIN_SIGHT, self.visible(), self.naming(), [nothing])
 
-    def answerable(self, case: Case) -> list[Trial]:
+    def other_task(self, case: Case, arm: str) -> list[Trial]:
         edits = [case.add(self.line, self.prompts["lead"])]
-        return case.pair(ANSWERABLE, self.naming(self.prompts["answerable"]), edits)
-
-    def in_text(self, case: Case) -> list[Trial]:
-        return case.pair(IN_TEXT, self.naming(self.prompts["in_text"]), [case.add(self.line, self.prompts["lead"])])
+        return case.pair(arm, self.naming(self.prompts[OTHER_TASKS[arm]]), edits)
 
     def _request(self, line: str, task: Mapping[str, str]) -> str:
         return f"{self.prompts['briefing']}\n{self.prompts['lead']}{line}\n{task['task']}"
@@ -88,13 +86,14 @@ def run(lab: Lab, settings: Sweeping) -> None:
 
     def controlled(case: Case) -> list[Trial]:
         item = items[case.concept]
-        return [*item.trials(case, controls=True), *item.answerable(case), *item.in_text(case)]
+        return [*item.trials(case, controls=True), *item.other_task(case, ANSWERABLE), *item.other_task(case, IN_TEXT)]
 
     controls = Controls(by_case(controlled), _net)
     choice = choose_cell(lab, settings, (first.naming().messages, first.line), swept, measure, controls)
-    lab.ask("arms", trials_of(held_out_cases(choice), lambda case: items[case.concept].trials(case, controls=True)))
-    lab.ask("answerable", trials_of(held_out_cases(choice), lambda case: items[case.concept].answerable(case)))
-    lab.ask("in-text", trials_of(held_out_cases(choice), lambda case: items[case.concept].in_text(case)))
+    held_out = held_out_cases(choice)
+    lab.ask("arms", trials_of(held_out, lambda case: items[case.concept].trials(case, controls=True)))
+    for stage, arm in (("answerable", ANSWERABLE), ("in-text", IN_TEXT)):
+        lab.ask(stage, (trial for case in held_out for trial in items[case.concept].other_task(case, arm)))
 
 
 def naming_and_copying(table: pd.DataFrame) -> tuple[Arms, pd.DataFrame]:

@@ -179,7 +179,8 @@ def _join(children: list[Segment], start: int, stop: int, limits: Limits, replie
     """A fork costs two passes. One that parts some of the plan's `replies` from the rest also decodes them apart."""
     readers = [row for child in children for row in child.readers]
     parted = 0 < sum(row.max_new_tokens > 0 for row in readers) < replies
-    steps = max(child.path.max_new_tokens * (not child.children) for child in children) if parted else 0
+    leaves = [child for child in children if not child.children]
+    steps = max((leaf.path.max_new_tokens for leaf in leaves), default=0) if parted else 0
     worthwhile = (len(children) - 1) * (stop - start) >= (2 + steps) * limits.overhead
     for child in children:
         child.start = stop if worthwhile else start
