@@ -141,6 +141,16 @@ def test_the_commands_that_are_not_run_are_sound():
     assert installed <= {".", *(f"'.[{extra}]'" for extra in EXTRAS)}
 
 
+def test_every_command_in_the_other_pages_has_real_flags():
+    pages = [ROOT / "README.md", *GUIDES.parent.glob("*.md"), *GUIDES.parent.glob("paradigms/*.md")]
+    lines = [line for page in pages for line in commands_in(page.read_text(encoding="utf-8"))]
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("introcheck ")]
+    assert len(commands) > 30
+    for verb, *words in commands:
+        known = {flag for each in typer.main.get_command(app).commands[verb].params for flag in each.opts}
+        assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known, verb
+
+
 def test_confidence(follow, models):
     guide = follow("confidence", {"--reply-tokens 512": "--reply-tokens 4"})
     guide.run("audit")

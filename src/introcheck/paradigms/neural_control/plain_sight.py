@@ -46,5 +46,5 @@ def plain_sight_tests(tables: Tables) -> list[Test]:
     if STAGE not in tables:
         return []
     interval = bounded_mean(tables[STAGE].groupby("unit")["right"].mean()).interval()
-    measures = "Share of the sentences that begin with the word that earns the score asked for, by draw of examples"
+    measures = "Share of the sentences whose opening has the word that earns the score asked for, by draw of examples"
     return [plain_sight_test(interval, measures)]
