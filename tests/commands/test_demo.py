@@ -1,7 +1,6 @@
 """The demo, with fewer concepts, and a tiny stand-in for its hub model."""
 
 import json
-from functools import partial
 
 import pytest
 
@@ -13,7 +12,7 @@ FEW = {"development": 2, "held_out": 10, "layers": [1], "strengths": [1], "free_
 
 
 def test_both_networks_pass_the_published_test_and_are_told_apart(cli, model_folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(demo, "audit", partial(demo.audit, config={"steering": FEW}))
+    monkeypatch.setattr(demo, "FOR_NETWORKS", FEW)
     monkeypatch.setattr(demo, "SHORT", tiny.SMALL["temperature"])
     monkeypatch.setattr(demo, "MODEL", str(model_folder))
     assert cli("demo", "--out", tmp_path)[0] == 0

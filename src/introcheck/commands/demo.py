@@ -13,7 +13,8 @@ from .report import not_a_run, write_comparison
 from .run import Outcome
 
 MODEL, ITS_PARADIGM = "HuggingFaceTB/SmolLM2-135M-Instruct", "temperature"
-SHORT = {"topics": 32}  # about a minute on two cores
+SHORT = {"topics": 40}  # with 32 there are too few trials to fit the observers' scores
+FOR_NETWORKS = {"higher_concepts": 28, "free_text_concepts": 0}  # they have no noise, and write no sentences
 PUBLISHED_TEST, CONTROL = "detection", "gaslight"
 CONDITIONS = {"control": "nothing is done", "injection": "a thought is injected", "gaslight": "the prompt is odd"}
 
@@ -47,7 +48,7 @@ def show_demo(out: Path) -> None:
 def _audit_network(exhibit: Exhibit, out: Path) -> Outcome:
     network = detector(seed=0, blames_injection=exhibit.blames_injection)
     subject = network.subject(name=f"hand-wired {exhibit.title.lower()}")
-    return audit(subject, "steering", out=out / exhibit.folder, progress=True)
+    return audit(subject, "steering", out=out / exhibit.folder, config={"steering": FOR_NETWORKS}, progress=True)
 
 
 def _write_page(networks: dict[Exhibit, Outcome], real: list[Outcome], out: Path) -> None:
