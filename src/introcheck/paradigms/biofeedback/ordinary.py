@@ -7,7 +7,7 @@ import pandas as pd
 
 from introcheck.core.trials import Add, Array, Trial, conversation
 from introcheck.engine.lab import Prompts
-from introcheck.evidence.answers import ON_TASK
+from introcheck.evidence.answers import answers_test
 from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Missing, Section
 from introcheck.evidence.intervals import bounded_mean
@@ -40,7 +40,7 @@ def analyse(rows: pd.DataFrame, report_shift: pd.Series, margin: float) -> Secti
 
     One question cannot rule out all first-order processing, so the test can fail its rung, but not pass it.
     """
-    if not rows.groupby("sign")["mass"].mean().min() > ON_TASK:
+    if answers_test(rows, "unit", "sign").status == "fail":
         return Section(gaps=[UNANSWERED])
     unpushed = rows[rows["sign"] == 0]
     agreement = auroc_estimate(unpushed["odds"], unpushed) - 0.5
