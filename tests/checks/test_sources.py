@@ -61,6 +61,14 @@ def test_rows_that_an_earlier_file_holds_are_named_and_left_out(rows, clean, tmp
     assert note.startswith("25 of 145 rows repeat") and f"does row 12 of {tmp_path / 'all.csv'}" in note
 
 
+@pytest.mark.parametrize("names", [("first", "second"), ("note", "Note")])
+def test_rows_whose_cells_have_swapped_values_are_no_copies(names):
+    pairs = pd.DataFrame({names[0]: range(500), names[1]: range(500, 1000)})
+    same = {"correct": np.arange(500) % 2, "confidence": np.arange(500) / 500}
+    outcome = ic.check([pairs.assign(**same), pairs.set_axis(names[::-1], axis=1)[list(names)].assign(**same)])
+    assert (outcome.findings[0].metrics["questions_asked"], outcome.notes) == (1000, [])
+
+
 def test_rows_that_may_be_other_trials_are_kept(rows):
     unnumbered = rows.drop(columns="id")
     outcome = ic.check([unnumbered, unnumbered])

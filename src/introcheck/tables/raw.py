@@ -42,16 +42,22 @@ def from_frame(frame: pd.DataFrame, wanted: Wanted, name: object = "The table") 
 def narrowed(cells: pd.DataFrame, header: Sequence[object], wanted: Wanted) -> pd.DataFrame:
     """From all the columns, each under its position, to the wanted ones and a digest of each row."""
     kept = cells[positions(header, wanted)].copy()
-    kept[DIGEST] = sum((digests(name, cells[at]) for at, name in enumerate(header)), np.zeros(len(cells), np.int64))
+    names, total = [column_name(name) for name in header], np.zeros(len(cells), np.int64)
+    for at, name in enumerate(names):
+        total += digests(name, cells[at], namesakes=names[:at].count(name))
+    kept[DIGEST] = total
     return kept
 
 
-def digests(name: object, column: pd.Series) -> np.ndarray:
-    """To be summed over a row's cells, so that the order of the columns, and empty ones, make no difference."""
+def digests(name: object, column: pd.Series, namesakes: int = 0) -> np.ndarray:
+    """To be summed over a row's cells, so that the order of the columns, and empty ones, make no difference.
+
+    Each is the hash of one string. With that of a tuple, the sum often stays when two cells swap values.
+    """
     codes, values = (slice(None), column) if column.dtype == object else pd.factorize(column, use_na_sentinel=False)
     texts = (value.strip() if isinstance(value, str) else tidy(value) for value in values.tolist())
-    salt = column_name(name)
-    return np.array([hash((salt, text)) if text else 0 for text in texts], dtype=np.int64)[codes]
+    salt = f"{column_name(name)}\0{namesakes}\0"
+    return np.array([hash(salt + text) if text else 0 for text in texts], dtype=np.int64)[codes]
 
 
 def positions(header: Sequence[object], wanted: Wanted) -> list[int]:
