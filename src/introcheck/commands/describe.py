@@ -17,7 +17,7 @@ from .readers import Trained
 def describe(run: Trained, fine_tune: Path) -> dict[str, Any]:
     """What a fine-tune of the audited model says of itself, with the shared adapter on."""
     noted, adapter = run.kept("introspection-adapter", KEPT)
-    lab = run.lab("introspection-adapter", run.subject().adapted(fine_tune).adapted(adapter))
+    lab = run.lab("introspection-adapter", run.fine_tuned(fine_tune).adapted(adapter))
     logprobs = reports.mean_logprobs(reports.ask(lab))
     rises, said = logprobs - noted["of_shams"], reports.read(logprobs[None], noted["of_shams"]).iloc[0]
     return {

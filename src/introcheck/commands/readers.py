@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from introcheck.backends.hf.adapter_base import refuse_other_base
 from introcheck.backends.hf.subject import ModelSubject
 from introcheck.backends.hf.tokenizer_files import model_tokenizer
 from introcheck.backends.registry import load
@@ -48,6 +49,12 @@ class Trained:
         if not isinstance(found, ModelSubject) or found.fingerprint() != audited["fingerprint"]:
             raise InputError(f"{name!r} is not the model that this reader was trained on. Give that one with --model.")
         return found
+
+    def fine_tuned(self, adapter: Path) -> Subject:
+        """The subject, with a user's adapter."""
+        subject, audited = self.subject(), RunFolder(self.folder).record()["subject"]
+        refuse_other_base(str(adapter), [subject.name, audited["name"]], subject.model, subject.tokenizer)
+        return subject.adapted(adapter)
 
     def lab(self, paradigm: str, subject: Subject) -> Lab:
         """With the prompts that the reader was trained on."""

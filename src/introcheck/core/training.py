@@ -9,6 +9,7 @@ from .trials import Array, Trial
 
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 ADAPTER_FILES = (ADAPTER_WEIGHTS, ADAPTER_CONFIG)  # in the order written: the last marks an adapter as whole
+PLANTED = "planted.json"  # beside a planted adapter: its kind, and the model that it was planted in
 OnStep = Callable[[int, float | None], None]  # the steps done, and the last one's loss unless it was restored
 
 

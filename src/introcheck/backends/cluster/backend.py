@@ -8,6 +8,7 @@ from numbers import Integral
 
 from joblib import cpu_count
 
+from introcheck.backends.hf.adapter_base import refuse_other_base
 from introcheck.backends.hf.adapters import adapter_files
 from introcheck.backends.hf.devices import gpu_count, gpu_names
 from introcheck.backends.hf.loading import base_and_adapter, commit_of, load_dry
@@ -42,6 +43,8 @@ def connect(placement: Placement, announce: Announce) -> Iterator[Loader]:
             name, adapter_source = base_and_adapter(model, adapter, revision)
             label = os.fspath(adapter_source) if adapter_source else ""
             files = adapter_files(label) if label else None
+            if label:
+                refuse_other_base(label, [name])
             outline = load_dry(name, adapter_source, "cpu", dtype, revision)
             if not pool.size:
                 announce(f"Waiting for a worker to join {address}.")

@@ -1,8 +1,10 @@
 """PEFT adapters put on a model that stays as it was."""
 
 import copy
+import json
 import re
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +14,44 @@ from torch import nn
 from transformers.utils import cached_file
 
 from introcheck.core.errors import InputError, first_line
-from introcheck.core.training import ADAPTER_FILES, ADAPTER_WEIGHTS
+from introcheck.core.training import ADAPTER_CONFIG, ADAPTER_FILES, ADAPTER_WEIGHTS
 from .load_errors import known_cause
 from .tokenizer_files import tokenizer_files
 
 FIRST = "default"  # PEFT's name for a lone adapter
+ORDINARY_STARTS = (True, False, "gaussian")  # of a LoRA's weights
 
 
-def sharing_weights(model: nn.Module) -> Any:
-    """A second set of modules over the same memory, since PEFT rewires the model that it is given."""
+def sharing_weights(model: nn.Module, adapter: str | None = None) -> Any:
+    """A second set of modules over the same memory, since PEFT rewires the model that it is given.
+
+    It has its own copy of each weight that PEFT may write to, as it loads that `adapter`.
+    """
     shared: dict[int, Any] = {id(buffer): buffer for buffer in model.buffers()}
+    written = {id(weight) for weight in _written_to(model, adapter)} if adapter else set()
     for weight in model.parameters():
-        ordinary = type(weight) is nn.Parameter
-        shared[id(weight)] = nn.Parameter(weight.data, requires_grad=False) if ordinary else weight
+        if id(weight) not in written:
+            ordinary = type(weight) is nn.Parameter
+            shared[id(weight)] = nn.Parameter(weight.data, requires_grad=False) if ordinary else weight
     return copy.deepcopy(model, shared)
+
+
+def _written_to(model: nn.Module, adapter: str) -> Iterator[nn.Parameter]:
+    """Those that the adapter replaces. Unless it is an ordinary LoRA, also those that it adapts: OLoRA shifts them."""
+    saved, config = _saved_rows(adapter), adapter_config(adapter)
+    is_ordinary = config.get("peft_type") == "LORA" and config.get("init_lora_weights", True) in ORDINARY_STARTS
+    adapted = {key[: dot.start()] for key in saved for dot in re.finditer(r"\.", key)}
+    for name, weight in model.named_parameters(remove_duplicate=False):
+        if bare_name(name) in saved or (not is_ordinary and bare_name(name).rpartition(".")[0] in adapted):
+            yield weight
+
+
+def adapter_config(adapter: str) -> dict[str, Any]:
+    file = _file(adapter, ADAPTER_CONFIG)
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"The {ADAPTER_CONFIG} of {adapter!r} is damaged. Copy or save it again.") from error
 
 
 def form_of(model: nn.Module) -> tuple[str, ...]:
@@ -50,22 +76,20 @@ def _saved_rows(adapter: str) -> dict[str, int]:
     """The first dimension of each saved tensor, under its name in the bare model."""
     try:
         with safe_open(_file(adapter, ADAPTER_WEIGHTS), "pt") as saved:
-            return {_bare(key): next(iter(saved.get_slice(key).get_shape()), 0) for key in saved.keys()}  # noqa: SIM118
+            return {bare_name(key): next(iter(saved.get_slice(key).get_shape()), 0) for key in saved.keys()}  # noqa: SIM118
     except SafetensorError as error:
         raise InputError(f"The weights of the adapter {adapter!r} are damaged. Copy or save it again.") from error
 
 
-def _bare(name: str) -> str:
+def bare_name(name: str) -> str:
     return re.sub(r"^base_model\.model\.|\.(base_layer|token_adapter|original_module|modules_to_save)\b", "", name)
 
 
 @torch.no_grad()
 def _make_room(network: Any, saved: dict[str, int]) -> None:
     """For whole weights that an adapter brings, such as the embeddings of a larger vocabulary."""
-    weights = {_bare(name): weight for name, weight in network.named_parameters(remove_duplicate=False)}
+    weights = {bare_name(name): weight for name, weight in network.named_parameters(remove_duplicate=False)}
     replaced = {name: weight for name, weight in weights.items() if name in saved}
-    for weight in replaced.values():
-        weight.data = weight.data.clone()  # PEFT writes in place, and another model may share this memory
     tables = (network.get_input_embeddings().weight, network.get_output_embeddings().weight)
     before = len(tables[0])
     sizes = {saved[name] for name, weight in replaced.items() if any(weight is table for table in tables)} - {before}

@@ -15,6 +15,7 @@ from transformers.utils import cached_file, find_adapter_config_file
 from introcheck.core.errors import InputError, unknown
 from introcheck.core.options import Location
 from introcheck.core.subjects import DrySubject
+from .adapter_base import refuse_other_base
 from .adapters import sharing_weights, with_adapter
 from .anatomy import dissect
 from .chat import Chat
@@ -39,7 +40,7 @@ def load_model(
     given = tokenizer
     if isinstance(model, str | os.PathLike):
         name, adapter = base_and_adapter(os.fspath(model), adapter, revision)
-        where = checked_device(device)
+        where, known_as = checked_device(device), name
         precision = _dtype(dtype, where)
         with explained(f"the model {name!r}"):
             tokenizer = tokenizer or model_tokenizer(name, revision)
@@ -48,13 +49,15 @@ def load_model(
     elif isinstance(model, nn.Module) and hasattr(model, "config"):
         if device or dtype or revision:
             raise InputError("A model in memory is used as it is. Move or cast it before passing it in.")
-        name = getattr(model.config, "name_or_path", "") or type(model).__name__
-        network = sharing_weights(model) if adapter else model
+        known_as = getattr(model.config, "name_or_path", "")
+        name = known_as or type(model).__name__
+        network = sharing_weights(model, os.fspath(adapter)) if adapter else model
     else:
         raise InputError(f"Give a hub name, a folder or a transformers model, not a {type(model).__name__}.")
     label = os.fspath(adapter) if adapter else None
     origin = dict.fromkeys(["tokenizer", "chat_template"], OF_MODEL if given is None else GIVEN)
     if label:
+        refuse_other_base(label, [known_as], network, tokenizer)
         network = with_adapter(network, label)
         tokenizer, own = _tokenizer_for(label, network.config, tokenizer, given)
         origin |= own

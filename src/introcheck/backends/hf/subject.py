@@ -87,7 +87,7 @@ class ModelSubject(Subject):
             fine_tune(self._anatomy, self._chat, training, folder, on_step)
 
     def adapted(self, folder: Path) -> Subject:
-        model = with_adapter(sharing_weights(self.model), str(folder))
+        model = with_adapter(sharing_weights(self.model, str(folder)), str(folder))
         tokenizer, own = adapter_tokenizer(str(folder), model.config, self.tokenizer)
         refuse_tokens_without_embeddings(tokenizer, model, folder.name)
         origin = {**self._origin, **own, "adapter": folder.name}
