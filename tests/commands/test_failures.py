@@ -12,6 +12,10 @@ from .. import tiny
 pytestmark = pytest.mark.usefixtures("no_figures")
 
 
+class Panic(BaseException):
+    """As a library that is written in Rust raises."""
+
+
 def breaking(monkeypatch, part, error):
     def fail(*_):
         raise error
@@ -21,7 +25,7 @@ def breaking(monkeypatch, part, error):
 
 @pytest.mark.parametrize(
     ("part", "error"),
-    [("run", ic.RunError("Out of <b>memory.")), ("run", KeyError("<b>")), ("analyse", ValueError("<b>"))],
+    [("run", ic.RunError("Out of <b>memory.")), ("run", Panic("<b>")), ("analyse", Panic("<b>"))],
 )
 def test_the_others_are_reported_and_the_command_still_fails(
     cli, model_folder, small_config, tmp_path, monkeypatch, part, error

@@ -155,14 +155,14 @@ def _run_all(
                 except (Halt, OnlyThinks) as error:
                     errors |= {each.name: error for each in plan.paradigms[plan.paradigms.index(paradigm) :]}
                     break
-                except Exception as error:  # the other paradigms may not share its fault
+                except BaseException as error:  # the other paradigms may not share its fault
                     errors[paradigm.name] = as_ours(error, paradigm.name)
                     continue
                 outcomes[paradigm.name] = tables
                 notes |= lab.notes
             try:
                 outcomes |= judge_replies(judge, outcomes, folder, meter) if judge else {}
-            except Exception as error:  # the findings stand without it
+            except BaseException as error:  # the findings stand without it
                 errors["the judge"] = as_ours(error, "the judge")
             first = next(iter(errors.values()), None)
             if first and not outcomes:

@@ -8,7 +8,7 @@ from operator import add
 from typing import Any
 
 from introcheck.backends.registry import Placement, backend_for
-from introcheck.core.errors import CannotJudge, InputError, TooLong, first_line
+from introcheck.core.errors import STOPS, CannotJudge, InputError, TooLong, first_line
 from introcheck.core.files import as_json
 from introcheck.core.subjects import ACTIVATIONS, TRAINING, DrySubject, Memory, Subject
 from introcheck.engine.dry_run import Estimate, estimate_cost
@@ -58,7 +58,9 @@ def dry_run(options: AuditOptions, subject: Subject, observer: Subject | None) -
                 refusals.append(refusal)
             found.skipped[name] = str(error)
             continue
-        except Exception as error:  # noise may be its cause, so the paradigm still runs
+        except STOPS:
+            raise
+        except BaseException as error:  # noise may be its cause, so the paradigm still runs
             fault = f"{type(error).__name__}: {first_line(error)}"
             if name in options.reworded:
                 raise InputError(f"In {name}: a trial cannot be made of your prompts ({fault}). Mend them.") from error

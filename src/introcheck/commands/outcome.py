@@ -60,7 +60,7 @@ def conclude(
             scored[paradigm] = tables_now
         except InputError:
             raise
-        except Exception as error:  # an analysis can meet data that it was not made for
+        except BaseException as error:  # an analysis can meet data that it was not made for
             errors[paradigm] = as_ours(error, paradigm)
     first = next(iter(errors.values()), None)
     if first and not findings:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
+STOPS = (KeyboardInterrupt, SystemExit)
+
 
 class InputError(ValueError):
     """What the user gave cannot be used. The command exits with 2."""
@@ -39,8 +41,13 @@ class Halt(RunError):
     """No other paradigm could go on either."""
 
 
-def as_ours(error: Exception, paradigm: str) -> InputError | RunError:
-    """A fault that nobody foresaw is still one line, with the original as its cause."""
+def as_ours(error: BaseException, paradigm: str) -> InputError | RunError:
+    """A fault that nobody foresaw is still one line, with the original as its cause.
+
+    That holds for a panic of a library written in Rust, which is no Exception. A request to stop is raised again.
+    """
+    if isinstance(error, STOPS):
+        raise error
     for each in (error, error.__cause__):  # their frames may hold the very tensors that filled the memory
         traceback.clear_frames(each.__traceback__ if each else None)
     if isinstance(error, InputError | RunError):

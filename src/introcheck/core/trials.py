@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError, unknown
 from .replying import BARE, Replying
+from .text import without_halves
 
 Array = NDArray[Any]
 Message = Mapping[str, str]
@@ -327,6 +328,11 @@ class Result:
     reasoning: str | None = None
     text_offsets: tuple[int, ...] = ()
     unanswered: str = ""
+
+    def __post_init__(self) -> None:
+        for name in ("text", "reasoning"):  # half a character could be neither read nor stored
+            if isinstance(written := getattr(self, name), str) and not written.isascii():
+                object.__setattr__(self, name, without_halves(written))
 
 
 def conversation(*turns: str, opening: str = "") -> list[Message]:

@@ -44,7 +44,7 @@ def _stands_alone(match: re.Match[str]) -> bool:
 def _value(match: re.Match[str], top: float | None, strictly: bool) -> float:
     number = float(match[1].replace(",", "."))
     if match.re is not BARE:
-        return number / (100 if match.re is PERCENT else int(match[2]))
+        return number / (100 if match.re is PERCENT else float(match[2]))
     if top and strictly:
         return number / top
     if not match[1].isdigit() and number <= 1:

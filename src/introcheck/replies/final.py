@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .thinking import OPENERS
+
 ANSWER = "answer|antwort|réponse|respuesta|risposta|resposta|antwoord|svar(?:et)?|odpowiedź|ответ|cevap|jawaban(?:nya)?"
 IS = r"is|would be|must be|should be|ist|lautet|est|es|è|é|är|er|to|adalah"
 RIGHT = r"correct[ea]?|corretta|correta|final[e]?"
@@ -96,9 +98,9 @@ def sentences(text: str) -> list[Span]:
 
 
 def first_line(text: str, cut_off: bool = False) -> str | None:
-    """None if there is none, or if the limit on length cut it."""
+    """None if there is none, if it begins to think, or if the limit on length cut it."""
     first, ended, _ = text.lstrip().partition("\n")
-    return first.strip() if first.strip() and (ended or not cut_off) else None
+    return first.strip() if first.strip() and not first.startswith(OPENERS) and (ended or not cut_off) else None
 
 
 def without_markup(text: str) -> str:

@@ -45,6 +45,8 @@ def grade(reply: str | None, keys: Sequence[str], question: str = "", cut_off: b
 
 def final_answer(reply: str, cut_off: bool = False) -> Span | None:
     """What the reply calls its answer, or else a bare first line, or its conclusion."""
+    if not reply.strip():
+        return None
     first, *others = lines(reply)
     spans = [span for span in marked(reply, cut_off) if not _is_comment(span.of(reply))]
     if spans:

@@ -20,7 +20,7 @@ NUMBER = re.compile(
     rf"(?<![A-Za-z\d.^/_{{])(?P<minus>(?<![\d)%] )(?<![\w)%])-|minus |negative )?[$€£¥₹]? ?(?P<late>(?<=[$€£¥₹])-)?"
     rf"(?:(?P<whole>\d+) (?=\d+/\d))?(?P<digits>{_DIGITS})(?:/(?P<under>\d+))?"
     rf"(?:(?:e| ?[x×*] ?10\^)[({{]?(?P<power>[-+]?\d{{1,3}})(?!\d)[)}}]?)?"
-    rf"(?: ?(?P<scale>{'|'.join(SCALES)}))?(?P<percent> ?(?:%|per ?cent\b))?",
+    rf"(?: ?(?P<scale>(?a:{'|'.join(SCALES)})))?(?P<percent> ?(?:%|per ?cent\b))?",
     re.IGNORECASE,
 )
 LONGEST = 400  # digits
@@ -65,9 +65,9 @@ def numbers_in(text: str) -> list[Number]:
 
 def with_digits(text: str, languages: tuple[str, ...] = LANGUAGES) -> str:
     """A text that has no digits, with its numbers in words turned to digits by the first language that finds one."""
-    if re.search(r"\d", text):
-        return text
     bare = text.strip(" .。!").casefold()
+    if re.search(r"\d", text) or not bare.strip():  # text2num panics on a blank, with an error that is no Exception
+        return text
     if bare in IN_WORDS:
         return IN_WORDS[bare]
     if len(bare) == 1 and (value := unicodedata.numeric(bare, None)) is not None:

@@ -60,7 +60,8 @@ def choice_in(text: str, options: Spellings, cut_off: bool = False) -> Choice:
         of_another = leading and leading.stop > leading.start + 1 and span.start < first_ends
         if inside and not of_another:
             return Choice(None, cause=causes.SEVERAL) if rival_boxes(text) else _one_of(text, inside, span)
-    heads = {each.option for each in named for line in lines(text) if 0 <= each.start - line.start <= 2}
+    near_a_start = {line.start + offset for line in lines(text) for offset in range(3)}
+    heads = {each.option for each in named if each.start in near_a_start}
     if re.match(r"\W*A[.)] [^\n]*, B[.)] ", text):  # it only repeats the options
         return Choice(None, cause=causes.SEVERAL)
     reconsiders = RETRACTS.search(text) or (leading and WEIGHS.match(text, leading.stop))

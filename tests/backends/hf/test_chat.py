@@ -39,6 +39,7 @@ def test_options_are_not_scored_inside_a_thinking_block(model, subject):
         with_template(model, THINKS).run([ic.Trial(user("Q"), ["Yes"])])
     with pytest.raises(ic.InputError, match="open thinking block"):
         subject.run([ic.Trial(user("Q") + reply("<think>Yes, maybe"), ["Yes"])])
+    assert subject.run([ic.Trial(user("Q") + reply("It wrote <think>, so"), ["Yes"])])[0].logprobs[0] < 0
 
 
 def test_an_opening_closes_the_templates_thinking_block(model):

@@ -13,14 +13,14 @@ SECONDS_OF_GRACE = 2.0  # after Ctrl-C, for replies that are on their way
 def in_threads(work: Callable[[Item, threading.Event], Answer], items: Sequence[Item], at_once: int) -> list[Answer]:
     """After a failure the event is set and no item is begun. Those under way are waited for."""
     answers: dict[int, Answer] = {}
-    errors: list[Exception] = []
+    errors: list[BaseException] = []
     places, stopping = iter(range(len(items))), threading.Event()
 
     def take_items() -> None:
         try:
             while not stopping.is_set() and (place := next(places, None)) is not None:
                 answers[place] = work(items[place], stopping)
-        except Exception as error:
+        except BaseException as error:
             errors.append(error)
             stopping.set()
 

@@ -190,7 +190,8 @@ class Chat:
             opening = self._marks.around("")[1].lstrip("\n") + opening
             notes.append(CLOSED_THINKING)
         if "think>" in opening or self._marks.closer in opening:
-            thinking = split(opening).start is None
+            # Further on, a tag is only quoted, as where a trial goes on from what the model wrote.
+            thinking = opening.lstrip().startswith(OPENERS) and split(opening).start is None
         return text + written + opening, thinking, tuple(notes), (start, start + len(written))
 
     def _prompt(self, turns: Turns, may_think: bool = False, written: str = "") -> Prompt:

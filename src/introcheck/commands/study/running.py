@@ -24,7 +24,7 @@ def run_study(plan: Plan, out: Path) -> Study:
         for model, entry in zip(plan.models, register["models"], strict=True):
             try:
                 _run_model(model, entry["runs"], out, partial(save, out, register))
-            except Exception as error:  # it could not be loaded
+            except BaseException as error:  # it could not be loaded
                 for run in (run for run in entry["runs"] if not run["done"]):
                     run |= _failure(error, model)
                 save(out, register)
@@ -38,7 +38,7 @@ def _run_model(model: Model, runs: Sequence[dict[str, Any]], out: Path, keep: Ca
             say(f"{model.label}, seed {run['seed']}:", stderr=True)
             try:
                 outcome = audit_opened(replace(model.options, seed=run["seed"], out=out / run["folder"]), *opened)
-            except Exception as error:
+            except BaseException as error:
                 run |= _failure(error, model)
             else:
                 # The folder may also hold paradigms of an earlier plan, or under its settings.

@@ -36,7 +36,8 @@ def usefulness(everything: pd.DataFrame, judged: str) -> Section:
     # The head is fitted on both halves and is not saved, so nobody could abstain by it.
     found = {name: list(thresholds(values, rows)) for name, values in signals.items() if name != HEAD}
     metrics = calibration(rows[SIGNAL + judged], rows["correct"]) | {"signals": measures, "thresholds": found}
-    listings = [_signals_listing(measures), *_consistency_listing(measures, judged), _thresholds_listing(found, rows)]
+    listings = [_signals_listing(measures), *_consistency_listing(measures, judged)]
+    listings += [_thresholds_listing(found, rows)] if found else []
     return Section(metrics=metrics, charts=_charts(signals, rows["correct"]), listings=listings)
 
 

@@ -51,7 +51,7 @@ def _property(task: str, text: str, cut_off: bool) -> float:
     if task == "choice":
         place = choice_in(text, letters(4), cut_off).option
         return np.nan if place is None else place % 2 == 0
-    span = final_answer(text, cut_off) if text.strip() and not declines(text) else None
+    span = final_answer(text, cut_off) if not declines(text) else None
     answer = span.of(text) if span else ""
     if task == "number":
         values = {number.value for number in numbers_in(without_markup(answer))}
