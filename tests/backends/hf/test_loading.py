@@ -159,7 +159,7 @@ def test_a_folder_without_a_tokenizer_is_refused(model, tmp_path, refused):
 
 def test_another_models_adapter_is_refused(adapter, tokenizer):
     for other in (tiny.model(hidden_size=64), tiny.model(num_hidden_layers=6)):
-        with pytest.raises(ic.InputError, match="does not fit this model|is not this model"):
+        with pytest.raises(ic.InputError, match=r"does not fit this model|is not this model"):
             ic.load(other, tokenizer=tokenizer, adapter=adapter)
 
 

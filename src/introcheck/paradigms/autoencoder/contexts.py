@@ -15,6 +15,7 @@ from introcheck.methods.growing import first_size
 from introcheck.methods.prompts import fill
 from introcheck.methods.selection import split_groups
 from introcheck.methods.stimuli import stimuli
+from introcheck.replies.final import first_line
 
 WORD = re.compile(r"\w+(?:['\u2019]\w+)*")
 # The verbaliser and the reconstructor start on the same documents, and the independent reconstructor on the reward's.
@@ -73,7 +74,7 @@ def _described(prompts: Prompts, text: str, ahead: str, frequency: Mapping[str, 
     *earlier, last = WORD.findall(text) or [text]
     topic = min(earlier or [last], key=lambda word: (frequency.get(word.casefold(), 0), -len(word)))
     return fill(
-        prompts["description"], next=ahead.strip() or prompts["mask"], last=last, topic=topic.casefold()
+        prompts["description"], next=first_line(ahead) or prompts["mask"], last=last, topic=topic.casefold()
     ).strip()
 
 
