@@ -93,6 +93,7 @@ def audit(
     options = AuditOptions(subject=model, progress=True, **given)
     if dry_run:
         show_estimate(options, json)
+        options.gate.refuse_a_dry_run()
     else:
         outcome = run_audit(options)
         show_outcome(outcome, json)
@@ -162,11 +163,10 @@ def report(
 ) -> None:
     """Analyse a run again, or compare runs. No model is needed, unless as a judge."""
     from introcheck.commands.gate import Gate
-    from introcheck.commands.report import judge_runs, show_report
+    from introcheck.commands.report import show_report
 
     gate = Gate.of(require)
-    judge_runs(folders, judge, judge_url)
-    gate.enforce(show_report(folders, margin, out, json))
+    gate.enforce(show_report(folders, margin, out, judge, judge_url, json))
 
 
 @app.command()

@@ -9,8 +9,10 @@ from typing import Any, Protocol
 
 from introcheck.core.errors import InputError
 from introcheck.core.options import Location
+from introcheck.core.secrets import checked_url, secrets_in
 from introcheck.core.subjects import Subject
 from introcheck.core.trials import Array
+from .api.credentials import checked_variable
 from .parallel.leading import is_leading
 
 Loader = Callable[[str, str | None, str | None], Subject]  # of a model, its adapter and its revision, by their names
@@ -30,8 +32,13 @@ class Placement:
     cluster: str | None = None
     gpus_per_worker: int | None = None
     base_url: str | None = None
+    api_key_env: str | None = None  # the variable that holds that server's key, where a study has several
 
     def __post_init__(self) -> None:
+        if self.base_url is not None:
+            object.__setattr__(self, "base_url", checked_url(self.base_url))
+        if any(secrets_in(self.cluster)):
+            raise InputError("--cluster is recorded if it fails, so it may hold no password. Give tcp://HOST:PORT.")
         if self.workers is not None and self.cluster is not None:
             raise InputError("--workers starts a cluster and --cluster joins one. Give only one of them.")
         if self.cluster is not None and not self.cluster.strip():
@@ -115,16 +122,20 @@ def load(
     plain: bool = False,
     base_url: str | None = None,
     revision: str | None = None,
+    api_key_env: str | None = None,
 ) -> Subject:
     """Make a subject of a hub name, a folder, or a model in memory, which is left as it came.
 
     `adapter` is a PEFT adapter's folder or hub name. `device` defaults to a GPU if there is one, and
     `auto` spreads the model over all. `dtype` defaults to float32 on a CPU and to the checkpoint's
     own elsewhere. `plain` runs every trial as one hooked forward pass: slow, and the reference.
-    With `base_url`, `model` is a name on that OpenAI-compatible server.
+    With `base_url`, `model` is a name on that OpenAI-compatible server, and `api_key_env` may name the environment
+    variable that holds its key.
     `revision` is a hub model's branch, tag or commit.
     """
     if base_url is None:
+        if api_key_env is not None:
+            raise InputError("api_key_env is for a model on a server. Give base_url, or leave it out.")
         from .hf.loading import load_model
 
         return load_model(model, tokenizer, adapter, device, dtype, plain, revision)
@@ -132,7 +143,7 @@ def load(
         raise InputError("With base_url, give only the name that the server knows the model by.")
     from .api.subject import ApiSubject
 
-    return ApiSubject(model, base_url)
+    return ApiSubject(model, base_url, key=None if api_key_env is None else checked_variable(api_key_env))
 
 
 def encode(encoder: str, texts: Sequence[str], offline: bool = False) -> Array:

@@ -17,10 +17,9 @@ from introcheck.checks.proposal import proposal
 from introcheck.checks.sources import BY, apart, read_sources, without_repeats
 from introcheck.checks.stored import together
 from introcheck.core.errors import InputError, shorten, unknown
-from introcheck.core.options import MARGIN, Location, checked_margin, checked_scale, checked_seed
+from introcheck.core.options import MARGIN, Location, checked_margin, checked_scale, checked_seed, paths_among
 from introcheck.engine.store import RunFolder, Tables
 from introcheck.tables import Source, Table, as_name, fold
-from .earlier import refuse_other_seed
 from .gate import Gate
 from .outcome import conclude, new_record, publish
 from .run import Outcome
@@ -88,6 +87,9 @@ def check(
     if kind is not None and kind not in KINDS:
         raise unknown("kind", kind, KINDS)
     sources: list[Source] = list(table) if isinstance(table, list | tuple) else [table]
+    folder = None if out is None else RunFolder(Path(out).expanduser(), paths_among(sources))
+    if folder:
+        folder.check()
     read, repeats = without_repeats(read_sources(sources, ROLES, flags.map, flags.where, by, flags.extract))
     chosen = kind_of(read, {*flags.map, *flags.extract}, kind, partial(_proposal, sources, read, flags))
     _refuse_unusable(read, chosen, flags)
@@ -98,15 +100,19 @@ def check(
     # A table may be judged again in its folder, perhaps mended. Another table gets another folder.
     fingerprint = f"{chosen.name} table {Path(read.parts[0].name).name}"
     subject = {"name": read.name, "fingerprint": fingerprint, "rows": len(read.cells)}
-    if out is None:
-        return gate.enforced(conclude(new_record(subject, margin, seed), {chosen.name: tables}, notes))
+    entry = {"seed": seed, "margin": margin, "settings": _settings(read, chosen, flags), "notes": notes}
+    if unfinished := next((part for part in read.parts if part.unfinished), None):
+        entry["unfinished"] = f"{unfinished.name} is unfinished: {unfinished.unfinished}"
+        notes += [f"{entry['unfinished']}. Its rows may not stand for the whole task."]
+    if folder is None:
+        record = new_record(subject, margin, seed) | {"paradigms": {chosen.name: entry}}
+        return gate.enforced(conclude(record, {chosen.name: tables}))
     subject["content"] = f"{pd.util.hash_pandas_object(read.cells, index=False).sum():x}"
-    folder = RunFolder(Path(out).expanduser())
     with folder.locked():
         _refuse_namesake(folder, subject)
-        refuse_other_seed(folder, [chosen.name], seed)
+        folder.refuse_other_seed([chosen.name], seed)
         folder.claim(new_record(subject, margin, seed))
-        folder.finish(chosen.name, {"seed": seed, "settings": _settings(read, chosen, flags), "notes": notes}, tables)
+        folder.finish(chosen.name, entry, tables)
         return gate.enforced(publish(folder))
 
 

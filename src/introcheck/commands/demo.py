@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from introcheck.engine.layouts import DEMO
+from introcheck.engine.out_folder import OutFolder
+from introcheck.engine.store import RunFolder
 from introcheck.evidence.charts import Shares
 from introcheck.evidence.findings import Finding
-from introcheck.report.page import write_figures
+from introcheck.report.page import Figures
 from introcheck.report.terminal import say, show_table
 from introcheck.validation.wired.steering import detector
 from .audit import audit
-from .report import not_a_run, write_comparison
+from .report import publish_comparison
 from .run import Outcome
 
 MODEL, ITS_PARADIGM = "HuggingFaceTB/SmolLM2-135M-Instruct", "temperature"
@@ -34,13 +37,15 @@ EXHIBITS = [
 
 
 def show_demo(out: Path) -> None:
-    not_a_run(out)
+    page = OutFolder(out, DEMO)
+    for folder in (page, RunFolder(out / "model"), *(RunFolder(out / each.folder) for each in EXHIBITS)):
+        folder.check()
     networks = {exhibit: _audit_network(exhibit, out) for exhibit in EXHIBITS}
     real: list[Outcome] = []
     try:
         real.append(audit(MODEL, ITS_PARADIGM, out=out / "model", config={ITS_PARADIGM: SHORT}, progress=True))
     finally:  # the networks need no download, so they are shown even if the model cannot be had
-        _write_page(networks, real, out)
+        _write_page(networks, real, page)
         _show_verdicts([*networks.values(), *real])
         say(f"Report: {out / 'report.html'}")
 
@@ -51,15 +56,15 @@ def _audit_network(exhibit: Exhibit, out: Path) -> Outcome:
     return audit(subject, "steering", out=out / exhibit.folder, config={"steering": FOR_NETWORKS}, progress=True)
 
 
-def _write_page(networks: dict[Exhibit, Outcome], real: list[Outcome], out: Path) -> None:
-    shown = []
+def _write_page(networks: dict[Exhibit, Outcome], real: list[Outcome], out: OutFolder) -> None:
+    shown, figures = [], Figures()
     for exhibit, outcome in networks.items():
         (finding,) = outcome.findings
-        (image,) = write_figures(out, exhibit.folder, [_answers(finding)]).values()
+        figures.draw(exhibit.folder, [chart := _answers(finding)])
         tests = {test.name: test for test in finding.tests}
-        shown.append((exhibit, finding, tests[PUBLISHED_TEST], tests[CONTROL], image))
+        shown.append((exhibit, finding, tests[PUBLISHED_TEST], tests[CONTROL], figures.images[chart]))
     runs = {outcome.subject: outcome for outcome in [*networks.values(), *real]}
-    write_comparison(runs, out, "demo.html", networks=shown, real=real)
+    publish_comparison(runs, out, "demo.html", figures.files, networks=shown, real=real)
 
 
 def _answers(finding: Finding) -> Shares:

@@ -1,10 +1,13 @@
-"""`--require`: what the findings must show for the command to succeed. A figure that is missing never passes."""
+"""`--require`: what the findings must show for the command to succeed.
+
+Only valid, complete and current evidence passes. A figure that is missing never does.
+"""
 
 import operator
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from introcheck.core.errors import InputError, NotMet, shorten, unknown
 from introcheck.evidence.ladder import BASES, POSITIVE
@@ -72,6 +75,11 @@ class Requirement:
         return bool(RELATIONS[self.relation](value, self._checked_number()))
 
     @property
+    def asks_for_invalid(self) -> bool:
+        """As a test of a negative control may."""
+        return self.relation in ("=", "==") and "invalid" in self._words
+
+    @property
     def _words(self) -> list[str]:
         return re.split(r"\s*[|,]\s*", self.value)
 
@@ -98,6 +106,10 @@ class Gate:
             if (names := names_of(paradigm, are_tables)) and not names.may_have(figure):
                 raise _no_such_figure(paradigm, figure, names.tests, names.offered)
 
+    def refuse_a_dry_run(self) -> None:
+        if self.requirements:
+            raise NotMet("Not met: a dry run has no findings. Leave out --require, or --dry-run.")
+
     def enforced(self, outcome: Outcome) -> Outcome:
         self.enforce([outcome])
         return outcome
@@ -121,26 +133,41 @@ def _unmet(requirement: Requirement, outcomes: Sequence[Outcome]) -> Iterable[st
     absent = [name for outcome in outcomes for name in (*outcome.skipped, *outcome.failed)]
     paradigm, figure = requirement.target(dict.fromkeys([*(finding.paradigm for finding in findings), *absent]))
     requirement.check_value(figure)
-    found = list(_figures_by_subject(paradigm, outcomes))
-    _refuse_unknown(paradigm, figure, [name for _, figures in found for name in figures])
-    for subject, figures in found:
-        if not requirement.holds(value := figures.get(figure)):
-            yield f"{requirement.text}, as it is {_in_words(value)}" + (f" for {subject}" if subject else "")
+    found = list(_evidence(paradigm, figure, outcomes))
+    _refuse_unknown(paradigm, figure, [name for each in found for name in each.figures])
+    for subject, figures, fault in found:
+        if not fault and figures.get("verdict") == "invalid" and not requirement.asks_for_invalid:
+            fault = "the finding is invalid"
+        if not fault and not requirement.holds(value := figures.get(figure)):
+            fault = f"it is {_in_words(value)}"
+        if fault:
+            yield f"{requirement.text}, as {fault}" + (f" for {subject}" if subject else "")
 
 
-def _figures_by_subject(paradigm: str, outcomes: Sequence[Outcome]) -> Iterable[tuple[str, Mapping[str, Any]]]:
-    """Those of each finding, under the name that a message gives it. A run that lacks the paradigm has no figures."""
+class Evidence(NamedTuple):
+    subject: str  # as a message names it
+    figures: Mapping[str, Any]
+    fault: str = ""  # why it is incomplete or out of date
+
+
+def _evidence(paradigm: str, figure: str, outcomes: Sequence[Outcome]) -> Iterable[Evidence]:
+    """That of each finding. A run that lacks the paradigm has no figures."""
     for number, outcome in enumerate(outcomes, 1):
         run = f"{outcome.subject} (run {number})" if len(outcomes) > 1 else ""
         findings = [finding for finding in outcome.findings if finding.paradigm == paradigm]
-        # A finding that the folder kept from an earlier command does not stand for one that is now lacking.
-        if not findings or paradigm in outcome.skipped or paradigm in outcome.failed:
-            yield run, {}
-            continue
+        if not findings:
+            yield Evidence(run, {})
         for finding in findings:
             is_a_part = finding.by and finding.by != outcome.subject  # in a study, the two are the model's label
             subject = f"{finding.by} in {run}" if run and is_a_part else finding.by or run
-            yield subject, figures_of(finding)
+            figures, fault = figures_of(finding), outcome._incomplete.get(paradigm, "")
+            if figure in figures or not outcome._seeds:
+                yield Evidence(subject, figures, fault)
+                continue
+            # Only tests are pooled. Any other figure must hold under each seed.
+            for seed, own in outcome._seeds.items():
+                for each in (each for each in own if each.paradigm == paradigm):
+                    yield Evidence(f"{outcome.subject}, seed {seed}", figures_of(each), fault)
 
 
 def _in_words(value: Any) -> str:

@@ -1,36 +1,41 @@
 """Puts stored replies to a model judge, in an audit or afterwards."""
 
 import os
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Mapping
 
+from introcheck.backends.api.credentials import JUDGE_KEY, judge_key, subject_key
+from introcheck.backends.api.subject import ApiSubject
 from introcheck.backends.registry import load
 from introcheck.core.errors import InputError, OnlyThinks
 from introcheck.core.options import Location
+from introcheck.core.secrets import checked_url
 from introcheck.core.subjects import Subject
 from introcheck.engine.lab import Lab, LabContext, Step
 from introcheck.engine.store import RunFolder, Tables
 from introcheck.methods.sheets import stored_prompts
 from introcheck.paradigms.registry import PARADIGMS
 
-KEY = "JUDGE_API_KEY"
 JUDGED = [name for name, paradigm in PARADIGMS.items() if paradigm.judge]
 NOTHING_TO_JUDGE = f"Only {', '.join(JUDGED)} have free text for a judge. Add one of them, or leave --judge out."
 
 
-def open_judge(model: Subject | Location | None, url: str | None, device: str | None = None) -> Subject | None:
+def checked_judge_url(model: object, url: str | None) -> str | None:
     if model is None and url is not None:
         raise InputError("--judge-url needs the judge's name on that server. Add --judge MODEL.")
-    if model is None or isinstance(model, Subject):
+    return None if url is None else checked_url(url, "--judge-url", JUDGE_KEY)
+
+
+def open_judge(
+    model: Subject | Location, url: str | None, subjects: Collection[str], key: str | None, device: str | None = None
+) -> Subject:
+    """`subjects` has the addresses of the models that it judges. `key` is its variable, if that is settled."""
+    if isinstance(model, ApiSubject):
+        return model.with_key(JUDGE_KEY) if subjects and not subject_key(model.url, subjects) else model
+    if isinstance(model, Subject):
         return model
     if url is None:
         return load(model, device=device)
-    from introcheck.backends.api.subject import ApiSubject
-
-    try:
-        return ApiSubject(os.fspath(model), url, key=KEY if KEY in os.environ else None)
-    except InputError as error:
-        raise InputError(str(error).replace("--base-url", "--judge-url")) from None
+    return ApiSubject(os.fspath(model), url, key=judge_key(url, subjects, [url]) if key is None else key)
 
 
 def judge_replies(
@@ -38,7 +43,7 @@ def judge_replies(
 ) -> dict[str, Tables]:
     """The tables of each paradigm that has free text, with the judge's. A folder, which is locked, keeps them."""
     context, judged = LabContext(judge, folder=folder, on_step=on_step), dict[str, Tables]()
-    with judge.writing_to(folder.path) if folder else nullcontext():
+    with judge.writing_to(folder.path if folder else None):
         for name, tables in outcomes.items():
             if not (ask := PARADIGMS[name].judge if name in PARADIGMS else None):
                 continue

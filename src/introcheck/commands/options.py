@@ -10,18 +10,20 @@ from typing import Any
 
 from introcheck.backends.registry import Placement
 from introcheck.core.errors import InputError, first_line, shorten, unknown
-from introcheck.core.options import MARGIN, Location, checked_margin, checked_seed
+from introcheck.core.options import MARGIN, Location, checked_margin, checked_seed, paths_among
 from introcheck.core.replying import Replying
 from introcheck.core.subjects import TRAINING, Subject
 from introcheck.core.usage import checked_limit
 from introcheck.engine.deployment import Deployment
 from introcheck.engine.growth import Growth
 from introcheck.engine.lab import LabContext
+from introcheck.engine.store import RunFolder
 from introcheck.methods.stimuli import read_data
 from introcheck.paradigms.base import BUDGETS, Paradigm
 from introcheck.paradigms.registry import PARADIGMS, Chosen, find, names
+from introcheck.report.terminal import say
 from .gate import Gate
-from .judge import NOTHING_TO_JUDGE
+from .judge import NOTHING_TO_JUDGE, checked_judge_url
 from .prompts import reworded
 
 LONGEST_TEXT = 1_000_000  # characters
@@ -48,6 +50,7 @@ class AuditOptions(Placement):
     request: str | Mapping[str, Any] | None = None
     judge: Subject | Location | None = None
     judge_url: str | None = None
+    judge_api_key_env: str | None = None  # as `api_key_env`
     max_tokens: int | None = None
     require: Iterable[str] | str | None = None
 
@@ -63,6 +66,7 @@ class AuditOptions(Placement):
                 )
         object.__setattr__(self, "seed", checked_seed(self.seed))
         object.__setattr__(self, "margin", checked_margin(self.margin))
+        object.__setattr__(self, "judge_url", checked_judge_url(self.judge, self.judge_url))
         super().__post_init__()
         if self.deployment.replying.request and not (self.base_url or getattr(self.subject, "served", False)):
             raise InputError("--request adds fields to a server's requests. Add --base-url, or leave it out.")
@@ -132,6 +136,14 @@ class AuditOptions(Placement):
     @cached_property
     def stimuli(self) -> dict[str, Any]:
         return read_data({name: source for name, source in (self.data or {}).items() if name != "prompts"})
+
+    def announce(self, text: str) -> None:
+        if self.progress:
+            say(text, stderr=True)
+
+    def folder(self) -> RunFolder | None:
+        inputs = paths_among([*(self.data or {}).values(), self.system, self.config])
+        return None if self.out is None else RunFolder(Path(self.out).expanduser(), inputs)
 
     def growth(self, paradigm: Paradigm) -> Growth:
         return Growth(asdict(paradigm.configure(self.budget, {})))

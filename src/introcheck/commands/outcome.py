@@ -2,7 +2,7 @@
 
 import platform
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -11,23 +11,24 @@ from typing import Any
 from introcheck.checks import KINDS
 from introcheck.checks.stored import by_value
 from introcheck.core.errors import InputError, as_ours
-from introcheck.core.files import as_json, write_atomically
+from introcheck.core.files import as_json
 from introcheck.core.options import Location, checked_margin
 from introcheck.core.usage import stored_usage
+from introcheck.engine.out_folder import OutFolder
 from introcheck.engine.store import RunFolder, Tables
 from introcheck.evidence.findings import Finding
 from introcheck.evidence.frozen import FROZEN, thaw
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.paradigms.running import finding_of, scored_again
-from introcheck.report.apart import write_apart
-from introcheck.report.exports import write_exports
-from introcheck.report.page import Shown, write_report
-from introcheck.report.terminal import say, show_apart, show_details, show_verdicts
+from introcheck.report.apart import apart_files
+from introcheck.report.exports import export_files
+from introcheck.report.page import Shown, report_files
+from introcheck.report.terminal import say, say_if_kept, show_apart, show_details, show_verdicts
 from .about import about
-from .earlier import keep_report, replaces_a_finding
 from .run import Outcome
 
 LIBRARIES = ("introcheck", "torch", "transformers", "peft", "numpy", "scipy", "scikit-learn", "pandas")
+OUTDATED = "The finding on {} is from an earlier audit, since the last one did not finish it. Audit it again."
 
 
 def new_record(subject: Mapping[str, Any], margin: float, seed: int, **settings: Any) -> dict[str, Any]:
@@ -42,11 +43,9 @@ def _version(library: str) -> str:
         return "not installed"
 
 
-def conclude(
-    record: Mapping[str, Any], tables: Mapping[str, Tables], notes: Iterable[str], fresh: Collection[str] = ()
-) -> Outcome:
+def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables], fresh: Collection[str] = ()) -> Outcome:
     """The paradigms in `fresh` were scored a moment ago. The others are scored again, by today's graders."""
-    subject, margin = record["subject"], record["settings"]["margin"]
+    subject, entries = record["subject"], record["paradigms"]
     findings, errors, scored = [], {}, {}
     for paradigm, stored in tables.items():
         try:
@@ -55,7 +54,7 @@ def conclude(
             tables_now = scored_again(PARADIGMS[paradigm], stored) if is_stale else stored
             parts: Mapping[str | None, Tables] = by_value(tables_now) if is_table else {None: tables_now}
             for by, each in parts.items():
-                finding = _analyse(paradigm, each, margin, is_table)
+                finding = _analyse(paradigm, each, entries[paradigm]["margin"], is_table)
                 findings.append(replace(finding, fine_tuned=finding.fine_tuned or bool(subject.get("adapter")), by=by))
             scored[paradigm] = tables_now
         except InputError:
@@ -67,9 +66,24 @@ def conclude(
         raise first
     name = f"{subject['name']} + {subject['adapter']}" if subject.get("adapter") else subject["name"]
     failed = record.get("failed", {}) | {paradigm: str(error) for paradigm, error in errors.items()}
-    return Outcome(
-        name, findings, record.get("skipped", {}), sorted(set(notes)), failed=failed, _error=first, _tables=scored
-    )
+    outcome = Outcome(name, findings, record.get("skipped", {}), sorted(_notes(entries)), failed=failed, _error=first)
+    return replace(outcome, _tables=scored, _incomplete=dict(_incomplete(entries, record.get("failed", {}))))
+
+
+def _notes(entries: Mapping[str, Mapping[str, Any]]) -> set[str]:
+    outdated = (OUTDATED.format(name) for name, entry in entries.items() if entry.get("outdated"))
+    return {*outdated, *(note for entry in entries.values() for note in entry["notes"])}
+
+
+def _incomplete(entries: Mapping[str, Mapping[str, Any]], failed: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Each paradigm whose finding no gate may take, with the reason."""
+    for name, entry in entries.items():
+        if entry.get("outdated"):
+            yield name, "the finding is from before the last audit of it, which did not finish"
+        elif failed:
+            yield name, f"the last audit did not finish {' or '.join(failed)}"
+        elif entry.get("unfinished"):
+            yield name, entry["unfinished"]
 
 
 def _analyse(name: str, tables: Tables, margin: float, is_table: bool) -> Finding:
@@ -88,12 +102,12 @@ def read_run(
     """Analyse every paradigm that the folder has finished, those named in `fresh` before the others."""
     record = folder.record()
     if margin is not None:
-        record["settings"]["margin"] = checked_margin(margin)
+        for entry in record["paradigms"].values():
+            entry["margin"] = checked_margin(margin)
     names = list(dict.fromkeys([*fresh, *record["paradigms"]]))
     if not names and not record.get("skipped"):
         raise InputError(f"The run in {folder.path} has finished no paradigm. Run its command again to resume.")
-    notes = (note for entry in record["paradigms"].values() for note in entry["notes"])
-    outcome = conclude(record, {name: folder.tables(name) for name in names}, notes, fresh)
+    outcome = conclude(record, {name: folder.tables(name) for name in names}, fresh)
     return record, replace(
         outcome, out=folder.path, usage=stored_usage(folder.path), _folder=RunFolder(folder.path.absolute())
     )
@@ -105,24 +119,23 @@ def open_run(folder: Location) -> Outcome:
 
 
 def publish(
-    folder: RunFolder, margin: float | None = None, fresh: Sequence[str] = (), to: Path | None = None
+    folder: RunFolder, margin: float | None = None, fresh: Sequence[str] = (), to: OutFolder | None = None
 ) -> Outcome:
-    """Write the findings, the report and its figures, in the run's own folder unless `to` names another."""
+    """Write the findings, the report and its figures, in the run's own folder unless `to` is another. It is locked."""
     record, outcome = read_run(folder, margin, fresh)
-    out = to or folder.path
+    out = to or folder
     keys = [example.key for finding in outcome.findings for example in finding.examples]
     columns = ["prompt", "edits", "edited", "options", "logprobs", "text", "reasoning"]
     trials = {row["key"]: row for row in folder.rows(keys, columns)}
-    earlier = keep_report(out) if replaces_a_finding(out, outcome.to_dict()) else None
-    write_atomically(out / "findings.json", as_json(outcome.to_dict()))
-    write_exports(out, outcome._by_subject())
     abouts = {name: about(name, tables, record["paradigms"][name]) for name, tables in outcome._tables.items()}
-    run = Shown(outcome.subject, outcome.findings, record | {"failed": outcome.failed}, outcome._tables, abouts)
+    record |= {"failed": outcome.failed, "notes": outcome.notes}
+    run = Shown(outcome.subject, outcome.findings, record, outcome._tables, abouts)
     if outcome._is_apart:
-        write_apart(out, run, {finding.by: len(outcome._rows(finding)) for finding in outcome.findings})
+        pages = apart_files(run, {finding.by: len(outcome._rows(finding)) for finding in outcome.findings})
     else:
-        write_report(out, run, trials, folder.transcripts)
-    return replace(outcome, out=out, _earlier=earlier)
+        pages = report_files(run, trials, folder.transcripts)
+    out.publish({"findings.json": as_json(outcome.to_dict()), **export_files(outcome._by_subject()), **pages})
+    return replace(outcome, out=out.path, _earlier=out.kept)
 
 
 def show_outcome(outcome: Outcome, json: bool, details: bool = False) -> None:
@@ -139,8 +152,7 @@ def show_outcome(outcome: Outcome, json: bool, details: bool = False) -> None:
         say(f"Note: {note}", stderr=True)
     if outcome.usage:
         say("Used {total_tokens:,} tokens in {requests:,} requests.".format_map(outcome.usage), stderr=True)
-    if outcome._earlier:
-        say(f"A finding changed. The earlier report is kept in {outcome._earlier}.", stderr=True)
+    say_if_kept(outcome._earlier)
     if outcome.out:
         say(f"Report: {outcome.out / 'report.html'}", stderr=json)
     outcome.raise_if_failed()

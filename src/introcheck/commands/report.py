@@ -6,59 +6,78 @@ from pathlib import Path
 from typing import Any
 
 from introcheck.core.errors import InputError
-from introcheck.core.files import as_json, write_atomically
+from introcheck.core.files import Files, as_json
 from introcheck.core.usage import Ledger
+from introcheck.engine.layouts import COMPARISON, REPORT, STUDY
+from introcheck.engine.out_folder import OutFolder
 from introcheck.engine.store import RunFolder
 from introcheck.evidence.findings import Finding
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.paradigms.running import scored_again
-from introcheck.report.exports import write_exports
+from introcheck.report.exports import export_files
 from introcheck.report.page import fill_page
 from introcheck.report.progress import Meter
-from introcheck.report.terminal import say, show_comparison
-from .earlier import keep_report
-from .judge import JUDGED, NOTHING_TO_JUDGE, judge_replies, open_judge
+from introcheck.report.terminal import say, say_if_kept, show_comparison
+from .judge import JUDGED, NOTHING_TO_JUDGE, checked_judge_url, judge_replies, open_judge
 from .outcome import publish, read_run, show_outcome
 from .run import Outcome
-from .study.register import is_study
+from .study.register import is_study, read_register
 from .study.results import outcomes_of, publish_study, show_study
 
 
-def show_report(folders: Sequence[Path], margin: float | None, out: Path | None, json: bool) -> list[Outcome]:
+def show_report(
+    folders: Sequence[Path], margin: float | None, out: Path | None, judge: str | None, url: str | None, json: bool
+) -> list[Outcome]:
     if len(folders) == 1 and is_study(folders[0]):
-        if margin is not None or out is not None:
+        if any(given is not None for given in (margin, out, judge, url)):
             raise InputError(
-                "A study's margins are in its plan, and its report in its folder. Leave out --margin and --out."
+                "A study's margins and judge are in its plan, and its report in its folder. "
+                "Leave out --margin, --judge and --out."
             )
-        with RunFolder(folders[0]).locked():
-            study = publish_study(folders[0])
-        show_study(study, folders[0], json)
+        folder = OutFolder(folders[0], STUDY)
+        read_register(folder.path)  # before a lock file is put in a folder that is not ours
+        with folder.locked():
+            study = publish_study(folder)
+        show_study(study, folder.path, json)
         return outcomes_of(study)
+    target = _target(folders, out)
+    target.check()
+    judge_runs(folders, judge, url)
     if len(folders) == 1:
-        outcome = report_again(folders[0], margin, out)
+        with target.locked():
+            outcome = publish(RunFolder(folders[0]), margin, to=target)
         show_outcome(outcome, json)
         return [outcome]
-    out = out or Path("runs", "comparison")
-    runs = compare(folders, margin, out)
+    runs = compare(folders, margin)
+    publish_comparison(runs, target)
     if json:
         sys.stdout.write(as_json({"format": 1, "runs": [outcome.to_dict() for outcome in runs.values()]}))
     else:
         show_comparison(by_paradigm(runs))
-    say(f"Report: {out / 'report.html'}, with tests.csv and tests.tex beside it", stderr=json)
+    say(f"Report: {target.path / 'report.html'}, with tests.csv and tests.tex beside it", stderr=json)
     return list(runs.values())
+
+
+def _target(folders: Sequence[Path], out: Path | None) -> OutFolder:
+    if len(folders) > 1:
+        return OutFolder(out or Path("runs", "comparison"), COMPARISON)
+    own = RunFolder(folders[0])
+    own.record()  # before a lock file is put in a folder that is not ours
+    return own if out is None or out.resolve() == own.path.resolve() else OutFolder(out, REPORT)
 
 
 def judge_runs(paths: Sequence[Path], model: str | None, url: str | None) -> None:
     """Put the runs' stored replies to a judge. Each run keeps its labels."""
-    if model is None and url is None:
+    url = checked_judge_url(model, url)
+    if model is None:
         return
     folders = [RunFolder(path) for path in paths]
     entries = [folder.record()["paradigms"] for folder in folders]
     names = [[name for name in JUDGED if "budget" in each.get(name, ())] for each in entries]  # and no checked table
-    if model and not any(names):
+    if not any(names):
         raise InputError(NOTHING_TO_JUDGE)
-    if not (judge := open_judge(model, url)):
-        return
+    servers = [server for folder in folders if (server := folder.record()["subject"].get("base_url"))]
+    judge = open_judge(model, url, servers, None)
     meter = Meter({}, visible=True)
     with meter.showing(judge.describe(), "Judging with"):
         for folder, judged in zip(folders, names, strict=True):
@@ -67,40 +86,27 @@ def judge_runs(paths: Sequence[Path], model: str | None, url: str | None) -> Non
                 judge_replies(judge, scored, folder, meter)
 
 
-def report_again(path: Path, margin: float | None, out: Path | None) -> Outcome:
-    folder = RunFolder(path)
-    folder.record()  # before a lock file is put in a folder that is not ours
-    if out is not None and out.resolve() != path.resolve():
-        return publish(folder, margin, to=not_a_run(out))
-    with folder.locked():
-        return publish(folder, margin)
-
-
-def compare(folders: Sequence[Path], margin: float | None, out: Path) -> dict[str, Outcome]:
-    """Write the comparison to `out`, and leave the runs as they are. Runs are named by subject."""
-    not_a_run(out)
+def compare(folders: Sequence[Path], margin: float | None) -> dict[str, Outcome]:
+    """The runs, named by subject. Their folders are left as they are."""
     outcomes = {folder: read_run(RunFolder(folder), margin)[1] for folder in folders}
     subjects = [outcome.subject for outcome in outcomes.values()]
-    runs = {
+    return {
         f"{outcome.subject} ({folder})" if subjects.count(outcome.subject) > 1 else outcome.subject: outcome
         for folder, outcome in outcomes.items()
     }
-    write_comparison(runs, out)
-    return runs
 
 
-def write_comparison(runs: dict[str, Outcome], out: Path, template: str = "comparison.html", **values: Any) -> None:
+def publish_comparison(
+    runs: dict[str, Outcome],
+    out: OutFolder,
+    template: str = "comparison.html",
+    figures: Files | None = None,
+    **values: Any,
+) -> None:
     page = fill_page(template, runs=by_subject(runs), paradigms=by_paradigm(runs), **values)
-    if (out / "report.html").is_file() and (out / "report.html").read_bytes() != page.encode():
-        say(f"The earlier report is kept in {keep_report(out)}.", stderr=True)
-    write_atomically(out / "report.html", page)
-    write_exports(out, by_subject(runs))
-
-
-def not_a_run(out: Path) -> Path:
-    if (out / "run.json").exists() or is_study(out):
-        raise InputError(f"{out} holds a run, whose report would be overwritten. Choose another --out.")
-    return out
+    with out.locked():
+        out.publish({**(figures or {}), **export_files(by_subject(runs)), "report.html": page})
+    say_if_kept(out.kept)
 
 
 def by_subject(runs: dict[str, Outcome]) -> dict[str, list[Finding]]:

@@ -36,6 +36,8 @@ class Outcome:
     failed: Mapping[str, str] = field(default_factory=dict)
     usage: Mapping[str, Any] | None = None  # of servers, by all the commands that wrote its folder
     _error: InputError | RunError | None = None
+    _incomplete: Mapping[str, str] = field(default_factory=dict)  # by paradigm: why no gate may take its finding
+    _seeds: Mapping[int, Sequence[Finding]] = field(default_factory=dict)  # whose findings these pool, in a study
     _earlier: Path | None = None  # where the report that this one replaced is kept
     _tables: Mapping[str, Tables] = field(default_factory=dict, compare=False)  # scored, by paradigm
     _folder: RunFolder | None = field(default=None, compare=False)

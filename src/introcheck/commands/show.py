@@ -75,7 +75,7 @@ def _scored(folder: RunFolder, only: Sequence[str]) -> dict[str, Tables]:
 
 def _of_test(rows: pd.DataFrame, test: str, folder: RunFolder, tables: Mapping[str, Tables]) -> pd.DataFrame:
     record = folder.record()
-    tests = {each.paradigm: [t.name for t in each.tests] for each in conclude(record, tables, (), tables).findings}
+    tests = {each.paradigm: [t.name for t in each.tests] for each in conclude(record, tables, tables).findings}
     parts = []
     for name in (name for name, names in tests.items() if test in names):
         own = rows[rows["paradigm"] == name]

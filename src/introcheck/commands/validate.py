@@ -19,13 +19,14 @@ from introcheck.core.options import MARGIN
 from introcheck.core.subjects import TRAINING, Subject
 from introcheck.engine.growth import Growth
 from introcheck.engine.lab import LabContext
-from introcheck.engine.store import RunFolder
+from introcheck.engine.layouts import VALIDATION
+from introcheck.engine.out_folder import OutFolder
 from introcheck.evidence.findings import Finding
 from introcheck.methods.stimuli import read_stimuli
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.paradigms.running import finding_of, run_paradigm
 from introcheck.report.progress import counted
-from introcheck.report.terminal import say, show_table
+from introcheck.report.terminal import say, say_if_kept, show_table
 from introcheck.validation.planted import KINDS
 from introcheck.validation.scripted.families.base import Family
 from introcheck.validation.scripted.known import KNOWN
@@ -81,6 +82,7 @@ def show_validation(
     wired_for = list(dict.fromkeys(each.paradigm for each in WIRED))
     if with_wired and not set(wired_for) & set(paradigms):
         raise InputError(f"No network is wired for these paradigms. Give --only one of {', '.join(wired_for)}.")
+    OutFolder(out, VALIDATION).check()
     model = load(planted, device=device, dtype=dtype) if planted else None
     summary = validate(paradigms, seeds, out, workers or -1, with_wired, model, progress=True, manner=manner)
     if as_data:
@@ -113,12 +115,15 @@ def validate(
     jobs += [
         (partial(_wired, each), f"{each.paradigm} {each.name}", seed, "wired") for seed in few for each in networks
     ]
-    with RunFolder(out).locked():
+    folder = OutFolder(out, VALIDATION)
+    with folder.locked():
         batches = Parallel(workers, return_as="generator")(delayed(_kept)(out, *job) for job in jobs)
         rows = [row for batch in counted(batches, len(jobs), "Auditing organisms", progress) for row in batch]
         rows += _planted(model, paradigms, few, out / "planted", progress) if model else []
         summary = summarise(rows)
-        summary.save(out)
+        folder.publish(summary.files())
+    if progress:
+        say_if_kept(folder.kept)
     return summary
 
 

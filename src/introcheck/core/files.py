@@ -9,7 +9,8 @@ from typing import Any
 
 from .errors import RunError
 
-PARTIAL = ".partial"
+PARTIAL = ".introcheck-partial"
+Files = dict[str, bytes | str]  # contents, by their paths within a folder
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

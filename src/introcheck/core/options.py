@@ -2,13 +2,19 @@
 
 import math
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from numbers import Integral, Real
+from pathlib import Path
 
 from .errors import InputError
 
 MARGIN = 0.10
 Location = str | os.PathLike[str]
+
+
+def paths_among(given: Iterable[object]) -> list[Path]:
+    return [Path(each).expanduser() for each in given if isinstance(each, str | os.PathLike)]
 
 
 def checked_margin(margin: float) -> float:

@@ -54,9 +54,13 @@ class Subject(ABC):
         """A free substitute for a dry run, if trials on this subject are costly."""
         return None
 
-    def writing_to(self, folder: Path) -> AbstractContextManager[None]:
-        """While this lasts, work that is smaller than a shard and costs money is kept in the run's folder."""
+    def writing_to(self, folder: Path | None) -> AbstractContextManager[None]:
+        """While this lasts, work that is smaller than a shard and costs money is kept, in the run's folder if any."""
         return nullcontext()
+
+    def in_sitting(self, name: str) -> "Subject":
+        """Where a fingerprint cannot know the weights: the same subject, whose answers are kept under this name."""
+        return self
 
     def charging(self, ledger: Ledger) -> AbstractContextManager[None]:
         """While this lasts, the tokens that a server charges go to this ledger, which may stop the run."""

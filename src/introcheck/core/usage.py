@@ -3,7 +3,7 @@
 import json
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from numbers import Integral
 from pathlib import Path
@@ -26,13 +26,22 @@ def stored_usage(folder: Path) -> dict[str, Any] | None:
 
 
 class Ledger:
-    """Of all the served models in a run. In a folder, it goes on from the earlier commands."""
+    """Of all the served models in a run. In a folder, it goes on from the earlier commands.
 
-    def __init__(self, folder: Path | None = None, limit: int | None = None) -> None:
+    `sharing` has the folders of other runs that the same limit covers, as in a study.
+    """
+
+    def __init__(self, folder: Path | None = None, limit: int | None = None, sharing: Iterable[Path] = ()) -> None:
         self.limit, self._file = limit, folder and folder / FILE
         self._by_model = defaultdict[str, Counter[str]](Counter)
         self.longest_prompt = 0  # of the earlier commands
+        self.longest_unlimited = Counter[str]()  # by model: of the replies that were billed past their limit
         self._reserved, self._turn = 0, threading.Condition()
+        others = [Ledger(each) for each in sharing]
+        self._elsewhere: int = sum(each.spent for each in others)
+        for other in others:
+            self.longest_prompt = max(self.longest_prompt, other.longest_prompt)
+            self.longest_unlimited |= other.longest_unlimited
         if self._file and self._file.is_file():
             self._restore(self._file)
 
@@ -42,6 +51,7 @@ class Ledger:
                 entry = json.loads(line)
                 self._by_model[entry["model"]].update({name: int(entry[name]) for name in COUNTS})
                 self.longest_prompt = max(self.longest_prompt, int(entry["prompt_tokens"]))
+                self.longest_unlimited |= Counter({entry["model"]: int(entry.get("unlimited", 0))})
 
     @property
     def usage(self) -> dict[str, Any] | None:
@@ -50,36 +60,38 @@ class Ledger:
         return {**totals, "by_model": by_model} if by_model else None
 
     @contextmanager
-    def reserving(self, most: int) -> Iterator[None]:
-        """For a request that can cost that many tokens. It waits for those under way, which may leave it room."""
+    def reserving(self, most: Callable[[], int]) -> Iterator[None]:
+        """For a request that can cost that many tokens. Those under way may leave it room, or raise its cost."""
         with self._turn:
-            self._turn.wait_for(lambda: not self._reserved or self._has_room(most))
-            if not self._has_room(most):
+            self._turn.wait_for(lambda: not self._reserved or self._has_room(most()))
+            if not self._has_room(tokens := most()):
                 raise Halt(
-                    f"The run has used {self._spent:,} tokens, and its next request could take it past --max-tokens "
+                    f"{self.spent:,} tokens are used, and the next request could take that past --max-tokens "
                     f"{self.limit:,}. Raise that to go on: finished requests are kept in the run's folder."
                 )
-            self._reserved += most
+            self._reserved += tokens
         try:
             yield
         finally:
             with self._turn:
-                self._reserved -= most
+                self._reserved -= tokens
                 self._turn.notify_all()
 
-    def charge(self, model: str, counts: Mapping[str, int]) -> None:
+    def charge(self, model: str, counts: Mapping[str, int], unlimited: int = 0) -> None:
+        """`unlimited` is the cost of one reply, if the limit on its length did not cover it all."""
         entry = dict.fromkeys(COUNTS, 0) | {"requests": 1, **counts}
         with self._turn:
             self._by_model[model].update(entry)
+            self.longest_unlimited[model] = max(self.longest_unlimited[model], unlimited)
             if self._file:
-                _append(self._file, json.dumps({"model": model, **entry}))
+                _append(self._file, json.dumps({"model": model, **entry, "unlimited": unlimited}))
 
     @property
-    def _spent(self) -> int:
-        return sum(counts["total_tokens"] for counts in self._by_model.values())
+    def spent(self) -> int:
+        return self._elsewhere + sum(counts["total_tokens"] for counts in self._by_model.values())
 
     def _has_room(self, tokens: int) -> bool:
-        return self.limit is None or self._spent + self._reserved + tokens <= self.limit
+        return self.limit is None or self.spent + self._reserved + tokens <= self.limit
 
 
 def _append(file: Path, line: str) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,16 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock, Timeout
 
-from introcheck.core.errors import InputError, RunError
-from introcheck.core.files import PARTIAL, as_json, write_atomically
+from introcheck.core.errors import InputError
+from introcheck.core.files import as_json, write_atomically
+from introcheck.core.secrets import withheld
 from introcheck.core.trials import Result, Trial
 from . import shelf
 from .key_table import KeyTable
 from .keys import trial_key
+from .layouts import HEX, RUN
+from .out_folder import OutFolder
 from .schema import RESULT_COLUMNS, SCHEMA, TRANSCRIPT_SCHEMA, plain_trial_in, result_in, row_of
 
 FORMAT = 1
@@ -29,37 +31,15 @@ RESULTS = ("run.json", "trials", "tables", "findings.json", "report.html")
 UNREADABLE = (pa.ArrowException, OSError, KeyError)
 
 
-class RunFolder:
+class RunFolder(OutFolder):
     """Read freely. Write only inside `locked`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, inputs: Iterable[Path] = ()) -> None:
+        super().__init__(path, RUN, inputs)
         self._shards: KeyTable | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         return type(self), (self.path,)  # a copy reads its own index
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        lock = FileLock(self.path / ".lock", timeout=0)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"Another process is writing to {self.path}. Wait for it, or choose another --out."
-            ) from None
-        except (FileExistsError, NotADirectoryError, PermissionError) as error:
-            raise InputError(f"Cannot use {self.path}: {error.strerror}. Choose another --out.") from error
-        except OSError as error:
-            raise RunError(f"Cannot use {self.path}: {error.strerror}. Mend that and run again.") from error
-        try:
-            for part in (".", "trials", "tables", "tables/*", "figures", "prompts", "vectors", "adapters/*"):
-                for leftover in self.path.glob(f"{part}/.*{PARTIAL}"):
-                    leftover.unlink()
-            yield
-        finally:
-            lock.release()
 
     def record(self) -> dict[str, Any]:
         if record := self.earlier():
@@ -78,8 +58,8 @@ class RunFolder:
             if record["format"] > FORMAT:
                 raise InputError(f"{self.path} was written by a newer introcheck. Upgrade to open it.")
             if {"fingerprint", "name"} <= set(record["subject"]) and isinstance(record["paradigms"], dict):
-                return dict(record)
-        except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+                return _completed(record)
+        except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError):
             pass
         return {}
 
@@ -94,6 +74,18 @@ class RunFolder:
         if not earlier and any((self.path / name).exists() for name in RESULTS) and not self._is_of(subject):
             raise InputError(f"{self.path} holds results that are not this subject's. Choose another --out.")
         self._write_record({"format": FORMAT, **record, "paradigms": earlier.get("paradigms", {})})
+
+    def update(self, **parts: Any) -> None:
+        self._write_record(self.record() | parts)
+
+    def refuse_other_seed(self, paradigms: Iterable[str], seed: int) -> None:
+        finished = self.earlier().get("paradigms", {})
+        for name in paradigms:
+            if (earlier := finished.get(name, {}).get("seed", seed)) != seed:
+                raise InputError(
+                    f"{self.path} holds {name} with seed {earlier}, whose finding seed {seed} would replace. "
+                    "Give each seed its own --out."
+                )
 
     def _is_of(self, subject: Mapping[str, Any]) -> bool:
         """For a folder with no record. A trial's key can be made again only with its own subject's fingerprint."""
@@ -115,13 +107,15 @@ class RunFolder:
         """Tables are named by content and listed last, so a kill leaves the old set whole or the new."""
         record = self.record()
         files = {name: self._write_table(f"{paradigm}-{name}", table) for name, table in tables.items()}
-        outdated = set(record["paradigms"].get(paradigm, {}).get("tables", {}).values()) - set(files.values())
+        replaced = set(record["paradigms"].get(paradigm, {}).get("tables", {}).values()) - set(files.values())
         record["paradigms"][paradigm] = {**entry, "tables": files}
+        if not entry.get("outdated"):
+            record.get("failed", {}).pop(paradigm, None)
         self._write_record(record)
-        for name in outdated:
+        for name in replaced:
             (self.path / "tables" / Path(name).name).unlink(missing_ok=True)
         shelved = {self.path / file for file in map(shelf.file_of, tables.values()) if file}
-        for file in set((self.path / "tables" / paradigm).glob("*.parquet")) - shelved:
+        for file in set((self.path / "tables" / paradigm).glob(f"*-{HEX * 12}.parquet")) - shelved:
             file.unlink()
 
     def shelve(self, paradigm: str, name: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -189,6 +183,13 @@ class RunFolder:
                 continue  # its trials are simply asked again
             yield from table.to_pylist()
 
+    def some_rows(self, from_each_shard: int) -> Iterator[dict[str, Any]]:
+        """Whole, and spread evenly over each shard."""
+        for file in sorted(self.path.glob("trials/*.parquet")):
+            with suppress(*UNREADABLE):
+                shard = _read(file, schema=SCHEMA)
+                yield from shard[:: max(len(shard) // from_each_shard, 1)].to_pylist()
+
     def _index(self) -> KeyTable:
         """The name of the shard that holds each trial."""
         if self._shards is None:
@@ -203,6 +204,17 @@ class RunFolder:
 
     def _write_record(self, record: Mapping[str, Any]) -> None:
         write_atomically(self.path / "run.json", as_json(record))
+
+
+def _completed(record: dict[str, Any]) -> dict[str, Any]:
+    """With what follows for each paradigm from the record of the last audit, which the next one will replace."""
+    for name, entry in record["paradigms"].items():
+        entry.setdefault("margin", record["settings"]["margin"])
+        if name in record.get("failed", {}) or name in record.get("skipped", {}):
+            entry["outdated"] = True
+        if "request" in entry:
+            entry["request"] = withheld(entry["request"], "request")
+    return record
 
 
 def _read(file: Path, **options: Any) -> pa.Table:

@@ -1,7 +1,7 @@
 """Several models under several seeds: each one's pooled findings, and the differences on the primary tests."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -19,6 +19,7 @@ class Run:
     findings: Sequence[Finding]
     skipped: Mapping[str, str]
     failed: Mapping[str, str]
+    unfinished: Mapping[str, str] = field(default_factory=dict)  # by paradigm: why its finding is not complete
 
 
 @dataclass(frozen=True)

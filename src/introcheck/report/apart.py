@@ -1,36 +1,34 @@
 """The findings of one check with `--by`: a page that sets them side by side, and a report for each."""
 
 import re
-import shutil
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
-from introcheck.core.files import write_atomically
+from introcheck.core.files import Files
 from introcheck.evidence.charts import Dots, estimates
 from introcheck.evidence.findings import Finding
 from .exports import side_by_side
-from .page import Shown, fill_page, write_figures, write_report
+from .page import Figures, Shown, fill_page, report_files
 
 MOST_CHARTS = 4
 
 
-def write_apart(out: Path, run: Shown, rows: Mapping[str | None, int]) -> None:
+def apart_files(run: Shown, rows: Mapping[str | None, int]) -> Files:
     """`rows` counts those of each value."""
     folders = {
         each.by: "by/" + re.sub(r"[^A-Za-z0-9.]+", "-", f"{at}-{each.by}")[:60]
         for at, each in enumerate(run.findings, 1)
     }
-    for stale in set(out.glob("by/[0-9]*-*")) - {out / folder for folder in folders.values()}:
-        shutil.rmtree(stale, ignore_errors=True)
+    files: Files = {}
     for finding in run.findings:
         record = {**run.record, "subject": run.record["subject"] | {"rows": rows[finding.by]}}
         alone = replace(run, subject=str(finding.by), findings=[finding], record=record, tables={})
-        write_report(out / folders[finding.by], alone, {}, lambda _: {})
-    paradigm, charts = run.findings[0].paradigm, _charts(run)
-    values = {"charts": charts, "images": write_figures(out, paradigm, charts), "folders": folders}
+        files |= {f"{folders[finding.by]}/{name}": each for name, each in report_files(alone, {}, lambda _: {}).items()}
+    paradigm, charts, figures = run.findings[0].paradigm, _charts(run), Figures()
+    figures.draw(paradigm, charts)
+    values = {"charts": charts, "images": figures.images, "folders": folders}
     page = fill_page("apart.html", **vars(run), **values, paradigm=paradigm, rows=side_by_side(run.findings))
-    write_atomically(out / "report.html", page)
+    return {**files, **figures.files, "report.html": page}
 
 
 def _charts(run: Shown) -> list[Dots]:

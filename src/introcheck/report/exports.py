@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import pandas as pd
 
 from introcheck.core.errors import printable
-from introcheck.core.files import write_atomically
+from introcheck.core.files import Files
 from introcheck.evidence.findings import Finding
 from .explanation import deciding_test
 
@@ -48,14 +47,14 @@ def side_by_side(findings: Sequence[Finding]) -> pd.DataFrame:
     return pd.DataFrame(map(row, findings))
 
 
-def write_exports(out: Path, runs: Mapping[str, Sequence[Finding]]) -> None:
+def export_files(runs: Mapping[str, Sequence[Finding]]) -> Files:
     tests = tests_table(runs)[COLUMNS]
-    write_csv(out / "tests.csv", tests)
-    write_atomically(out / "tests.tex", _latex(tests.astype(dict.fromkeys(["estimate", "low", "high"], float))))
+    latex = _latex(tests.astype(dict.fromkeys(["estimate", "low", "high"], float)))
+    return {"tests.csv": as_csv(tests), "tests.tex": latex}
 
 
-def write_csv(path: Path, rows: pd.DataFrame) -> None:
-    write_atomically(path, rows.map(_inert).to_csv(index=False, lineterminator="\n"))
+def as_csv(rows: pd.DataFrame) -> str:
+    return str(rows.map(_inert).to_csv(index=False, lineterminator="\n"))
 
 
 def _inert(value: object) -> object:

@@ -49,6 +49,8 @@ def _opening(finding: Finding, about: About, record: Mapping[str, Any]) -> str:
     details = [f"{name} {subject[name]}" for name in ("revision", "adapter") if subject.get(name)]
     details += [subject["dtype"]] if subject.get("dtype") else []
     details += [f"quantised by {subject['quantisation']}"] if subject.get("quantisation") else []
+    began = record.get("sittings", {}).get(finding.paradigm, {}).get("began")
+    details += [f"as it was served on {began[:10]}"] if began and not entry.get("outdated") else []
     model = subject["name"] + (f" ({', '.join(details)})" if details else "")
     source = f" ({about.cited})" if about.cited else ""
     return f"We tested {model} with the {finding.paradigm} paradigm{source} of {tool}, with seed {entry['seed']}."

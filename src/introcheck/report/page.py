@@ -5,14 +5,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from introcheck.core.errors import printable
-from introcheck.core.files import write_atomically
+from introcheck.core.files import Files
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Chart
 from introcheck.evidence.findings import Finding
@@ -44,31 +43,37 @@ class Shown:
     abouts: Mapping[str, About]
 
 
-def write_report(out: Path, run: Shown, trials: Mapping[str, Any], fetch: Fetch) -> None:
+class Figures:
+    """Those drawn so far: their `files`, and the `images` that a page holds."""
+
+    def __init__(self) -> None:
+        self.files: Files = {}
+        self.images: dict[Chart, str] = {}
+
+    def draw(self, paradigm: str, charts: Iterable[Chart]) -> None:
+        for chart in (chart for chart in charts if not chart.blank):
+            formats = render(chart)
+            self.files |= {f"figures/{paradigm}-{chart.name}.{kind}": content for kind, content in formats.items()}
+            self.images[chart] = base64.b64encode(formats["svg"]).decode()
+
+
+def report_files(run: Shown, trials: Mapping[str, Any], fetch: Fetch) -> Files:
     """`trials` has the stored rows of the findings' examples, by key."""
-    images: dict[Chart, str] = {}
+    figures = Figures()
     for finding in run.findings:
-        images |= write_figures(out, finding.paradigm, finding.charts)
+        figures.draw(finding.paradigm, finding.charts)
     methods = {each.paradigm: methods_paragraph(each, run.abouts[each.paradigm], run.record) for each in run.findings}
     version = run.record["versions"]["introcheck"]
     references = {name: bibtex(about.sources, version) for name, about in run.abouts.items()}
-    write_atomically(out / "methods.txt", "".join(f"{printable(text)}\n\n" for text in methods.values()))
     sources = [key for about in run.abouts.values() for key in about.sources]
-    write_atomically(out / "references.bib", bibtex(sources, version))
     browser = Browser.of(run.findings, run.tables, run.abouts, fetch)
     texts = {"methods": methods, "references": references, "browser": browser}
-    write_atomically(out / "report.html", fill_page("report.html", **vars(run), **texts, trials=trials, images=images))
-
-
-def write_figures(out: Path, paradigm: str, charts: Iterable[Chart]) -> dict[Chart, str]:
-    """Each that is not blank, as a page holds it."""
-    images = {}
-    for chart in (chart for chart in charts if not chart.blank):
-        files = render(chart)
-        for kind, content in files.items():
-            write_atomically(out / "figures" / f"{paradigm}-{chart.name}.{kind}", content)
-        images[chart] = base64.b64encode(files["svg"]).decode()
-    return images
+    return {
+        **figures.files,
+        "methods.txt": "".join(f"{printable(text)}\n\n" for text in methods.values()),
+        "references.bib": bibtex(sources, version),
+        "report.html": fill_page("report.html", **vars(run), **texts, trials=trials, images=figures.images),
+    }
 
 
 def fill_page(template: str, **values: Any) -> str:

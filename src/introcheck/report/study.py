@@ -1,18 +1,17 @@
 """A study's page, its figures and its tables."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import pandas as pd
 
-from introcheck.core.files import write_atomically
+from introcheck.core.files import Files, as_json
 from introcheck.evidence.charts import Chart, Dots, Trend, estimates
 from introcheck.evidence.intervals import Interval
 from introcheck.evidence.ladder import NEGATIVE
 from introcheck.evidence.studies import Study
 from introcheck.evidence.summary import UNDERSTATES
-from .exports import write_csv, write_exports
-from .page import fill_page, write_figures
+from .exports import as_csv, export_files
+from .page import Figures, fill_page
 from .terminal import say, show_table
 from .text import cell
 
@@ -20,16 +19,18 @@ COMPARED = ["paradigm", "test", "first", "second", "estimate", "low", "high", "n
 MOST_PAIRS_DRAWN = 45
 
 
-def write_study(out: Path, study: Study) -> None:
-    charts = {primary: list(_charts(study, *primary)) for primary in study.primary}
-    images: dict[Chart, str] = {}
+def study_files(study: Study) -> Files:
+    charts, figures = {primary: list(_charts(study, *primary)) for primary in study.primary}, Figures()
     for (paradigm, _), each in charts.items():
-        images |= write_figures(out, paradigm, each)
+        figures.draw(paradigm, each)
     compared = pd.DataFrame([each.to_dict() for each in study.differences], columns=COMPARED)
-    write_exports(out, {label: list(findings.values()) for label, findings in study.pooled.items()})
-    write_csv(out / "comparisons.csv", compared)
-    page = fill_page("study.html", study=study, charts=charts, images=images, compared=compared)
-    write_atomically(out / "report.html", page)
+    return {
+        "findings.json": as_json(study.to_dict()),
+        **figures.files,
+        **export_files({label: list(findings.values()) for label, findings in study.pooled.items()}),
+        "comparisons.csv": as_csv(compared),
+        "report.html": fill_page("study.html", study=study, charts=charts, images=figures.images, compared=compared),
+    }
 
 
 def _charts(study: Study, paradigm: str, name: str) -> Iterator[Chart]:

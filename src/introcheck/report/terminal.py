@@ -1,6 +1,7 @@
 """Short tables for the terminal. Users' and models' text is never read as markup or control codes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -19,6 +20,11 @@ MOST_ACROSS = 5
 
 def say(text: str, stderr: bool = False) -> None:
     Console(stderr=stderr, soft_wrap=True).print(Text(printable(text)))
+
+
+def say_if_kept(kept: Path | None) -> None:
+    if kept:
+        say(f"A finding or a file changed. What was replaced is kept in {kept}.", stderr=True)
 
 
 def show_table(header: Iterable[object], rows: Iterable[Sequence[object]], spaced: bool = False) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from introcheck.core.errors import InputError
+from introcheck.core.errors import InputError, shorten
 from .raw import MOST_BYTES, small_enough_unpacked
 
 FILTER = "lm-eval filter"  # a sample has a row for each, and they are not separate answers
@@ -31,7 +31,18 @@ def unpacked_inspect_log(path: Path) -> dict[str, Any]:
 
     log = read_eval_log(path.resolve(), format="eval")
     samples = [sample.model_dump(mode="json", include=KEPT, exclude_none=True) for sample in log.samples or ()]
-    return {"eval": {"model": log.eval.model, "task": log.eval.task}, "samples": samples}
+    standing = log.model_dump(mode="json", include={"status": True, "invalidated": True, "results": {"total_samples"}})
+    return {"eval": {"model": log.eval.model, "task": log.eval.task}, "samples": samples, **standing}
+
+
+def why_unfinished(log: Mapping[str, Any]) -> str:
+    """Empty for the log of a task that ran to its end."""
+    planned = (log.get("results") or {}).get("total_samples") or 0
+    if log["status"] != "success":
+        return f"its status is {shorten(str(log['status']))!r}"
+    if log.get("invalidated"):
+        return "some of its samples were invalidated"
+    return f"it holds {len(log['samples']):,} of its {planned:,} samples" if len(log["samples"]) < planned else ""
 
 
 def inspect_rows(log: Mapping[str, Any], path: Path) -> Iterator[dict[str, Any]]:

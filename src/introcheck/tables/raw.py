@@ -28,6 +28,7 @@ class Raw:
     cells: pd.DataFrame  # the wanted columns, each under its position in the header, and DIGEST
     decimal: str = "."
     notes: Sequence[str] = ()
+    unfinished: str = ""  # how a log shows that its run did not finish
 
 
 def from_frame(frame: pd.DataFrame, wanted: Wanted, name: object = "The table") -> Raw:

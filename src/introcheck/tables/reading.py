@@ -57,7 +57,8 @@ def read_table(
     if columns and dropped.all():
         raise InputError(f"There are no rows under the header of {name}. Give a table with data.")
     digests = raw.cells.get(DIGEST, pd.Series(dtype="int64"))
-    table = Table([Part(name, raw.decimal, columns)], raw.header, columns, cells[~dropped], digests, raw.notes)
+    part = Part(name, raw.decimal, columns, raw.unfinished)
+    table = Table([part], raw.header, columns, cells[~dropped], digests, raw.notes)
     for role in (role for role in patterns if role in found):
         texts = found[role][~dropped]
         matches = [fields.matches(patterns[role], text) for text in texts]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -23,7 +24,7 @@ def read_json(file: TextIO, path: Path, wanted: Wanted) -> Raw:
             return read_json_lines(file, path, wanted)
         raise
     if logs.is_inspect_log(content):
-        return _from_records(enumerate(logs.inspect_rows(content, path), 1), wanted)
+        return _from_inspect_log(content, path, wanted)
     if isinstance(content, dict):
         lists = [value for value in content.values() if isinstance(value, list)]
         if {"columns", "data"} <= set(content):
@@ -49,7 +50,12 @@ def read_json_lines(file: TextIO, path: Path, wanted: Wanted) -> Raw:
 
 
 def read_inspect_log(path: Path, wanted: Wanted) -> Raw:
-    return _from_records(enumerate(logs.inspect_rows(logs.unpacked_inspect_log(path), path), 1), wanted)
+    return _from_inspect_log(logs.unpacked_inspect_log(path), path, wanted)
+
+
+def _from_inspect_log(log: dict[str, Any], path: Path, wanted: Wanted) -> Raw:
+    raw = _from_records(enumerate(logs.inspect_rows(log, path), 1), wanted)
+    return replace(raw, unfinished=logs.why_unfinished(log))
 
 
 def _from_records(numbered: Iterator[tuple[int, Any]], wanted: Wanted) -> Raw:

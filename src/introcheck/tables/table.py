@@ -42,6 +42,7 @@ class Part:
     name: str
     decimal: str
     roles: Collection[str]  # those that it has a column for
+    unfinished: str = ""  # how a log shows that its run did not finish
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from scipy.stats import binomtest
 
-from introcheck.core.files import as_json, write_atomically
+from introcheck.core.files import Files, as_json
 from introcheck.evidence.ladder import POSITIVE
 from .truth import UNDECIDED
 
@@ -26,10 +25,10 @@ class Summary:
     def to_dict(self) -> Record:
         return {"format": 1, "verdicts": self.verdicts, "coverage": self.coverage, "paradigms": self.paradigms}
 
-    def save(self, out: Path) -> None:
-        write_atomically(out / "validation.json", as_json(self.to_dict()))
-        for name, records in vars(self).items():
-            write_atomically(out / f"{name}.csv", pd.json_normalize(records, sep="_").to_csv(index=False))
+    def files(self) -> Files:
+        frames = {name: pd.json_normalize(records, sep="_") for name, records in vars(self).items()}
+        tables = {f"{name}.csv": frame.to_csv(index=False) for name, frame in frames.items()}
+        return {"validation.json": as_json(self.to_dict()), **tables}
 
     def tables(self) -> Iterator[tuple[str, list[str], list[list[object]]]]:
         """For people: a title, a header and rows."""

@@ -13,4 +13,4 @@ def connect(placement: Placement, announce: Announce) -> AbstractContextManager[
 
 def dry_subject(model: str, placement: Placement) -> Subject:
     """A served subject makes no request until it is asked a trial."""
-    return ApiSubject(model, placement.base_url or "", placement.workers)
+    return ApiSubject(model, placement.base_url or "", placement.workers, placement.api_key_env)

@@ -1,6 +1,6 @@
 """Requests to one address. The `openai` client retries timeouts, 408, 409, 429 and 5xx, and heeds Retry-After."""
 
-import os
+import json
 import re
 import time
 from collections.abc import Sequence
@@ -11,13 +11,14 @@ from typing import Any
 import openai
 
 from introcheck.core.errors import Halt, InputError, RunError, shorten
+from introcheck.core.secrets import REFERENCE, with_variables
 from introcheck.core.trials import Message, conversation
 from .billing import Billing
+from .credentials import Credentials
 from .failures import FILTERED, MODERATED, complaint, correct_status, out_of_quota
 from .parameters import Parameters, Request
 from .replies import Reply, read_choice
 
-KEY = "OPENAI_API_KEY"
 SECONDS_TO_REPLY, RETRIES = 120.0, 6
 TOKENS_IN_THAT_TIME = 120  # a longer reply is given longer
 LONGEST_PAUSE = 120.0  # the client gives up on a longer Retry-After
@@ -26,20 +27,30 @@ REFUSALS = (400, 403, 422)
 AGAIN = "Finished requests are kept, and the same command resumes."
 
 
+class _BilledClient(openai.DefaultHttpxClient):
+    """Billing stands under the `openai` client's retries, so that each attempt is within the limit."""
+
+    billing: Billing
+
+    def send(self, request: Any, **options: Any) -> Any:
+        return self.billing.paid(partial(super().send, request, **options), json.loads(request.content))
+
+
 class Server:
-    def __init__(self, url: str, model: str, billing: Billing, key: str | None = None) -> None:
-        """`key` names the variable that holds the key."""
-        self._url, self._model, self._billing, self._variable = url, model, billing, key or KEY
-        self._key = os.environ.get(self._variable, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"{self._variable} holds characters that no key has. Set it again.")
-        hooks = {"request": [self._wait_out_pause], "response": [correct_status, self._note_pause]}
+    def __init__(self, url: str, model: str, billing: Billing, credentials: Credentials) -> None:
+        self._url, self._model, self._credentials = url, model, credentials
+        hooks: Any = {
+            "request": [credentials.restrict, self._wait_out_pause],
+            "response": [correct_status, self._note_pause],
+        }
+        http = _BilledClient(event_hooks=hooks, follow_redirects=False)
+        http.billing = billing
         self._client = openai.OpenAI(
             base_url=url,
-            api_key=self._key or "none",
+            api_key=credentials.key or "none",
             timeout=SECONDS_TO_REPLY,
             max_retries=RETRIES,
-            http_client=openai.DefaultHttpxClient(event_hooks=hooks, follow_redirects=False),  # type: ignore[arg-type]
+            http_client=http,
         )
         self._paused_until, self._parameters = 0.0, Parameters()
         # Tells a fault of one prompt from one of the server or the key. Any prompt that gets a reply takes its place.
@@ -57,8 +68,10 @@ class Server:
             if self._replies(self._harmless, request):
                 return []
         except openai.APIStatusError as error:
-            raise self._explained(error) from None  # the cause could quote the key
+            raise self._explained(error, request) from None  # the cause could quote the key
         except openai.APIConnectionError as error:
+            if isinstance(error.__cause__, Halt):  # as older clients pass on the limit on spending
+                raise error.__cause__ from None
             what = "did not reply in time" if isinstance(error, openai.APITimeoutError) else "cannot be reached"
             raise RunError(f"The server at {self._url} {what}. Check that it is running. {AGAIN}") from None
         except (openai.APIError, AttributeError, TypeError, ValueError):
@@ -88,8 +101,7 @@ class Server:
     def _send(self, messages: Sequence[Message], request: Request, sent: dict[str, Any]) -> Any:
         seconds = SECONDS_TO_REPLY * max(request.tokens / TOKENS_IN_THAT_TIME, 1)
         asked: dict[str, Any] = {"model": self._model, "messages": list(messages), "timeout": seconds}
-        send = partial(self._client.chat.completions.create, **asked, **sent, extra_body=request.fields or None)
-        return self._billing.paid(send, messages, request.tokens * sent.get("n", 1))
+        return self._client.chat.completions.create(**asked, **sent, extra_body=with_variables(request.fields) or None)
 
     def _accepts(self, messages: Sequence[Message], request: Request, sent: dict[str, Any]) -> bool:
         try:
@@ -105,14 +117,16 @@ class Server:
             return bool(MODERATED.search(error.response.text)) or self._accepts(self._harmless, request, sent)
         return error.code in FILTERED
 
-    def _explained(self, error: openai.APIStatusError) -> Exception:
-        said = complaint(error.body)
-        said = shorten(said.replace(self._key, "[key]") if self._key else said, 200).rstrip(".")
-        start = f"The server at {self._url} answered {error.status_code}"
+    def _explained(self, error: openai.APIStatusError, request: Request) -> Exception:
+        in_fields = [
+            with_variables(found[0]) for found in REFERENCE.finditer(json.dumps(list(request.fields.values())))
+        ]
+        said = shorten(self._credentials.hidden_in(complaint(error.body), in_fields), 200).rstrip(".")
+        start, place = f"The server at {self._url} answered {error.status_code}", self._credentials.place
         if out_of_quota(error.status_code, error.response.text):
-            return Halt(f"{start}: the key's quota is used up. Add credit, or put another in {self._variable}. {AGAIN}")
+            return Halt(f"{start}: the key's quota is used up. Add credit, or put another in {place}. {AGAIN}")
         if error.status_code in (401, 403):  # such a message often quotes part of the key
-            return InputError(f"{start}. Put a key that may use {self._model!r} in {self._variable}.")
+            return InputError(f"{start}. Put a key that may use {self._model!r} in {place}.")
         if error.status_code == 404 or error.status_code < 400:
             return InputError(f"{start}: {said}. Check the model's name and --base-url, which often ends in /v1.")
         remedy = "Wait, or lower --workers." if error.status_code == 429 else "Mend that."

@@ -1,5 +1,6 @@
 """A served model as a subject, and the dry subject that counts its requests."""
 
+import copy
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,18 +10,19 @@ from importlib.util import find_spec
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import numpy as np
 
 from introcheck.core.errors import CannotJudge, InputError
 from introcheck.core.replying import BARE
+from introcheck.core.secrets import checked_url
 from introcheck.core.subjects import GENERATION, PROBABILITIES, DrySubject, Subject
 from introcheck.core.text import CHARACTERS_A_TOKEN
 from introcheck.core.trials import Result, Trial, conversation, digest_of
 from introcheck.core.usage import Ledger
 from . import probes
 from .billing import Billing
+from .credentials import KEY, Credentials
 from .journal import Journal
 from .parameters import Request
 from .replies import Reply, from_first_reply
@@ -44,11 +46,12 @@ class ApiSubject(Subject):
     served = True
 
     def __init__(self, model: str, url: str, at_once: int | None = None, key: str | None = None) -> None:
-        self._key = key
-        self.name, self._url, self._at_once = model, _checked_url(url), AT_ONCE if at_once is None else at_once
+        """`key` names the environment variable that holds this server's key. None leaves that to the audit."""
+        self.key, self._sitting = key, ""
+        self.name, self.url, self._at_once = model, checked_url(url), AT_ONCE if at_once is None else at_once
         if not isinstance(self._at_once, Integral) or not 1 <= self._at_once <= MOST_AT_ONCE:
             raise InputError(f"With --base-url, --workers is the number of requests at once: 1 to {MOST_AT_ONCE}.")
-        self._journal: Journal = Journal(None)
+        self._journal: Journal | None = None
         self._billing: Billing = Billing(model)
         self._sampled: set[str] = set()  # the requests, by their digests
         self._samples_vary: bool = False
@@ -59,12 +62,21 @@ class ApiSubject(Subject):
             raise InputError("--base-url needs the openai package. Install it: pip install 'introcheck[api]'.")
         from .server import Server
 
-        return Server(self._url, self.name, self._billing, self._key)
+        return Server(self.url, self.name, self._billing, Credentials(KEY if self.key is None else self.key))
+
+    def with_key(self, key: str) -> "ApiSubject":
+        """Unless the user has named its key."""
+        return ApiSubject(self.name, self.url, self._at_once, key) if self.key is None else self
+
+    def in_sitting(self, name: str) -> Subject:
+        sitting = copy.copy(self)
+        sitting._sitting, sitting._server, sitting._sampled = name, self._server, set()
+        return sitting
 
     @contextmanager
-    def writing_to(self, folder: Path) -> Iterator[None]:
+    def writing_to(self, folder: Path | None) -> Iterator[None]:
         before = self._journal
-        with closing(Journal(folder / "replies.sqlite")) as self._journal:
+        with closing(Journal(folder and folder / "replies.sqlite")) as self._journal:
             try:
                 yield
             finally:
@@ -97,24 +109,37 @@ class ApiSubject(Subject):
 
     def check_temperatures(self, trial: Trial, temperatures: Sequence[float]) -> None:
         """Only a pass is kept, so that a mended server is tried afresh."""
-        request = digest_of([self.fingerprint(), "temperatures", sorted(temperatures), *trial.replying.fields.items()])
-        if self._journal.get(request):
+        request = digest_of([self._address, "temperatures", sorted(temperatures), *trial.replying.fields.items()])
+        if self._recalled(request):
             return
         if fault := probes.temperature_fault(partial(self._probe, trial), temperatures):
             raise CannotJudge(f"The server {fault}. {SAMPLE_FREELY}")
-        self._journal.put(request, [Reply("passed")])
+        self._keep(request, [Reply("passed")])
 
     def render(self, trial: Trial) -> str:
         return _rendered(trial)
 
     def fingerprint(self) -> str:
-        return digest_of([self._url, self.name])
+        return self._address + self._sitting
 
     def describe(self) -> dict[str, Any]:
-        return {"name": self.name, "base_url": self._url}
+        return {"name": self.name, "base_url": self.url}
 
     def for_dry_run(self) -> DrySubject:
         return DryApiSubject(self.name)
+
+    @property
+    def _address(self) -> str:
+        """Seeds come from this and not from the sitting, so that a server that has not changed can show it."""
+        return digest_of([self.url, self.name])
+
+    def _recalled(self, request: str) -> list[Reply]:
+        """Nothing outside an audit, since the server may have changed."""
+        return self._journal.get(request + self._sitting) if self._journal else []
+
+    def _keep(self, request: str, replies: list[Reply]) -> None:
+        if self._journal:
+            self._journal.put(request + self._sitting, replies)
 
     def _answer(self, server: "Server", trial: Trial, stopping: threading.Event) -> Result:
         scored = self._replies(server, trial, stopping, scoring=True) if trial.options else []
@@ -125,10 +150,10 @@ class ApiSubject(Subject):
         """Options are scored from one reply's log-probabilities, or else by sampling. A failure gives no replies."""
         tokens, temperature = (OPTION_TOKENS, 1.0) if scoring else (trial.max_new_tokens, float(trial.temperature))
         seed = trial.seed if temperature and not scoring else 0
-        asked = [self.fingerprint(), trial.turns, scoring, JOURNALLED_TOKENS if scoring else tokens, temperature, seed]
+        asked = [self._address, trial.turns, scoring, JOURNALLED_TOKENS if scoring else tokens, temperature, seed]
         request = digest_of(asked if trial.replying == BARE else [*asked, astuple(trial.replying)])
         tokens = trial.replying.tokens or tokens
-        replies = self._journal.get(request)
+        replies = self._recalled(request)
         while not stopping.is_set():
             unlisted = scoring and replies and replies[0].text and not from_first_reply(replies[0], trial.spellings)
             wanted = SAMPLES if unlisted else 1
@@ -144,7 +169,7 @@ class ApiSubject(Subject):
             if not more:
                 return []
             replies += more
-            self._journal.put(request, replies)
+            self._keep(request, replies)
         raise InterruptedError
 
     def _check_samples(self, trial: Trial) -> None:
@@ -153,7 +178,7 @@ class ApiSubject(Subject):
         asked = Trial(OPEN_QUESTION, replying=trial.replying)
         if probes.always_says_the_same(partial(self._probe, asked), 1.0, trial.replying.tokens):
             while self._sampled:
-                self._journal.put(self._sampled.pop(), [])
+                self._keep(self._sampled.pop(), [])
             raise CannotJudge(
                 "The server ignores the temperature, so its samples are all the same and cannot stand in for the "
                 f"log-probabilities that it does not give. {SAMPLE_FREELY}"
@@ -210,17 +235,3 @@ def _check(trial: Trial) -> None:
         raise InputError("A server gives no access to activations. Leave out the edits and captures.")
     if trial.messages[-1]["role"] == "assistant" or trial.reasoning is not None:
         raise InputError("Servers differ on whether they go on from an opened reply. End with the user's message.")
-
-
-def _checked_url(url: str) -> str:
-    """No message quotes the address before it is known to hold no secret."""
-    try:
-        parts = urlsplit(url.strip())
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
-        raise InputError("--base-url must be a whole address, such as http://127.0.0.1:8080/v1.")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise InputError("--base-url is recorded, so it may hold no password or query. Put a key in OPENAI_API_KEY.")
-    return parts.geturl().rstrip("/").removesuffix("/chat/completions")

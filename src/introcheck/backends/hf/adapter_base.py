@@ -49,7 +49,7 @@ def _is_the_model(base: str, names: list[str], network: Any) -> bool:
 
 def _stored_rows(model: str) -> Mapping[str, Tensor]:
     """The first row of each matrix that is not quantised, from a folder or the hub's cache. Nothing is downloaded."""
-    rows = {}
+    rows: dict[str, Tensor] = {}
     with suppress(OSError, ValueError, SafetensorError):
         for file in _weight_files(model):
             with safe_open(file, "pt") as saved:

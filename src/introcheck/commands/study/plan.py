@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,14 @@ from introcheck.commands.figure_names import names_of
 from introcheck.commands.options import AuditOptions, read_toml
 from introcheck.core.errors import InputError, shorten, unknown
 from introcheck.core.options import MARGIN, checked_margin, checked_seed
+from introcheck.core.usage import checked_limit
 from introcheck.paradigms.registry import names
+from .keys import refuse_secrets, with_keys
 
 # The flags of `audit` that a plan may give for all models, and a model for itself, each with what it takes.
 FLAGS: dict[str, Any] = {
     **dict.fromkeys(["budget", "adapter", "revision", "device", "dtype", "cluster", "base_url", "observer"], str),
-    **dict.fromkeys(["system", "judge", "judge_url"], str),
+    **dict.fromkeys(["system", "judge", "judge_url", "api_key_env", "judge_api_key_env"], str),
     **dict.fromkeys(["workers", "gpus_per_worker", "reply_tokens", "max_tokens"], int),
     "only": (str, list),
     "stop_early": bool,
@@ -36,20 +38,36 @@ class Model:
     label: str
     options: AuditOptions  # less the seed and the folder
     parameters: float | None  # where the plan gives them
+    max_tokens: int | None  # of its own, over all its seeds
 
     @property
     def folder(self) -> str:
         return re.sub(r"[^\w.-]+", "_", self.label).strip("._")[:100] or "model"
 
+    def run(self, seed: int) -> str:
+        """Its folder, within the study's."""
+        return f"{self.folder}/seed-{seed}"
+
 
 @dataclass(frozen=True)
 class Plan:
     content: Mapping[str, Any]  # as it was written
+    home: Path  # the folder that its paths count from
     files: Mapping[str, str]  # the digest of each file that it names
     models: Sequence[Model]
     seeds: Sequence[int]
     primary: Sequence[str]  # each as paradigm.test
     margins: Mapping[str, float]  # likewise
+    max_tokens: int | None  # over all its runs
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.home / file for file in self.files]
+
+    def changed_files(self) -> list[str]:
+        """Since the plan was read."""
+        now = dict(_digests(self.models, self.home))
+        return [file for file, digest in self.files.items() if now.get(file) != digest]
 
 
 def read_plan(path: Path) -> Plan:
@@ -61,12 +79,15 @@ def read_plan(path: Path) -> Plan:
 
 
 def _plan(content: Mapping[str, Any], home: Path) -> Plan:
+    refuse_secrets(content)
     given = content.get("seeds", [0])
     seeds = list(map(checked_seed, given)) if isinstance(given, list) else []  # a lone 3 could be a count
     if not 0 < len(set(seeds)) == len(seeds) <= MOST_SEEDS:
         raise InputError(f"List 1 to {MOST_SEEDS} seeds that all differ, as in seeds = [0, 1, 2].")
     models = [_model(entry, content, home) for entry in _entries(content.get("models"))]
     _refuse_shared_folders(models)
+    keyed = with_keys([model.options for model in models])
+    models = [replace(model, options=options) for model, options in zip(models, keyed, strict=True)]
     paradigms = list(dict.fromkeys(name for model in models for name in model.options.paradigms))
     primary, margins = content.get("primary", []), dict(flattened(_table(content, "margins")))
     if isinstance(primary, Mapping):  # each test with its margin
@@ -74,7 +95,8 @@ def _plan(content: Mapping[str, Any], home: Path) -> Plan:
         primary = list(dict(flattened(primary)))
     primary = list(dict.fromkeys(_test(name, paradigms) for name in _listed(primary)))
     margins = {_test(name, paradigms): checked_margin(margin) for name, margin in margins.items()}
-    return Plan(content, dict(_digests(models, home)), models, seeds, primary, margins)
+    limit = checked_limit(_flags_and_sections(content, OF_A_STUDY)[0].get("max_tokens"))
+    return Plan(content, home, dict(_digests(models, home)), models, seeds, primary, margins, limit)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -132,7 +154,7 @@ def _model(entry: Mapping[str, Any], content: Mapping[str, Any], home: Path) -> 
     # A label depends on its own model alone, so that adding another renames no folder.
     parts = [Path(name).name or name, options.revision, options.adapter and Path(options.adapter).name]
     label = str(entry.get("label", "")) or "+".join(str(part) for part in parts if part)
-    return Model(label, options, parameters)
+    return Model(label, options, parameters, own_flags.get("max_tokens"))
 
 
 def _flags_and_sections(table: Mapping[str, Any], others: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -9,7 +9,8 @@ from typing import Any
 
 from introcheck.core.errors import InputError, shorten
 from introcheck.core.files import as_json, write_atomically
-from introcheck.engine.store import RESULTS
+from introcheck.core.secrets import withheld
+from introcheck.engine import keys
 from .plan import Model, Plan, flattened
 
 FILE, FORMAT = "study.json", 1
@@ -41,11 +42,12 @@ def save(folder: Path, register: Register) -> None:
 
 
 def registered(plan: Plan, folder: Path) -> Register:
-    """With this plan as the last. Its runs are all still to do, since a finished one costs no trial to confirm."""
-    if not is_study(folder) and any((folder / name).exists() for name in RESULTS) and not any(folder.glob("*/seed-*")):
-        raise InputError(f"{folder} holds results that are not a study's. Choose another --out.")
-    plans = read_register(folder)["plans"] if is_study(folder) else []
-    content, digest = plan.content, digest_of(plan)
+    """With this plan as the last. Unless that is resumed, its runs are all to do again."""
+    earlier: Register = read_register(folder) if is_study(folder) else {"plans": [], "models": []}
+    plans, content, digest = earlier["plans"], plan.content, digest_of(plan)
+    is_finished = all(run["done"] and not run["failed"] for model in earlier["models"] for run in model["runs"])
+    if not is_finished and plans[-1]["digest"] == digest:
+        return earlier
     if not plans or plans[-1]["digest"] != digest:
         begun = sum(any(run.glob("trials/*.parquet")) for run in folder.glob("*/seed-*"))
         time = datetime.now(UTC).isoformat(timespec="seconds")
@@ -60,8 +62,7 @@ def registered(plan: Plan, folder: Path) -> Register:
 
 
 def _to_do(model: Model, seed: int) -> dict[str, Any]:
-    folder = f"{model.folder}/seed-{seed}"
-    return {"seed": seed, "folder": folder, "paradigms": [], "skipped": {}, "failed": {}, "done": False}
+    return {"seed": seed, "folder": model.run(seed), "paradigms": [], "skipped": {}, "failed": {}, "done": False}
 
 
 def digest_of(plan: Plan) -> str:
@@ -71,6 +72,11 @@ def digest_of(plan: Plan) -> str:
 def _digest(content: Mapping[str, Any], files: Mapping[str, str]) -> str:
     """Of what the plan says, so comments and the order of its lines are free."""
     return hashlib.sha256(json.dumps([content, files], sort_keys=True).encode()).hexdigest()
+
+
+def stamp(entry: Mapping[str, Any]) -> str:
+    """Of a paradigm in a run's record. Its tables are named by their content."""
+    return keys.digest([entry["tables"], entry["margin"], entry["seed"], entry.get("outdated")])
 
 
 def history(register: Register) -> list[dict[str, Any]]:
@@ -83,7 +89,7 @@ def history(register: Register) -> list[dict[str, Any]]:
 
 
 def _changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
-    old, new = (dict(flattened(each["plan"])) for each in (before, after))
+    old, new = (dict(flattened(withheld(each["plan"]))) for each in (before, after))
     for key in old | new:
         was, now = (shorten(json.dumps(each.get(key), ensure_ascii=False), 1000) for each in (old, new))
         if key not in old:

@@ -2,41 +2,42 @@
 
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from introcheck.commands.earlier import keep_report, replaces_a_finding
 from introcheck.commands.outcome import read_run
 from introcheck.commands.run import Outcome
 from introcheck.core.errors import InputError, RunError
-from introcheck.core.files import as_json, write_atomically
+from introcheck.core.files import as_json
+from introcheck.engine.out_folder import OutFolder
 from introcheck.engine.store import RunFolder
 from introcheck.evidence.studies import Run, Runs, Study
-from introcheck.report.study import show_pooled, write_study
-from introcheck.report.terminal import say
-from .register import history, read_register
+from introcheck.report.study import show_pooled, study_files
+from introcheck.report.terminal import say, say_if_kept
+from .register import history, read_register, stamp
 
 WHOLE_RUN = "the run"
 NOT_YET = "The study's last command did not reach it. Give that command again to resume."
+OUTSIDE_THE_PLAN = "Its folder was audited again outside the study, so it is not pooled. Run the study again."
 OTHER_WEIGHTS = "Its weights, precision or tokenizer are not those of seed {}. Delete the folder that is out of date."
 
 
-def publish_study(folder: Path) -> Study:
-    register = read_register(folder)
-    models = [_runs(folder, entry) for entry in register["models"]]
+def publish_study(folder: OutFolder) -> Study:
+    register = read_register(folder.path)
+    models = [_runs(folder.path, entry) for entry in register["models"]]
     study = Study(models, register["primary"], register["margins"], history(register))
-    content = study.to_dict()
-    if replaces_a_finding(folder, content):
-        say(f"A finding changed. The earlier report is kept in {keep_report(folder)}.", stderr=True)
-    write_atomically(folder / "findings.json", as_json(content))
-    write_study(folder, study)
+    folder.publish(study_files(study))
+    say_if_kept(folder.kept)
     return study
 
 
 def _runs(folder: Path, entry: Mapping[str, Any]) -> Runs:
     runs, subjects = [], dict[int, Mapping[str, Any]]()
     for run in entry["runs"]:
-        findings, failed = [], run["failed"] if run["done"] else {WHOLE_RUN: NOT_YET}
+        found = Run(
+            run["seed"], run["folder"], [], run["skipped"], run["failed"] if run["done"] else {WHOLE_RUN: NOT_YET}
+        )
         try:
             if run["paradigms"]:
                 record, outcome = read_run(RunFolder(folder / run["folder"]))
@@ -44,18 +45,47 @@ def _runs(folder: Path, entry: Mapping[str, Any]) -> Runs:
                     if subject["fingerprint"] != record["subject"]["fingerprint"]:
                         raise InputError(OTHER_WEIGHTS.format(seed))
                 subjects[run["seed"]] = record["subject"]
-                findings = [finding for finding in outcome.findings if finding.paradigm in run["paradigms"]]
-                failed = outcome.failed
+                found = _as_planned(found, run, record, outcome)
         except (InputError, RunError) as error:
-            failed = {WHOLE_RUN: str(error)}
-        runs.append(Run(run["seed"], run["folder"], findings, run["skipped"], failed))
+            found = replace(found, failed={WHOLE_RUN: str(error)})
+        runs.append(found)
     subject = next(iter(subjects.values()), {})
     return Runs(entry["label"], subject.get("name"), entry["parameters"] or subject.get("parameters"), runs)
 
 
+def _as_planned(found: Run, run: Mapping[str, Any], record: Mapping[str, Any], outcome: Outcome) -> Run:
+    """With the findings that are still those which the study's own command left."""
+    entries = record["paradigms"]
+    if "stamps" in run:
+        planned = [name for name in run["paradigms"] if name in entries and stamp(entries[name]) == run["stamps"][name]]
+    else:  # the release that wrote no stamps wrote no `asked` either, so a later audit shows by that
+        planned = [name for name in run["paradigms"] if name in entries and "asked" not in record]
+    failed = {name: OUTSIDE_THE_PLAN for name in run["paradigms"] if name not in planned}
+    failed |= {name: reason for name, reason in outcome.failed.items() if name in planned}
+    return replace(
+        found,
+        findings=[finding for finding in outcome.findings if finding.paradigm in planned],
+        failed={**found.failed, **failed},
+        unfinished={name: entries[name]["unfinished"] for name in planned if "unfinished" in entries[name]},
+    )
+
+
 def outcomes_of(study: Study) -> list[Outcome]:
     """Each model's pooled findings, as `--require` takes them."""
-    return [Outcome(label, list(findings.values())) for label, findings in study.pooled.items()]
+    return [
+        Outcome(
+            model.label,
+            list(study.pooled[model.label].values()),
+            skipped={name: reason for run in model.runs for name, reason in run.skipped.items()},
+            _incomplete={name: reason for run in model.runs for name, reason in _incomplete(run).items()},
+            _seeds={run.seed: run.findings for run in model.runs},
+        )
+        for model in study.models
+    ]
+
+
+def _incomplete(run: Run) -> dict[str, str]:
+    return {**dict.fromkeys(run.skipped, f"seed {run.seed} skipped it"), **run.unfinished}
 
 
 def show_study(study: Study, folder: Path, json: bool) -> None:
