@@ -38,7 +38,7 @@ def test_a_finding_that_changes_is_kept(audit, tmp_path, cli):
     audit("--only", "prefill")
     audit("--only", "temperature")
     assert not (run / "earlier").exists()
-    cited = ("findings.json", "report.html", "tests.csv", "tests.tex", "methods.txt")
+    cited = ("findings.json", "report.html", "tests.csv", "tests.tex", "methods.txt", "references.bib")
     before = {name: (run / name).read_bytes() for name in cited}
     assert str(run / "earlier" / "1") in cli("report", run, "--margin", 0.3)[2]
     assert {file.name: file.read_bytes() for file in (run / "earlier" / "1").glob("*.*")} == before
