@@ -67,6 +67,7 @@ class Handler(BaseHTTPRequestHandler):
         server, request = self.server, json.loads(self.rfile.read(int(self.headers["content-length"])))
         with server.turn:
             server.requests.append(request | {"at": time.monotonic(), "key": self.headers["authorization"]})
+            server.headers.update(self.headers.values())
             number = len(server.requests)
         status, headers, body = server.respond(request, number)
         content = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -94,6 +95,7 @@ class Server(ThreadingHTTPServer):
 def serving(respond=lambda request, _number: answering(request)):
     with Server(("127.0.0.1", 0), Handler) as server:
         server.respond, server.requests, server.turn = respond, [], threading.Lock()
+        server.headers = set()  # the value of each that it was ever sent
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
