@@ -17,6 +17,7 @@ from introcheck.backends.api import results
 from introcheck.backends.api import server as client
 from introcheck.backends.api.subject import ApiSubject
 from introcheck.core.trials import conversation
+from introcheck.engine.sittings import SPOT_CHECKS
 from ..mock_server import ASKS, answering, completion, failure, sampler, serving
 from .test_api import REQUESTS, SMALL, ask, audit, untroubled  # noqa: F401
 
@@ -180,8 +181,8 @@ def test_a_server_that_does_not_sample_as_asked_gets_no_verdict_on_temperature(m
         outcome = ic.audit("served", ["temperature"], out=tmp_path, config=TOPICS, base_url=server.url)
         assert outcome.findings and not outcome.skipped
         server.requests.clear()
-        ic.audit("served", ["temperature"], out=tmp_path, config=TOPICS, base_url=server.url)
-    assert not server.requests
+        assert ic.audit("served", ["temperature"], out=tmp_path, config=TOPICS, base_url=server.url).computed == 0
+    assert len(server.requests) <= SPOT_CHECKS  # and none of the hundred probes
 
 
 def test_a_refused_temperature_gets_no_verdict_on_temperature():

@@ -1,10 +1,12 @@
 """What a server charges is counted, and `--max-tokens` is never passed."""
 
 import json
+import time
 
 import pytest
 
 import introcheck as ic
+from introcheck.backends.api import server as client
 from ..mock_server import answering, serving
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -44,8 +46,50 @@ def test_a_run_stops_short_of_its_limit_and_resumes_without_paying_twice(tmp_pat
             file.write('\n{"model": "mod')  # as a kill leaves it
         audit(server, out=tmp_path, max_tokens=2 * cost)
         assert sum(bills) == cost
-        assert audit(server, out=tmp_path, max_tokens=1).computed == 0
     assert json.loads((tmp_path / "findings.json").read_text()) == whole.to_dict() == ic.open_run(tmp_path).to_dict()
+
+
+def thinking_apart(bills, manner):
+    """The limit on a reply's length does not cover its thinking, of which there is now more and now less."""
+
+    def respond(request, number):
+        status, headers, body = answering(request)
+        thought = 2000 + 500 * (number % 4)
+        bills.append(51 + thought)
+        usage = {
+            "in the total": {"completion_tokens": 1, "total_tokens": bills[-1]},
+            "in the reply": {"completion_tokens": 1 + thought, "total_tokens": bills[-1]},
+            "in the details": {"completion_tokens": 1, "completion_tokens_details": {"reasoning_tokens": thought}},
+        }
+        time.sleep(0.02)  # so that several are under way
+        return status, headers, body | {"usage": {"prompt_tokens": 50, **usage[manner]}}
+
+    return respond
+
+
+@pytest.mark.parametrize("manner", ["in the total", "in the reply", "in the details"])
+def test_the_limit_holds_where_thinking_is_billed_past_a_reply_s_own(tmp_path, manner):
+    bills = []
+    with serving(thinking_apart(bills, manner)) as server:
+        for limit in (10_000, 10_000, 12_000, 60_000):
+            with pytest.raises(ic.RunError, match="--max-tokens"):
+                audit(server, out=tmp_path, max_tokens=limit)
+            assert limit - 10_000 < sum(bills) <= limit
+
+
+def test_a_reply_that_never_arrives_counts_at_its_dearest(tmp_path, monkeypatch):
+    monkeypatch.setattr(client, "SECONDS_TO_REPLY", 0.05)
+    bills = []
+    charged = charging(bills)
+
+    def too_late(request, number):
+        reply = charged(request, number)
+        time.sleep(0.5)
+        return reply
+
+    with serving(too_late) as server, pytest.raises(ic.RunError, match="--max-tokens"):
+        audit(server, out=tmp_path, max_tokens=1000)
+    assert 0 < sum(bills) <= 1000
 
 
 def test_a_server_that_reports_nothing_is_estimated_and_an_observer_counts_too():

@@ -8,6 +8,7 @@ import pytest
 
 import introcheck as ic
 from introcheck.validation.scripted.answerers import Writer
+from .. import tiny
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -102,3 +103,73 @@ def test_an_audit_keeps_its_report_and_a_skipped_paradigm_never_passes(cli, tmp_
         ic.audit(subject, ["temperature", "steering"], out=tmp_path, require=["steering!=no-signal"])
     codes = [cli("report", tmp_path, "--require", f"temperature.auroc>{least}")[0] for least in (0.5, 0.999)]
     assert codes == [0, 3]
+
+
+@pytest.mark.parametrize("requirement", ["auroc2>=0.5", "missing_reports<=20", "verdict!=no-signal", "auroc.n>0"])
+def test_an_invalid_finding_passes_only_a_gate_that_asks_for_that(table, requirement):
+    rows = pd.read_csv(table).astype({"correct": object})
+    rows.loc[50:, "correct"] = None
+    with pytest.raises(ic.RunError, match="as the finding is invalid"):
+        ic.check(rows, require=requirement)
+    assert ic.check(rows, require="verdict=invalid,no-signal").findings[0].verdict == "invalid"
+
+
+class Stopping(Writer):
+    """It stops with this error, at the trials that hold this text."""
+
+    def __init__(self, error, at=""):
+        super().__init__()
+        vars(self).update(error=error, at=at)
+
+    def run(self, trials):
+        if self.error and any(self.at in self.render(trial) for trial in trials):
+            raise self.error
+        return super().run(trials)
+
+
+@pytest.mark.parametrize("error", [ic.RunError("Down."), KeyboardInterrupt()])
+def test_a_finding_passes_no_gate_after_an_audit_of_it_that_did_not_finish(cli, tmp_path, error):
+    def audit(error, topics):
+        return ic.audit(Stopping(error), "temperature", out=tmp_path, config={"temperature": {"topics": topics}})
+
+    gate = "report", tmp_path, "--require", "temperature.auroc>0.5"
+    audit(None, 40)
+    assert cli(*gate)[0] == 0
+    with pytest.raises(type(error)):
+        audit(error, 44)
+    assert isinstance(error, KeyboardInterrupt) or "Down." in (tmp_path / "findings.json").read_text()
+    code, _, err = cli(*gate)
+    assert code == 3 and "from an earlier audit" in err
+    ic.audit(Stopping(None), "prefill", out=tmp_path, config=tiny.SMALL)  # nor does another paradigm make it good
+    assert cli(*gate)[0] == 3
+    assert not audit(None, 44).notes and cli(*gate)[0] == 0
+
+
+def test_no_finding_passes_while_the_last_audit_lacks_a_paradigm(cli, tmp_path):
+    config = {"temperature": {"topics": 40}, "confidence": tiny.SMALL["confidence"]}
+    gate = "report", tmp_path, "--require", "temperature.auroc>0.5"
+    with pytest.raises(ic.RunError, match="Down"):
+        ic.audit(Stopping(ic.RunError("Down."), "Question:"), list(config), out=tmp_path, config=config)
+    code, _, err = cli(*gate)
+    assert code == 3 and "did not finish confidence" in err
+    ic.audit(Stopping(None), "temperature", out=tmp_path, config=config)
+    assert cli(*gate)[0] == 0
+
+
+def test_a_dry_run_passes_no_gate(cli):
+    command = "audit", "model", "--base-url", "http://127.0.0.1:1/v1", "--only", "temperature", "--dry-run"
+    code, out, err = cli(*command, "--require", "auroc>0")
+    assert (code, out) == (3, cli(*command)[1]) and "a dry run has no findings" in err
+
+
+def test_each_paradigm_keeps_its_own_margin(cli, tmp_path):
+    def margins(outcome):
+        return {each["paradigm"]: each["tests"][-1]["margin"] for each in outcome["findings"]}
+
+    ic.audit(Writer(), "temperature", out=tmp_path, config=tiny.SMALL, margin=0.45)
+    record = json.loads((tmp_path / "run.json").read_text())
+    del record["paradigms"]["temperature"]["margin"]  # as releases up to c413183 wrote it
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    both = ic.audit(Writer(), "prefill", out=tmp_path, config=tiny.SMALL).to_dict()
+    assert margins(both) == margins(ic.open_run(tmp_path).to_dict()) == {"temperature": 0.45, "prefill": 0.1}
+    assert set(margins(json.loads(cli("report", tmp_path, "--margin", 0.2, "--json")[1])).values()) == {0.2}

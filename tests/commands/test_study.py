@@ -42,7 +42,7 @@ def finished(tmp_path_factory, model_folder, tokenizer):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ModelSubject, "run", run_once_registered)
-        patch.setattr("introcheck.commands.outcome.write_report", lambda *_: None)  # the runs' own pages are slow
+        patch.setattr("introcheck.commands.outcome.report_files", lambda *_: {})  # the runs' own pages are slow
         assert main(["study", str(home / "plan.toml"), "--out", str(home / "out")]) == 0
     return home
 

@@ -22,8 +22,9 @@ def assert_as_the_plain_table(run, correct=RIGHT, confidence=PERCENT / 100):
         assert run.findings[0].metrics[name] == pytest.approx(expected[name])
 
 
+@pytest.mark.usefixtures("no_figures")
 @pytest.mark.parametrize("suffix", ["eval", "json"])
-def test_a_log_that_inspect_wrote(tmp_path, suffix, refused):
+def test_a_log_that_inspect_wrote_is_read_and_passes_a_gate_only_if_finished(tmp_path, suffix, cli, refused):
     from inspect_ai import log
     from inspect_ai.model import ChatMessageUser, ModelOutput
     from inspect_ai.scorer import Score
@@ -47,6 +48,20 @@ def test_a_log_that_inspect_wrote(tmp_path, suffix, refused):
     assert_as_the_plain_table(run)
     assert run.findings[0].by == "mockllm/model"
     assert "--map confidence=completion" in refused("check", file)
+
+    assert "unfinished" not in str(ic.check(file, require="auroc2>0.5", **STATED).notes)
+    endings = {
+        "its status is 'cancelled'": {"status": "cancelled"},
+        "its status is 'error'": {"status": "error"},
+        "it holds 40 of its 90 samples": {"status": "success", "results": log.EvalResults(total_samples=90)},
+    }
+    for at, (told, ending) in enumerate(endings.items()):
+        partial, out = tmp_path / f"partial-{at}.{suffix}", tmp_path / f"run-{at}"
+        log.write_eval_log(log.EvalLog(eval=spec, samples=samples, **ending), str(partial))
+        assert told in " ".join(ic.check(partial, out=out, **STATED).notes)
+        assert cli("report", out, "--require", "auroc2>0.5")[0] == 3
+        with pytest.raises(ic.RunError, match=f"unfinished: {told}"):
+            ic.check([file, partial], require="auroc2>0.5", **STATED)
 
 
 def test_a_damaged_log_is_one_line(tmp_path, refused):
