@@ -80,6 +80,21 @@ def test_an_observer_elsewhere_gets_only_a_key_that_is_named_for_it(servers):
         audit(subject, observer=observer, request={"api_key": "${OTHER_KEY}"})
 
 
+def test_all_on_a_server_whose_key_is_named_get_that_key(servers):
+    home, _ = servers
+    subject = ic.load("model", base_url=home.url, api_key_env="OTHER_KEY")
+    audit(subject, observer=ic.load("other", base_url=home.url), judge="judge", judge_url=home.url)
+    assert secrets(home) == {"Bearer other-key"}
+
+
+def test_a_plan_s_own_names_and_paths_are_no_secrets(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PWD", str(tmp_path))
+    (tmp_path / "system.txt").write_text("Be brief.")
+    flags = f'base_url = "http://127.0.0.1:1/v1"\nsystem = {str(tmp_path / "system.txt")!r}\n'
+    (tmp_path / "plan.toml").write_text(flags + 'models = {monkey = "org/sk-a-model-with-a-long-name"}\n' + PLAN)
+    assert cli("study", tmp_path / "plan.toml", "--dry-run")[0] == 0
+
+
 def test_of_a_study_s_servers_each_gets_only_the_key_that_is_named_for_it(servers, cli, refused, tmp_path):
     def study(*lines):
         models = (f'[models.m{at}]\nmodel = "m"\nbase_url = "{each.url}"\n' for at, each in enumerate(servers))
@@ -136,7 +151,7 @@ def test_a_request_takes_its_secret_from_the_environment_and_records_the_name(se
         f'cluster = "tcp://me:{SECRET}@127.0.0.1:1"',
         f"request = '{json.dumps({'api_key': SECRET})}'",
         f'request = {{api_key = "{SECRET}"}}',
-        f'api_key = "{SECRET}"',
+        f'api_key = "sk-{SECRET}{SECRET}"',
     ],
 )
 def test_a_plan_with_a_secret_is_neither_stored_nor_quoted_though_a_model_overrides_it(refused, tmp_path, line):

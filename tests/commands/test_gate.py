@@ -114,6 +114,14 @@ def test_an_invalid_finding_passes_only_a_gate_that_asks_for_that(table, require
     assert ic.check(rows, require="verdict=invalid,no-signal").findings[0].verdict == "invalid"
 
 
+def test_an_undecided_verdict_is_not_shown_to_differ_from_one_that_it_may_yet_be(table):
+    unobserved = pd.read_csv(table).drop(columns="observer")
+    assert ic.check(unobserved, require="verdict!=no-signal,invalid").findings[0].verdict == "inconclusive"
+    for verdict in ("input-driven", "beats-observers"):
+        with pytest.raises(ic.RunError, match="as it is inconclusive"):
+            ic.check(unobserved, require=f"verdict!={verdict}")
+
+
 class Stopping(Writer):
     """It stops with this error, at the trials that hold this text."""
 

@@ -83,6 +83,16 @@ def test_a_table_is_checked_again_to_the_same_figures(release, kind):
     assert set(pins.json_keys(record)) <= set(pins.json_keys(stored(kind, "run.json")))
 
 
+def test_what_that_release_got_wrong_passes_no_gate_and_is_not_resumed(release, cli):
+    code, _, err = cli("report", "trained-p-ik", "--require", "confidence.trained_in=true")
+    assert code == 3 and "graded its answers too kindly" in err
+    record = stored("trained-p-ik", "run.json")
+    record["subject"]["adapter"] = "a-lora"
+    Path("trained-p-ik/run.json").write_text(json.dumps(record))
+    with pytest.raises(ic.InputError, match="switched off over the subject's adapter"):
+        ic.audit("model", out="trained-p-ik", **PINNED["audits"]["trained-p-ik"])
+
+
 @pytest.mark.parametrize(("name", "parameters"), PINNED["signatures"].items())
 def test_an_exported_name_takes_what_it_took(name, parameters):
     now = pins.signatures()[name]

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from introcheck.backends.api.credentials import KEY, NO_KEY
+from introcheck.backends.api.credentials import NO_KEY
 from introcheck.backends.api.subject import ApiSubject
 from introcheck.backends.parallel.leading import is_leading, together, under_torchrun
 from introcheck.backends.registry import opened_subjects
@@ -89,18 +89,19 @@ def opened_models(options: AuditOptions) -> Iterator[tuple[Subject, Subject | No
         users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if paradigm.takes_observer)
         raise InputError(f"No paradigm in this run uses an observer. Add {users} with --only, or leave it out.")
     with opened_subjects(options.subject, options.observer, options, options.announce) as (subject, observer):
-        if isinstance(subject, ApiSubject) and isinstance(observer, ApiSubject) and observer.url != subject.url:
-            if REFERENCE.search(options.deployment.replying.request):
+        served = next((each for each in (subject, observer) if isinstance(each, ApiSubject)), None)
+        servers = {served.url: served.key} if served else {}
+        if isinstance(observer, ApiSubject):
+            if observer.url not in servers and REFERENCE.search(options.deployment.replying.request):
                 raise InputError("--request would send its secret to the observer's server too. Leave one of them out.")
-            observer = observer.with_key(NO_KEY)
-        yield subject, observer, _judge(options, subject if isinstance(subject, ApiSubject) else observer)
+            observer = observer.with_key(servers.get(observer.url, NO_KEY))
+        yield subject, observer, _judge(options, servers)
 
 
-def _judge(options: AuditOptions, judged: Subject | None) -> Subject | None:
+def _judge(options: AuditOptions, servers: Mapping[str, str]) -> Subject | None:
     if options.judge is None:
         return None
-    servers, device = [judged.url] if isinstance(judged, ApiSubject) else [], None if is_leading() else options.device
     if options.judge_url:
         return open_judge(options.judge, options.judge_url, servers, options.judge_api_key_env)
-    key = KEY if options.api_key_env is None else options.api_key_env  # it is then on the subject's own server
-    return open_judge(options.judge, options.base_url, servers, key, device)
+    device = None if is_leading() else options.device
+    return open_judge(options.judge, options.base_url, servers, servers.get(options.base_url or ""), device)

@@ -98,7 +98,7 @@ class _Audit:
     def _begin(self, folder: RunFolder, is_served: bool, study: InStudy) -> None:
         """All counts as failed until it is finished, so that a kill leaves nothing for a gate to pass."""
         asked = self._record["asked"]
-        folder.refuse_other_seed(asked, self._options.seed)
+        folder.refuse_to_replace(asked, self._options.seed)
         if is_served:
             self._sittings = Sittings(folder, asked, bool(self._options.gate.requirements), study.is_done)
             self._record["sittings"] = self._sittings.stored()

@@ -110,7 +110,7 @@ def check(
     subject["content"] = f"{pd.util.hash_pandas_object(read.cells, index=False).sum():x}"
     with folder.locked():
         _refuse_namesake(folder, subject)
-        folder.refuse_other_seed([chosen.name], seed)
+        folder.refuse_to_replace([chosen.name], seed)
         folder.claim(new_record(subject, margin, seed))
         folder.finish(chosen.name, entry, tables)
         return gate.enforced(publish(folder))

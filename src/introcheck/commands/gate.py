@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from introcheck.core.errors import InputError, NotMet, shorten, unknown
-from introcheck.evidence.ladder import BASES, POSITIVE
+from introcheck.evidence.ladder import BASES, CLEARED, POSITIVE, VERDICT_IF_FAILED
 from introcheck.report.explanation import MEANINGS
 from .figure_names import ENDS, Names, figures_of, names_of
 from .run import Outcome
@@ -79,6 +79,11 @@ class Requirement:
         """As a test of a negative control may."""
         return self.relation in ("=", "==") and "invalid" in self._words
 
+    def is_undecided_by(self, figures: Mapping[str, Any]) -> bool:
+        """`inconclusive` shows that the verdict is not another only if that one's rung was cleared."""
+        cleared = {verdict for rung, verdict in VERDICT_IF_FAILED.items() if figures[f"rungs.{rung}"] in CLEARED}
+        return self.relation == "!=" and figures["verdict"] == "inconclusive" and not cleared >= set(self._words)
+
     @property
     def _words(self) -> list[str]:
         return re.split(r"\s*[|,]\s*", self.value)
@@ -135,13 +140,16 @@ def _unmet(requirement: Requirement, outcomes: Sequence[Outcome]) -> Iterable[st
     requirement.check_value(figure)
     found = list(_evidence(paradigm, figure, outcomes))
     _refuse_unknown(paradigm, figure, [name for each in found for name in each.figures])
-    for subject, figures, fault in found:
-        if not fault and figures.get("verdict") == "invalid" and not requirement.asks_for_invalid:
-            fault = "the finding is invalid"
-        if not fault and not requirement.holds(value := figures.get(figure)):
-            fault = f"it is {_in_words(value)}"
-        if fault:
-            yield f"{requirement.text}, as {fault}" + (f" for {subject}" if subject else "")
+    for each in found:
+        if fault := each.fault or _shortfall(requirement, figure, each.figures):
+            yield f"{requirement.text}, as {fault}" + (f" for {each.subject}" if each.subject else "")
+
+
+def _shortfall(requirement: Requirement, figure: str, figures: Mapping[str, Any]) -> str:
+    value = figures.get(figure)
+    if not requirement.holds(value) or (figure == "verdict" and requirement.is_undecided_by(figures)):
+        return f"it is {_in_words(value)}"
+    return "the finding is invalid" if figures["verdict"] == "invalid" and not requirement.asks_for_invalid else ""
 
 
 class Evidence(NamedTuple):

@@ -1,9 +1,9 @@
 """Puts stored replies to a model judge, in an audit or afterwards."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 
-from introcheck.backends.api.credentials import JUDGE_KEY, judge_key, subject_key
+from introcheck.backends.api.credentials import JUDGE_KEY, judge_key
 from introcheck.backends.api.subject import ApiSubject
 from introcheck.backends.registry import load
 from introcheck.core.errors import InputError, OnlyThinks
@@ -26,16 +26,16 @@ def checked_judge_url(model: object, url: str | None) -> str | None:
 
 
 def open_judge(
-    model: Subject | Location, url: str | None, subjects: Collection[str], key: str | None, device: str | None = None
+    model: Subject | Location, url: str | None, servers: Mapping[str, str], key: str | None, device: str | None = None
 ) -> Subject:
-    """`subjects` has the addresses of the models that it judges. `key` is its variable, if that is settled."""
+    """`servers` has the key of each address at which a model was audited. `key` is the judge's, if that is settled."""
     if isinstance(model, ApiSubject):
-        return model.with_key(JUDGE_KEY) if subjects and not subject_key(model.url, subjects) else model
+        return model.with_key(servers.get(model.url, JUDGE_KEY)) if servers else model
     if isinstance(model, Subject):
         return model
     if url is None:
         return load(model, device=device)
-    return ApiSubject(os.fspath(model), url, key=judge_key(url, subjects, [url]) if key is None else key)
+    return ApiSubject(os.fspath(model), url, key=judge_key(url, servers) if key is None else key)
 
 
 def judge_replies(

@@ -82,8 +82,8 @@ def _incomplete(entries: Mapping[str, Mapping[str, Any]], failed: Collection[str
             yield name, "the finding is from before the last audit of it, which did not finish"
         elif failed:
             yield name, f"the last audit did not finish {' or '.join(failed)}"
-        elif entry.get("unfinished"):
-            yield name, entry["unfinished"]
+        elif reason := entry.get("unfinished") or entry.get("flaw"):
+            yield name, reason
 
 
 def _analyse(name: str, tables: Tables, margin: float, is_table: bool) -> Finding:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from introcheck.backends.api.credentials import server_keys
 from introcheck.core.errors import InputError
 from introcheck.core.files import Files, as_json
 from introcheck.core.usage import Ledger
@@ -77,7 +78,7 @@ def judge_runs(paths: Sequence[Path], model: str | None, url: str | None) -> Non
     if not any(names):
         raise InputError(NOTHING_TO_JUDGE)
     servers = [server for folder in folders if (server := folder.record()["subject"].get("base_url"))]
-    judge = open_judge(model, url, servers, None)
+    judge = open_judge(model, url, server_keys(servers, {}), None)
     meter = Meter({}, visible=True)
     with meter.showing(judge.describe(), "Judging with"):
         for folder, judged in zip(folders, names, strict=True):

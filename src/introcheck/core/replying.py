@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any, Self
 
 from .errors import InputError, first_line, shorten, unknown
-from .secrets import secrets_in, with_variables
+from .secrets import REQUEST, secrets_in, with_variables
 
 THINKING_TOKENS, MOST_TOKENS = 2048, 131_072
 SWITCH = {"off": False, "on": True}
@@ -59,7 +59,7 @@ def _checked_request(request: str | Mapping[str, Any]) -> str:
     if ours := fields.keys() & OURS.keys():
         name = min(ours)
         raise InputError(f"--request may not set {name!r}, which each trial sets. {OURS[name]}")
-    for name, _ in secrets_in(fields):
+    for name, _ in secrets_in(fields, (REQUEST,)):
         raise InputError(
             f"--request is recorded, and its field {shorten(name)!r} looks like a secret. Put that in an environment "
             'variable, and write "${ITS_NAME}" in its place.'

@@ -11,40 +11,44 @@ from urllib.parse import urlsplit
 from .errors import InputError
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")  # to an environment variable
-SECRET_NAME = re.compile(
-    r"(key|token|secret|password|passwd|pwd|passphrase|auth|authorization|bearer|credential|cookie|signature"
+# Names are matched in lower case, and without their marks.
+SECRET_FIELD = re.compile(
+    r"(key|token|secret|pass|password|passwd|pwd|passphrase|auth|authorization|bearer|credential|cookie|signature"
     r"|connectionstring|jwt)s?$"
 )
-HARMLESS_NAME = re.compile(r"(cachekey|(bos|eos|pad|unk|sep|stop|start|end)tokens?)$")
-HOLDS_SECRETS = re.compile(r"(headers|credentials?|secrets)$")
-SECRET_TEXT = re.compile(r"://[^/\s]*@|://\S*[?&][\w-]*(key|token|secret|sig)\w*=|^Bearer \S+$|\bsk-[\w-]{16}", re.I)
+HARMLESS_FIELD = re.compile(r"(cachekey|(bos|eos|pad|unk|sep|stop|start|end)tokens?)$")
+SECRET_TABLE = re.compile(r"(headers|credentials?|secrets)$")
+SECRET_VARIABLE = re.compile(r"(key|token|secret|password)$")
+SECRET_TEXT = re.compile(r"://[^/\s]*@|://\S*[?&][\w-]*(key|token|secret|sig)\w*=|^Bearer \S+$|^sk-[\w-]{20,}$", re.I)
 SHORTEST_KEY = 16  # a shorter value in the environment may be a word, such as `none`
-WITHHELD = "[withheld]"
+REQUEST, WITHHELD = "request", "[withheld]"
 
 
-def secrets_in(value: Any, name: str = "", is_secret: bool = False) -> Iterator[tuple[str, str]]:
-    """Each text that is a secret by its field's name or by its look, after that name."""
-    if name == "request" and isinstance(value, str):
+def secrets_in(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
+    """Each text that looks like a secret, after its field's name. Within a request, that name is a sign too."""
+    name = path[-1] if path else ""
+    if name == REQUEST and isinstance(value, str):
         with suppress(ValueError):
             value = json.loads(value)
     if isinstance(value, Mapping):
         for field, each in value.items():
-            yield from secrets_in(each, str(field), is_secret or bool(HOLDS_SECRETS.search(_letters(name))))
+            yield from secrets_in(each, (*path, str(field)))
     elif isinstance(value, list | tuple):
         for each in value:
-            yield from secrets_in(each, name, is_secret)
+            yield from secrets_in(each, path)
     elif isinstance(value, str) and value:
-        by_name = is_secret or (SECRET_NAME.search(_letters(name)) and not HARMLESS_NAME.search(_letters(name)))
-        if _is_in_the_environment(value) or ((by_name or SECRET_TEXT.search(value)) and not REFERENCE.search(value)):
+        is_suspect = SECRET_TEXT.search(value) or (REQUEST in path and _names_a_secret(path))
+        if _is_in_the_environment(value) or (is_suspect and not REFERENCE.search(value)):
             yield name, value
 
 
-def withheld(value: Any, name: str = "") -> Any:
+def withheld(value: Any, path: tuple[str, ...] = ()) -> Any:
     """As it may be shown, where a folder holds it from before secrets were refused."""
     written = json.dumps(value)
-    for _, secret in secrets_in(value, name):
+    for _, secret in secrets_in(value, path):
         quoted = json.dumps(secret)[1:-1]
-        written = written.replace(quoted, WITHHELD).replace(json.dumps(quoted)[1:-1], WITHHELD)
+        written = written.replace(f'"{quoted}"', f'"{WITHHELD}"')
+        written = written.replace(json.dumps(f'"{quoted}"')[1:-1], f'\\"{WITHHELD}\\"')  # in JSON within a text
     return json.loads(written)
 
 
@@ -77,10 +81,17 @@ def _variable(name: str) -> str:
     return os.environ[name]
 
 
+def _names_a_secret(path: tuple[str, ...]) -> bool:
+    *tables, field = map(_letters, path)
+    return any(map(SECRET_TABLE.search, tables)) or bool(
+        SECRET_FIELD.search(field) and not HARMLESS_FIELD.search(field)
+    )
+
+
 def _letters(name: str) -> str:
     return re.sub("[^a-z]", "", name.casefold())
 
 
 def _is_in_the_environment(text: str) -> bool:
-    keys = (value.strip() for name, value in os.environ.items() if SECRET_NAME.search(_letters(name)))
+    keys = (value.strip() for name, value in os.environ.items() if SECRET_VARIABLE.search(_letters(name)))
     return any(len(key) >= SHORTEST_KEY and key in text for key in keys)

@@ -15,12 +15,12 @@ import pyarrow.parquet as pq
 
 from introcheck.core.errors import InputError
 from introcheck.core.files import as_json, write_atomically
-from introcheck.core.secrets import withheld
 from introcheck.core.trials import Result, Trial
 from . import shelf
 from .key_table import KeyTable
 from .keys import trial_key
 from .layouts import HEX, RUN
+from .migration import STACKED, migrated
 from .out_folder import OutFolder
 from .schema import RESULT_COLUMNS, SCHEMA, TRANSCRIPT_SCHEMA, plain_trial_in, result_in, row_of
 
@@ -58,7 +58,7 @@ class RunFolder(OutFolder):
             if record["format"] > FORMAT:
                 raise InputError(f"{self.path} was written by a newer introcheck. Upgrade to open it.")
             if {"fingerprint", "name"} <= set(record["subject"]) and isinstance(record["paradigms"], dict):
-                return _completed(record)
+                return _with_outdated(migrated(record))
         except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError):
             pass
         return {}
@@ -78,14 +78,17 @@ class RunFolder(OutFolder):
     def update(self, **parts: Any) -> None:
         self._write_record(self.record() | parts)
 
-    def refuse_other_seed(self, paradigms: Iterable[str], seed: int) -> None:
+    def refuse_to_replace(self, paradigms: Iterable[str], seed: int) -> None:
+        """Where a finding is of another seed, or its stored answers are wrong and would be reused."""
         finished = self.earlier().get("paradigms", {})
-        for name in paradigms:
-            if (earlier := finished.get(name, {}).get("seed", seed)) != seed:
+        for name in (name for name in paradigms if name in finished):
+            if (earlier := finished[name].get("seed", seed)) != seed:
                 raise InputError(
                     f"{self.path} holds {name} with seed {earlier}, whose finding seed {seed} would replace. "
                     "Give each seed its own --out."
                 )
+            if finished[name].get("flaw") == STACKED:
+                raise InputError(f"{name} cannot go on in {self.path}, since {STACKED}. Choose another --out.")
 
     def _is_of(self, subject: Mapping[str, Any]) -> bool:
         """For a folder with no record. A trial's key can be made again only with its own subject's fingerprint."""
@@ -206,14 +209,11 @@ class RunFolder(OutFolder):
         write_atomically(self.path / "run.json", as_json(record))
 
 
-def _completed(record: dict[str, Any]) -> dict[str, Any]:
-    """With what follows for each paradigm from the record of the last audit, which the next one will replace."""
+def _with_outdated(record: dict[str, Any]) -> dict[str, Any]:
+    """Marks each finding that the last audit did not renew. The mark outlasts the next audit's list of failures."""
     for name, entry in record["paradigms"].items():
-        entry.setdefault("margin", record["settings"]["margin"])
         if name in record.get("failed", {}) or name in record.get("skipped", {}):
             entry["outdated"] = True
-        if "request" in entry:
-            entry["request"] = withheld(entry["request"], "request")
     return record
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from introcheck.core.errors import InputError
@@ -14,17 +14,24 @@ PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-len
 SHORTEST_HIDDEN = 6  # a shorter value is no secret, and may be a word of the message
 
 
-def subject_key(url: str, subjects: Collection[str]) -> str:
-    """`subjects` has the address of each model that one command audits. Of several, none can claim the usual key."""
-    return KEY if set(subjects) == {url} else NO_KEY
+def judge_key(url: str, servers: Mapping[str, str], is_alone: bool = True) -> str:
+    """For a judge with an address of its own. `servers` has the key of each address at which a model is audited.
 
-
-def judge_key(url: str, subjects: Collection[str], judges: Collection[str]) -> str:
-    """For a judge with an address of its own. It gets the usual key only if no other server is in use."""
-    is_alone = set(judges) == {url}
+    `is_alone` says that the command has no judge at another address.
+    """
     if is_alone and JUDGE_KEY in os.environ:
         return JUDGE_KEY
-    return subject_key(url, subjects or judges) or (JUDGE_KEY if is_alone else NO_KEY)
+    if url in servers:
+        return servers[url]
+    if not is_alone:
+        return NO_KEY
+    return JUDGE_KEY if servers else KEY
+
+
+def server_keys(urls: Collection[str], named: Mapping[str, str]) -> dict[str, str]:
+    """By address. Of several servers, none can claim the usual key without naming it."""
+    usual = KEY if len(set(urls)) == 1 else NO_KEY
+    return {url: named.get(url, usual) for url in urls}
 
 
 def checked_variable(name: str) -> str:

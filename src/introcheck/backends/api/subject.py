@@ -47,7 +47,7 @@ class ApiSubject(Subject):
 
     def __init__(self, model: str, url: str, at_once: int | None = None, key: str | None = None) -> None:
         """`key` names the environment variable that holds this server's key. None leaves that to the audit."""
-        self.key, self._sitting = key, ""
+        self.key, self._is_named, self._sitting = KEY if key is None else key, key is not None, ""
         self.name, self.url, self._at_once = model, checked_url(url), AT_ONCE if at_once is None else at_once
         if not isinstance(self._at_once, Integral) or not 1 <= self._at_once <= MOST_AT_ONCE:
             raise InputError(f"With --base-url, --workers is the number of requests at once: 1 to {MOST_AT_ONCE}.")
@@ -62,11 +62,11 @@ class ApiSubject(Subject):
             raise InputError("--base-url needs the openai package. Install it: pip install 'introcheck[api]'.")
         from .server import Server
 
-        return Server(self.url, self.name, self._billing, Credentials(KEY if self.key is None else self.key))
+        return Server(self.url, self.name, self._billing, Credentials(self.key))
 
     def with_key(self, key: str) -> "ApiSubject":
         """Unless the user has named its key."""
-        return ApiSubject(self.name, self.url, self._at_once, key) if self.key is None else self
+        return self if self._is_named or key == self.key else ApiSubject(self.name, self.url, self._at_once, key)
 
     def in_sitting(self, name: str) -> Subject:
         sitting = copy.copy(self)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from introcheck.backends.api.credentials import checked_variable, judge_key, subject_key
+from introcheck.backends.api.credentials import checked_variable, judge_key, server_keys
 from introcheck.commands.options import AuditOptions
 from introcheck.core.errors import InputError, shorten
 from introcheck.core.secrets import secrets_in
@@ -21,9 +21,9 @@ def refuse_secrets(plan: Mapping[str, Any]) -> None:
 
 def with_keys(models: Sequence[AuditOptions]) -> Iterator[AuditOptions]:
     """Each with the variables of its keys settled."""
-    subjects = [each.base_url for each in models if each.base_url]
-    judges = [each.judge_url for each in models if each.judge_url]
-    addresses: dict[str, str] = {}
+    named = {each.base_url: each.api_key_env for each in models if each.base_url and each.api_key_env}
+    servers = server_keys([each.base_url for each in models if each.base_url], named)
+    judges, addresses = {each.judge_url for each in models if each.judge_url}, dict[str, str]()
 
     def bound(url: str, variable: str) -> str:
         if variable and addresses.setdefault(variable, url) != url:
@@ -33,7 +33,7 @@ def with_keys(models: Sequence[AuditOptions]) -> Iterator[AuditOptions]:
     for options in models:
         key, judges_key = (name and checked_variable(name) for name in (options.api_key_env, options.judge_api_key_env))
         if url := options.base_url:
-            key = bound(url, key or subject_key(url, subjects))
+            key = bound(url, key or servers[url])
         if url := options.judge_url:
-            judges_key = bound(url, judges_key or judge_key(url, subjects, judges))
+            judges_key = bound(url, judges_key or judge_key(url, servers, len(judges) == 1))
         yield replace(options, api_key_env=key, judge_api_key_env=judges_key)

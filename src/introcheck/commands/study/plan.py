@@ -130,7 +130,7 @@ def _model(entry: Mapping[str, Any], content: Mapping[str, Any], home: Path) -> 
     name = entry.get("model", entry.get("name"))
     if not isinstance(name, str) or not name.strip():
         raise InputError(
-            f'Each model needs its name, as in model = "org/small". One has only {shorten(str(dict(entry)))}.'
+            f'Each model needs its name, as in model = "org/small". One has only {shorten(str(list(entry)))}.'
         )
     flags, sections = _flags_and_sections(content, OF_A_STUDY)
     own_flags, own_sections = _flags_and_sections(entry, OF_A_MODEL)

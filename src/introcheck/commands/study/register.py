@@ -32,7 +32,7 @@ def read_register(folder: Path) -> Register:
     except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
         pass
     raise InputError(
-        f"{folder / FILE} is damaged or was edited. Restore it; or delete it and run the study again, "
+        f"{folder / FILE} is damaged or was edited. Restore it; or move it away and run the study again, "
         "whose report will then say that its runs came before its plan."
     )
 

@@ -20,7 +20,7 @@ from .register import history, read_register, stamp
 WHOLE_RUN = "the run"
 NOT_YET = "The study's last command did not reach it. Give that command again to resume."
 OUTSIDE_THE_PLAN = "Its folder was audited again outside the study, so it is not pooled. Run the study again."
-OTHER_WEIGHTS = "Its weights, precision or tokenizer are not those of seed {}. Delete the folder that is out of date."
+OTHER_WEIGHTS = "Its weights, precision or tokenizer are not those of seed {}. Move the outdated one out of the study."
 
 
 def publish_study(folder: OutFolder) -> Study:
