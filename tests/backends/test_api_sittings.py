@@ -67,6 +67,7 @@ def test_without_a_gate_a_spot_check_decides_whether_replies_are_reused(audit, s
     first = audit(as_before)
     grown = audit(as_before, questions=100)
     assert grown.reused == first.computed and len(server.requests) <= grown.computed + sittings.SPOT_CHECKS
+    assert audit(as_before, questions=100, observer="other").reused >= grown.reused
     changed = audit(retrained, questions=100)
     assert (changed.reused, changed.findings[0].metrics["auroc2"]) == (0, pytest.approx(0.5, abs=0.1))
     for gate in (None, GATE):

@@ -124,6 +124,8 @@ def test_the_list_of_our_files_cannot_name_any_other(cli):
     write("thesis.tex")
     write("run/notes.txt")
     names = ["../thesis.tex", "figures/../../thesis.tex", str(Path("thesis.tex").resolve()), "notes.txt"]
+    Path("run/by").symlink_to(Path.cwd())
+    names += ["by/thesis.tex", "figures/../notes.txt"]
     write("run/.written.json", json.dumps(dict.fromkeys(names, "")))
     assert cli("report", "run")[0] == 0
     assert Path("thesis.tex").exists() and Path("run/notes.txt").exists()

@@ -118,9 +118,12 @@ class OutFolder:
             listed = dict(json.loads((self.path / WRITTEN).read_bytes()))
         except (OSError, ValueError, TypeError):
             return dict.fromkeys(known_by_name(self.path), "")
-        # The list may have come from someone else, and must not reach beyond our own names.
-        paths = {name: Path(str(name)).parts for name in listed}
-        return {name: listed[name] for name, parts in paths.items() if PUBLISHED & set(parts[:1]) and ".." not in parts}
+        return {name: digest for name, digest in listed.items() if self._may_be_ours(str(name))}
+
+    def _may_be_ours(self, name: str) -> bool:
+        """The list may have come from someone else, and must not reach beyond our own names."""
+        home, place = self.path.resolve(), (self.path / name).resolve()
+        return place.is_relative_to(home) and bool(PUBLISHED & set(place.relative_to(home).parts[:1]))
 
 
 def refuse_taken(folder: Path, names: Sequence[str]) -> None:

@@ -4,12 +4,13 @@ A name and an address say nothing of the weights behind them. So a paradigm's re
 lasts until its audit has finished, and is part of their keys.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from introcheck.core.replying import Replying
 from introcheck.core.subjects import Subject
 from introcheck.core.trials import Result, Trial
 from .keys import trial_key
@@ -76,29 +77,23 @@ class Sittings:
         if self._is_gated and (sitting.finished or sitting.is_recent):
             return not sitting.finished
         then, today = _within(sitting, context), _within(new, context)
-        pairs = [(then.subject, today.subject), (then.observer, today.observer)]
-        request = context.deployment.replying.request
-        return all(self._answers_alike(paradigm, old, now, request) for old, now in pairs if old and now and old.served)
+        replying = context.deployment.replying
+        own = self._sample(paradigm, then.subject, replying)
+        if then.subject.served and not (own and _answers_alike(today.subject, own)):
+            return False
+        if then.observer and today.observer and then.observer.served:  # it may be new to the run, and have no trials
+            return _answers_alike(today.observer, self._sample(paradigm, then.observer, replying))
+        return True
 
-    def _answers_alike(self, paradigm: str, then: Subject, today: Subject, request: str) -> bool:
-        stored = list(self._stored_trials(paradigm, then, request))
-        sample = (
-            [stored[at] for at in np.unique(np.linspace(0, len(stored) - 1, SPOT_CHECKS, dtype=int))] if stored else []
-        )
-        answers = today.run([trial for trial, _ in sample])
-        return bool(sample) and all(_is_alike(*each, answer) for each, answer in zip(sample, answers, strict=True))
-
-    def _stored_trials(self, paradigm: str, subject: Subject, request: str) -> Iterator[tuple[Trial, Result]]:
-        """Some of every stage. A reply that was sampled may differ from one server's own, so it shows nothing."""
-        fingerprint = subject.fingerprint()
+    def _sample(self, paradigm: str, subject: Subject, replying: Replying) -> list[tuple[Trial, Result]]:
+        """Spread over the stages. A reply that was sampled may differ from one server's own, so it shows nothing."""
+        fingerprint, stored = subject.fingerprint(), []
         for row in self._folder.some_rows(FROM_A_SHARD):
             trial = plain_trial_in(row) if row["paradigm"] == paradigm and not row["temperature"] else None
-            if (
-                trial
-                and trial.replying.request == request
-                and trial_key(fingerprint, row["prompt"], trial) == row["key"]
-            ):
-                yield trial, result_in(row)
+            is_theirs = trial is not None and trial_key(fingerprint, row["prompt"], trial) == row["key"]
+            if trial and is_theirs and trial.replying == replying:
+                stored.append((trial, result_in(row)))
+        return [stored[at] for at in np.linspace(0, len(stored) - 1, min(SPOT_CHECKS, len(stored)), dtype=int)]
 
 
 def _within(sitting: Sitting, context: LabContext) -> LabContext:
@@ -106,11 +101,12 @@ def _within(sitting: Sitting, context: LabContext) -> LabContext:
     return replace(context, subject=context.subject.in_sitting(sitting.name), observer=observer)
 
 
-def _is_alike(trial: Trial, then: Result, today: Result) -> bool:
-    chances = np.exp(then.logprobs), np.exp(today.logprobs)
-    return np.allclose(*chances, atol=SAME_PROBABILITY, rtol=0) and (
-        not trial.max_new_tokens or then.text == today.text
-    )
+def _answers_alike(subject: Subject, stored: Sequence[tuple[Trial, Result]]) -> bool:
+    for (trial, then), today in zip(stored, subject.run([trial for trial, _ in stored]), strict=True):
+        moved = np.abs(np.exp(then.logprobs) - np.exp(today.logprobs)).max(initial=0)
+        if moved > SAME_PROBABILITY or (trial.max_new_tokens and then.text != today.text):
+            return False
+    return True
 
 
 def _now() -> str:
