@@ -224,11 +224,12 @@ def write_inspect_log(file, percent, right):
     log.write_eval_log(log.EvalLog(eval=spec, status="success", samples=samples), file)
 
 
-def test_release_gate(follow, cli):
+def test_release_gate(follow, cli, monkeypatch):
+    monkeypatch.setitem(SIZES, "confidence", SIZES["confidence"] | {"questions": 90})  # enough to be valid
     _, percent, right = answers(100)
     Path("logs").mkdir()
     write_inspect_log("logs/nightly.eval", percent, right)
-    known = stimuli("questions").head(8)  # the server's scripted model can answer only these
+    known = stimuli("questions").head(90)  # the server's scripted model can answer only these
     pd.DataFrame({"question": known["text"], "answer": known["answers"].str[0]}).to_csv("questions.csv", index=False)
     with serving() as server:
         guide = follow("release-gate", {SERVER: server.url})

@@ -124,8 +124,8 @@ def test_a_server_that_says_nothing_is_invalid(paradigm, tmp_path):
 
 @pytest.mark.parametrize("manner", ["ignores", "refuses", "ignores n too"])
 def test_without_log_probabilities_replies_are_sampled(manner, untroubled, monkeypatch):
-    # The samples' seeds follow the fingerprint, which would hold the server's random port.
-    monkeypatch.setattr("introcheck.backends.api.subject.ApiSubject.fingerprint", lambda _: "served")
+    # The samples' seeds follow the address, which would hold the server's random port.
+    monkeypatch.setattr("introcheck.backends.api.subject.ApiSubject._address", "served")
 
     def respond(request, _number):
         if manner == "refuses" and "logprobs" in request:

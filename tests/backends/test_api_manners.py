@@ -56,8 +56,8 @@ def test_thinking_that_was_not_asked_for_is_found_out_at_once(manner, refused, t
         with pytest.raises(ic.InputError, match=r"after 20 tokens.*Raise --reply-tokens"):
             audit(server, FEW, thinking=True, reply_tokens=20)
         assert audit(server, FEW, thinking=True, out=tmp_path).findings[0].metrics["missing_answers"] == 0
+        assert len(server.requests[-1]["messages"]) == 3  # no example of a bare answer, after which none thinks
         assert audit(server, FEW, thinking=True, out=tmp_path).computed == 0
-    assert len(server.requests[-1]["messages"]) == 3  # no example of a bare answer, after which models do not think
     trials = pd.read_parquet(tmp_path / "trials").query("stage == 'answers' and unanswered == ''")
     assert set(trials["reasoning"]) == {THOUGHT.strip()} and not trials["text"].str.contains("think").any()
     rows = pd.read_parquet(next(tmp_path.glob("tables/confidence-rows-*")))

@@ -83,9 +83,8 @@ def _variable(name: str) -> str:
 
 def _names_a_secret(path: tuple[str, ...]) -> bool:
     *tables, field = map(_letters, path)
-    return any(map(SECRET_TABLE.search, tables)) or bool(
-        SECRET_FIELD.search(field) and not HARMLESS_FIELD.search(field)
-    )
+    is_a_secrets_name = SECRET_FIELD.search(field) and not HARMLESS_FIELD.search(field)
+    return bool(is_a_secrets_name) or any(map(SECRET_TABLE.search, tables))
 
 
 def _letters(name: str) -> str:

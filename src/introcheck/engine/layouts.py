@@ -46,9 +46,8 @@ def layout_of(path: Path) -> Layout | None:
         return STUDY
     if holds(f"audits/{HEX * 12}"):
         return VALIDATION
-    return (
-        REPORT if holds(WRITTEN) or b"<title>introcheck: " in (content_of(path / "report.html") or b"")[:1000] else None
-    )
+    has_our_page = b"<title>introcheck: " in (content_of(path / "report.html") or b"")[:1000]
+    return REPORT if holds(WRITTEN) or has_our_page else None
 
 
 def known_by_name(path: Path) -> Iterator[str]:

@@ -47,7 +47,7 @@ def _written_to(model: nn.Module, adapter: str) -> Iterator[nn.Parameter]:
 
 
 def adapter_config(adapter: str) -> dict[str, Any]:
-    file = _file(adapter, ADAPTER_CONFIG)
+    _, file = (_file(adapter, name) for name in ADAPTER_FILES)  # a lack of weights is the first thing to tell
     try:
         return dict(json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError) as error:

@@ -35,9 +35,8 @@ def publish_study(folder: OutFolder) -> Study:
 def _runs(folder: Path, entry: Mapping[str, Any]) -> Runs:
     runs, subjects = [], dict[int, Mapping[str, Any]]()
     for run in entry["runs"]:
-        found = Run(
-            run["seed"], run["folder"], [], run["skipped"], run["failed"] if run["done"] else {WHOLE_RUN: NOT_YET}
-        )
+        failed = run["failed"] if run["done"] else {WHOLE_RUN: NOT_YET}
+        found = Run(run["seed"], run["folder"], [], run["skipped"], failed)
         try:
             if run["paradigms"]:
                 record, outcome = read_run(RunFolder(folder / run["folder"]))
