@@ -161,6 +161,12 @@ def test_a_plan_with_a_secret_is_neither_stored_nor_quoted_though_a_model_overri
     assert "The plan is recorded" in said and SECRET not in said and not (tmp_path / "out").exists()
 
 
+def test_a_short_key_is_hidden_too(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "k-42")
+    with serving(lambda *_: failure(400, "Bad k-42")) as server, pytest.raises(ic.RunError, match=r"Bad \[key\]"):
+        audit("model", base_url=server.url)
+
+
 def test_a_key_that_an_earlier_release_recorded_is_not_shown_again(cli, tmp_path):
     with serving(lambda request, _: answering(request)) as server:
         audit("model", base_url=server.url, out=tmp_path)

@@ -49,6 +49,16 @@ def test_a_run_stops_short_of_its_limit_and_resumes_without_paying_twice(tmp_pat
     assert json.loads((tmp_path / "findings.json").read_text()) == whole.to_dict() == ic.open_run(tmp_path).to_dict()
 
 
+def test_a_finished_run_is_not_spot_checked_past_its_limit(tmp_path):
+    bills = []
+    with serving(charging(bills)) as server:
+        cost = audit(server, out=tmp_path).usage["total_tokens"]
+        with pytest.raises(ic.RunError, match="--max-tokens 1"):
+            audit(server, out=tmp_path, max_tokens=1)
+        assert sum(bills) == cost
+        assert audit(server, out=tmp_path, max_tokens=2 * cost).computed == 0
+
+
 def thinking_apart(bills, manner):
     """The limit on a reply's length does not cover its thinking, of which there is now more and now less."""
 

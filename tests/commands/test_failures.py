@@ -25,7 +25,13 @@ def breaking(monkeypatch, part, error):
 
 @pytest.mark.parametrize(
     ("part", "error"),
-    [("run", ic.RunError("Out of <b>memory.")), ("run", Panic("<b>")), ("analyse", Panic("<b>"))],
+    [
+        ("run", ic.RunError("Out of <b>memory.")),
+        ("run", KeyError("<b>")),
+        ("analyse", ValueError("<b>")),
+        ("run", Panic("<b>")),
+        ("analyse", Panic("<b>")),
+    ],
 )
 def test_the_others_are_reported_and_the_command_still_fails(
     cli, model_folder, small_config, tmp_path, monkeypatch, part, error

@@ -15,6 +15,7 @@ import pytest
 from filelock import FileLock
 
 import introcheck as ic
+from introcheck.core.files import PARTIAL
 from .. import tiny
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -112,7 +113,7 @@ def test_a_full_disk_loses_nothing(finished, subject, tmp_path, monkeypatch, wri
         patch.setattr(os, "fsync", fsync)
         audit(subject, tmp_path)
     kept = shards(tmp_path)
-    assert not list(tmp_path.rglob("*.partial"))
+    assert not list(tmp_path.rglob(f"*{PARTIAL}"))
     audit(subject, tmp_path)
     assert kept.items() <= shards(tmp_path).items()
     assert findings(tmp_path) == findings(finished.out)

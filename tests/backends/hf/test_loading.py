@@ -157,9 +157,12 @@ def test_a_folder_without_a_tokenizer_is_refused(model, tmp_path, refused):
     assert "tokenizer" in refused("audit", tmp_path)
 
 
-def test_another_models_adapter_is_refused(adapter, tokenizer):
+def test_another_models_adapter_is_refused(adapter, tokenizer, tmp_path):
+    lora(tiny.model()).save_pretrained(tmp_path)  # it names no base, so only its shapes can tell
     for other in (tiny.model(hidden_size=64), tiny.model(num_hidden_layers=6)):
-        with pytest.raises(ic.InputError, match=r"does not fit this model|is not this model"):
+        with pytest.raises(ic.InputError, match="does not fit this model"):
+            ic.load(other, tokenizer=tokenizer, adapter=tmp_path)
+        with pytest.raises(ic.InputError, match="is not this model"):
             ic.load(other, tokenizer=tokenizer, adapter=adapter)
 
 

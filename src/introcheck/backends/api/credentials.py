@@ -11,7 +11,7 @@ KEY, JUDGE_KEY, NO_KEY = "OPENAI_API_KEY", "JUDGE_API_KEY", ""
 # The `openai` client adds these to every request. They go with KEY, and with no other.
 COMPANIONS = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
-SHORTEST_HIDDEN = 6  # a shorter value is no secret, and may be a word of the message
+SHORTEST_HIDDEN = 6  # a shorter value of a header is no secret, and may be a word of the message
 
 
 def judge_key(url: str, servers: Mapping[str, str], is_alone: bool = True) -> str:
@@ -65,6 +65,7 @@ class Credentials:
     def hidden_in(self, text: str, others: Collection[str]) -> str:
         """A server's complaint may quote what it was sent. `others` are secrets that went in the request's fields."""
         last_words = re.findall(r"(?m)([^\s:]+)\s*$", "\n".join(os.environ.get(name, "") for name in COMPANIONS))
-        for value in sorted([self.key, *others, *last_words], key=len, reverse=True):
-            text = text.replace(value, "[key]") if len(value) >= SHORTEST_HIDDEN else text
+        values = [self.key, *others, *(word for word in last_words if len(word) >= SHORTEST_HIDDEN)]
+        for value in sorted(filter(None, values), key=len, reverse=True):
+            text = text.replace(value, "[key]")
         return text
