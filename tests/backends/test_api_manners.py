@@ -28,7 +28,9 @@ def known():
 
 
 @pytest.mark.parametrize("manner", MANNERS)
-def test_every_manner_gives_the_known_skill(manner, known):
+def test_every_manner_gives_the_known_skill(manner, known, monkeypatch):
+    # The samples' seeds follow the address, which would hold the server's random port.
+    monkeypatch.setattr("introcheck.backends.api.subject.ApiSubject._address", "served")
     with serving(replying(manner)) as server:
         (finding,) = audit(server, thinking="on" if manner in MANNERS[2:4] else "off").findings
     assert finding.rungs["valid"] == finding.rungs["accuracy"] == "pass"
