@@ -101,9 +101,9 @@ def check(
     fingerprint = f"{chosen.name} table {Path(read.parts[0].name).name}"
     subject = {"name": read.name, "fingerprint": fingerprint, "rows": len(read.cells)}
     entry = {"seed": seed, "margin": margin, "settings": _settings(read, chosen, flags), "notes": notes}
-    if unfinished := next((part for part in read.parts if part.unfinished), None):
-        entry["unfinished"] = f"{unfinished.name} is unfinished: {unfinished.unfinished}"
-        notes += [f"{entry['unfinished']}. Its rows may not stand for the whole task."]
+    if log := next((part for part in read.parts if part.unfinished), None):
+        reason = f"{log.name} is unfinished: {log.unfinished}"
+        entry |= {"unfinished": reason, "notes": [*notes, f"{reason}. Its rows may not stand for the whole task."]}
     if folder is None:
         record = new_record(subject, margin, seed) | {"paradigms": {chosen.name: entry}}
         return gate.enforced(conclude(record, {chosen.name: tables}))

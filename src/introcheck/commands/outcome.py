@@ -66,8 +66,16 @@ def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables], fresh: Col
         raise first
     name = f"{subject['name']} + {subject['adapter']}" if subject.get("adapter") else subject["name"]
     failed = record.get("failed", {}) | {paradigm: str(error) for paradigm, error in errors.items()}
-    outcome = Outcome(name, findings, record.get("skipped", {}), sorted(_notes(entries)), failed=failed, _error=first)
-    return replace(outcome, _tables=scored, _incomplete=dict(_incomplete(entries, record.get("failed", {}))))
+    return Outcome(
+        name,
+        findings,
+        record.get("skipped", {}),
+        sorted(_notes(entries)),
+        failed=failed,
+        _error=first,
+        _incomplete=dict(_incomplete(entries, record.get("failed", {}))),
+        _tables=scored,
+    )
 
 
 def _notes(entries: Mapping[str, Mapping[str, Any]]) -> set[str]:

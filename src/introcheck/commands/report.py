@@ -73,11 +73,12 @@ def judge_runs(paths: Sequence[Path], model: str | None, url: str | None) -> Non
     if model is None:
         return
     folders = [RunFolder(path) for path in paths]
-    entries = [folder.record()["paradigms"] for folder in folders]
+    records = [folder.record() for folder in folders]
+    entries = [record["paradigms"] for record in records]
     names = [[name for name in JUDGED if "budget" in each.get(name, ())] for each in entries]  # and no checked table
     if not any(names):
         raise InputError(NOTHING_TO_JUDGE)
-    servers = [server for folder in folders if (server := folder.record()["subject"].get("base_url"))]
+    servers = [server for record in records if (server := record["subject"].get("base_url"))]
     judge = open_judge(model, url, server_keys(servers, {}), None)
     meter = Meter({}, visible=True)
     with meter.showing(judge.describe(), "Judging with"):

@@ -51,7 +51,10 @@ class Ledger:
                 entry = json.loads(line)
                 self._by_model[entry["model"]].update({name: int(entry[name]) for name in COUNTS})
                 self.longest_prompt = max(self.longest_prompt, int(entry["prompt_tokens"]))
-                self.longest_unlimited |= Counter({entry["model"]: int(entry.get("unlimited", 0))})
+                self._note_unlimited(entry["model"], int(entry.get("unlimited", 0)))
+
+    def _note_unlimited(self, model: str, tokens: int) -> None:
+        self.longest_unlimited[model] = max(self.longest_unlimited[model], tokens)
 
     @property
     def usage(self) -> dict[str, Any] | None:
@@ -82,7 +85,7 @@ class Ledger:
         entry = dict.fromkeys(COUNTS, 0) | {"requests": 1, **counts}
         with self._turn:
             self._by_model[model].update(entry)
-            self.longest_unlimited[model] = max(self.longest_unlimited[model], unlimited)
+            self._note_unlimited(model, unlimited)
             if self._file:
                 _append(self._file, json.dumps({"model": model, **entry, "unlimited": unlimited}))
 

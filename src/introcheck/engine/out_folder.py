@@ -63,18 +63,23 @@ class OutFolder:
 
     def publish(self, files: Files) -> None:
         """These take the place of the whole earlier report, which is kept if someone might have cited it."""
-        new, earlier = _as_bytes(files), [name for name in self._written() if not name.startswith(MATERIALS)]
-        self._replace(new, earlier, keeps_any="findings.json" not in new or self._loses_a_finding(new["findings.json"]))
+        new, written = _as_bytes(files), self._written()
+        earlier = [name for name in written if not name.startswith(MATERIALS)]
+        keeps_any = "findings.json" not in new or self._loses_a_finding(new["findings.json"])
+        self._replace(new, earlier, written, keeps_any)
 
     def set_materials(self, files: Files, others: Iterable[str]) -> None:
         """Write these, and remove any of the `others` that an earlier command wrote. An input is left as it is."""
         new = {name: content for name, content in _as_bytes(files).items() if not self._is_input(name)}
-        earlier = [name for name in others if name in self._written() and not self._is_input(name)]
-        self._replace(new, earlier, keeps_any=True)
+        written = self._written()
+        earlier = [name for name in others if name in written and not self._is_input(name)]
+        self._replace(new, earlier, written, keeps_any=True)
 
-    def _replace(self, new: Mapping[str, bytes], earlier: Iterable[str], keeps_any: bool) -> None:
+    def _replace(
+        self, new: Mapping[str, bytes], earlier: Iterable[str], written: Mapping[str, str], keeps_any: bool
+    ) -> None:
         """A file that is not as we wrote it is always kept, and with it the rest, so that the set stays whole."""
-        written, names = self._written(), list(dict.fromkeys([*earlier, *new]))
+        names = list(dict.fromkeys([*earlier, *new]))
         old = {name: content for name in names if (content := content_of(self.path / name)) is not None}
         lost = [name for name, content in old.items() if new.get(name) != content]
         if any(keeps_any or written.get(name) != _digest(old[name]) for name in lost):

@@ -78,9 +78,10 @@ class Sittings:
             return not sitting.finished
         then, today = _within(sitting, context), _within(new, context)
         replying = context.deployment.replying
-        own = self._sample(paradigm, then.subject, replying)
-        if then.subject.served and not (own and _answers_alike(today.subject, own)):
-            return False
+        if then.subject.served:
+            own = self._sample(paradigm, then.subject, replying)
+            if not own or not _answers_alike(today.subject, own):
+                return False
         if then.observer and today.observer and then.observer.served:  # it may be new to the run, and have no trials
             return _answers_alike(today.observer, self._sample(paradigm, then.observer, replying))
         return True

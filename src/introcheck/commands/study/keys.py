@@ -36,4 +36,5 @@ def with_keys(models: Sequence[AuditOptions]) -> Iterator[AuditOptions]:
             key = bound(url, key or servers[url])
         if url := options.judge_url:
             judges_key = bound(url, judges_key or judge_key(url, servers, len(judges) == 1))
-        yield replace(options, api_key_env=key, judge_api_key_env=judges_key)
+        is_served = options.base_url or options.judge_url  # new options read all their data again
+        yield replace(options, api_key_env=key, judge_api_key_env=judges_key) if is_served else options

@@ -209,11 +209,15 @@ def _test(name: Any, paradigms: Sequence[str]) -> str:
 
 def _digests(models: Sequence[Model], home: Path) -> Iterator[tuple[str, str]]:
     """The data, prompts and paradigms are part of what was planned."""
-    for options in (model.options for model in models):
-        for named in (*(options.data or {}).values(), options.system, *_listed(options.only)):
-            path = Path(str(named)).expanduser()
-            if not named or named in names() or not path.exists():
-                continue
-            files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
-            digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-            yield str(path.relative_to(home) if path.is_relative_to(home) else path), digest
+    given = (named for model in models for named in _named_by(model.options))
+    for named in dict.fromkeys(given):  # the models share most of them
+        path = Path(str(named)).expanduser()
+        if not named or named in names() or not path.exists():
+            continue
+        files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+        digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+        yield str(path.relative_to(home) if path.is_relative_to(home) else path), digest
+
+
+def _named_by(options: AuditOptions) -> list[Any]:
+    return [*(options.data or {}).values(), options.system, *_listed(options.only)]

@@ -66,7 +66,9 @@ def _limit(plan: Plan, model: Model, folder: Path) -> tuple[int | None, list[Pat
     """Of the study's limit on tokens and the model's own, the one with less room, and the other runs under it."""
     scopes = [(plan.max_tokens, folder.parents[1].glob("*/seed-*")), (model.max_tokens, folder.parent.glob("seed-*"))]
     limits = [(limit, [run for run in runs if run != folder]) for limit, runs in scopes if limit]
-    return min(limits, key=lambda each: each[0] - Ledger(sharing=each[1]).spent, default=(None, []))
+    if len(limits) > 1:
+        return min(limits, key=lambda each: each[0] - Ledger(sharing=each[1]).spent)
+    return limits[0] if limits else (None, [])
 
 
 def _failure(error: BaseException, model: Model) -> dict[str, Any]:
