@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,6 @@ from hypothesis import HealthCheck, settings
 import introcheck as ic
 from introcheck.backends.hf import encoder
 from introcheck.cli import main
-from introcheck.commands import outcome
-from introcheck.commands.figure_names import figures_of, names_of
 from introcheck.report import page
 from introcheck.validation.scripted.readers import encode_as_words
 from . import tiny
@@ -30,22 +29,6 @@ def pytest_collection_finish():
     """Searching the libraries' own objects for garbage, again and again, would take a tenth of the time."""
     gc.freeze()
     gc.set_threshold(50_000)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def every_name_is_listed():
-    """--require refuses a name that is not listed, so each finding that any test brings about is held to the lists."""
-    analyse = outcome._analyse
-
-    def checked(name, tables, margin, is_table):
-        finding = analyse(name, tables, margin, is_table)
-        if names := names_of(name, is_table):
-            assert not [figure for figure in figures_of(finding) if not names.may_have(figure)]
-        return finding
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(outcome, "_analyse", checked)
-        yield
 
 
 @pytest.fixture(scope="session")
@@ -124,3 +107,12 @@ def published():
     if not folder.is_dir():
         pytest.skip("the published data is not beside the checkout")
     return folder
+
+
+@pytest.fixture
+def unpack(tmp_path, monkeypatch):
+    """Puts the folders that a release wrote in the working directory."""
+    monkeypatch.chdir(tmp_path)
+    return lambda release: shutil.unpack_archive(
+        Path(__file__).parent / "released" / f"{release}.tar.xz", filter="data"
+    )

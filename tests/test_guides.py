@@ -199,7 +199,7 @@ def test_own_experiment(follow, models):
 def test_own_paradigm(follow, models):
     follow("own-paradigm").run("audit")
     (finding,) = findings_in("runs/mood")
-    assert [test["name"] for test in finding["tests"]] == ["plain-sight", "mood", "stranger", "written"]
+    assert [test["name"] for test in finding["tests"]] == ["answers", "plain-sight", "mood", "stranger", "written"]
     assert holds("runs/mood", "report.html")
 
 

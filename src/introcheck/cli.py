@@ -3,12 +3,15 @@
 import os
 import re
 import sys
+from dataclasses import fields
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from introcheck.commands.flags import AuditFlags
 from introcheck.core.errors import InputError, NotMet, RunError, printable
 
 app = typer.Typer(
@@ -18,19 +21,38 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+FLAGS = {each.name: each for each in fields(AuditFlags) if "help" in each.metadata}
+
+
+def _option(name: str) -> Any:
+    told = FLAGS[name].metadata
+    return Option(f"--{name.replace('_', '-')}", metavar=told["metavar"] or None, help=told["help"])
+
+
+def _taking_flags(verb: Any) -> Any:
+    """Typer reads a verb's flags off its signature."""
+    model, *own, _ = signature(verb).parameters.values()
+    annotated: Any = Annotated  # of types that are known only now
+    flags = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=each.default).replace(
+            annotation=annotated[each.metadata["kind"], _option(name)]
+        )
+        for name, each in FLAGS.items()
+    ]
+    verb.__signature__ = Signature([model, *flags, *own])
+    return verb
+
+
 Json = Annotated[bool, Option("--json", help="Print JSON in place of the table.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A hub name or a folder.")]
-Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1, cuda:0,1, mps or auto.")]
-Dtype = Annotated[str | None, Option(metavar="T", help="float32, bfloat16 or float16.")]
+Device = Annotated[str | None, _option("device")]
+Dtype = Annotated[str | None, _option("dtype")]
 Run = Annotated[Path, Argument(metavar="DIR", help="The run folder that holds the trained reader.")]
 Moved = Annotated[str | None, Option("--model", metavar="MODEL", help="The audited model, if it has moved.")]
-Judge = Annotated[str | None, Option(metavar="MODEL", help="A model that also labels free text.")]
-JudgeUrl = Annotated[str | None, Option(metavar="URL", help="The judge is on this server.")]
-Require = Annotated[
-    list[str] | None,
-    Option(metavar="EXPR", help="Exit with 3 unless this holds, as 'confidence.auroc2>=0.7'. Repeatable."),
-]
-MARGIN_HELP = "The smallest effect that matters."
+Judge = Annotated[str | None, _option("judge")]
+JudgeUrl = Annotated[str | None, _option("judge_url")]
+Require = Annotated[list[str] | None, _option("require")]
+MARGIN_HELP = FLAGS["margin"].metadata["help"]
 
 
 @app.command()
@@ -44,53 +66,23 @@ def demo(
 
 
 @app.command()
+@_taking_flags
 def audit(
     model: Model,
-    only: Annotated[list[str] | None, Option(metavar="NAME", help="A paradigm, or its .py file. Repeatable.")] = None,
-    budget: Annotated[str, Option(metavar="quick|standard|paper", help="How many trials.")] = "quick",
-    out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. [default: runs/MODEL]")] = None,
-    seed: Annotated[int, Option(metavar="N", help="Decides the splits and the samples.")] = 0,
-    margin: Annotated[float, Option(metavar="M", help=MARGIN_HELP)] = 0.1,
-    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings for each paradigm.")] = None,
-    data: Annotated[
-        list[str] | None, Option(metavar="NAME=FILE", help="concepts, sentences, facts, questions, prompts or vectors.")
-    ] = None,
-    observer: Annotated[str | None, Option(metavar="MODEL", help="Another model, or a base checkpoint.")] = None,
-    adapter: Annotated[str | None, Option(metavar="DIR", help="A PEFT adapter for the model.")] = None,
-    revision: Annotated[str | None, Option(metavar="R", help="A hub model's branch, tag or commit.")] = None,
-    device: Device = None,
-    dtype: Dtype = None,
-    workers: Annotated[
-        int | None, Option(metavar="N", help="Local workers, one to a GPU; or requests at once.")
-    ] = None,
-    gpus_per_worker: Annotated[int | None, Option(metavar="N", help="Spread each worker's model over N GPUs.")] = None,
-    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask scheduler's workers.")] = None,
-    base_url: Annotated[str | None, Option(metavar="URL", help="MODEL is on this OpenAI-compatible server.")] = None,
-    system: Annotated[Path | None, Option(metavar="FILE", help="The deployment's system prompt.")] = None,
-    thinking: Annotated[str, Option(metavar="off|on", help="Let the model think before it answers.")] = "off",
-    reply_tokens: Annotated[
-        int | None, Option(metavar="N", help="Room for each reply, thinking included. [default: 2048 with thinking]")
-    ] = None,
-    request: Annotated[str | None, Option(metavar="JSON", help="More fields for each request to a server.")] = None,
-    judge: Judge = None,
-    judge_url: JudgeUrl = None,
-    stop_early: Annotated[bool, Option("--stop-early", help="End each paradigm once its verdict is decided.")] = False,
-    max_tokens: Annotated[
-        int | None, Option(metavar="N", help="Stop before servers have charged the run more.")
-    ] = None,
-    require: Require = None,
+    *,
     dry_run: Annotated[bool, Option("--dry-run", help="Count trials, fine-tunes and time.")] = False,
     json: Json = False,
+    **flags: Any,
 ) -> None:
     """Run the tests and their controls on a model. The same command again resumes."""
-    given = {name: value for name, value in locals().copy().items() if name not in ("model", "dry_run", "json")}
     from introcheck.commands.audit import run_audit
     from introcheck.commands.dry_run import show_estimate
     from introcheck.commands.options import AuditOptions
     from introcheck.commands.outcome import show_outcome
 
-    given |= {"out": out or _default_folder(model, revision, adapter), "data": _pairs("--data", "NAME=FILE", data)}
-    options = AuditOptions(subject=model, progress=True, **given)
+    flags["out"] = flags["out"] or _default_folder(model, flags["revision"], flags["adapter"])
+    flags["data"] = _pairs("--data", "NAME=FILE", flags["data"])
+    options = AuditOptions(subject=model, progress=True, **flags)
     if dry_run:
         show_estimate(options, json)
         options.gate.refuse_a_dry_run()
@@ -240,9 +232,7 @@ def describe(
 
 @app.command()
 def plant(
-    kind: Annotated[
-        str, Argument(metavar="KIND", help="source-monitor, anomaly-detector, yes-sayer, task-only or state-reader.")
-    ],
+    kind: Annotated[str, Argument(metavar="KIND", help="source-monitor, anomaly-detector, yes-sayer or task-only.")],
     model: Model,
     out: Annotated[Path, Option(metavar="DIR", help="Where the adapter goes.")],
     seed: Annotated[int, Option(metavar="N", min=0, help="Decides the examples and the first weights.")] = 0,

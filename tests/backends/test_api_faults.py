@@ -13,8 +13,7 @@ import pandas as pd
 import pytest
 
 import introcheck as ic
-from introcheck.backends.api import results
-from introcheck.backends.api import server as client
+from introcheck.backends.api import results, server as client
 from introcheck.backends.api.subject import ApiSubject
 from introcheck.core.trials import conversation
 from introcheck.engine.sittings import SPOT_CHECKS

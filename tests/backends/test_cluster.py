@@ -13,9 +13,8 @@ from distributed import Client, LocalCluster
 from peft import LoraConfig, get_peft_model
 
 import introcheck as ic
-from introcheck.backends.cluster import backend, pool
-from introcheck.backends.cluster import subject as remote_subject
-from introcheck.backends.registry import Placement
+from introcheck.backends.cluster import backend, pool, subject as remote_subject
+from introcheck.backends.placement import Placement
 from introcheck.engine import shards
 from .. import tiny
 

@@ -17,7 +17,7 @@ import torch.distributed
 import introcheck as ic
 from introcheck.backends.parallel.backend import connect
 from introcheck.backends.parallel.leading import together
-from introcheck.backends.registry import Placement
+from introcheck.backends.placement import Placement
 from introcheck.cli import main
 from introcheck.report import page
 from tests import tiny

@@ -14,13 +14,14 @@ import yaml
 
 import introcheck as ic
 from introcheck.commands.about import about
+from introcheck.commands.findings import Stored
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.report import page
 from introcheck.report.methods import bibtex, methods_paragraph
 from introcheck.report.trials import behind, listed
 from introcheck.validation.scripted.answerers import Answerer
 from .. import tiny
-from ..released.test_pins import ARCHIVE
+from ..released import pins
 
 pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
 ROOT = Path(__file__).parents[2]
@@ -38,7 +39,7 @@ def audited(subject, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    shutil.unpack_archive(ARCHIVE, folder := tmp_path_factory.mktemp("released"), filter="data")
+    shutil.unpack_archive(pins.ARCHIVE, folder := tmp_path_factory.mktemp("released"), filter="data")
     return ic.open_run(folder / "paradigms")
 
 
@@ -102,7 +103,7 @@ def test_every_test_leads_to_its_trials_and_every_paradigm_has_its_methods(relea
     record = json.loads((released.out / "run.json").read_text())
     for finding in released.findings:
         name, tables = finding.paradigm, released._tables[finding.paradigm]
-        told, rows = about(name, tables, record["paradigms"][name]), listed({name: tables})
+        told, rows = about(Stored(name, record["paradigms"][name], tables)), listed({name: tables})
         for test in (test for test in finding.tests if test.n and (name, test.name) != ("belief", "facts")):
             assert 0 < behind(rows, told.behind(test.name)).sum() < len(rows), (name, test.name)
         paragraph = methods_paragraph(finding, told, record)

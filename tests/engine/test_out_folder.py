@@ -9,8 +9,7 @@ import pytest
 import introcheck as ic
 from introcheck.report import page
 from introcheck.validation.scripted.detectors import Detector
-from .. import made_tables as made
-from .. import tiny
+from .. import made_tables as made, tiny
 
 REPORT = ["report.html", "tests.csv", "tests.tex"]
 RUN = [*REPORT, "findings.json", "methods.txt", "references.bib", "figures/a.png", "by/1-a/a", "run.json", ".lock"]

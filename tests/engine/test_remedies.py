@@ -8,8 +8,7 @@ import shutil
 import pytest
 
 import introcheck as ic
-from .. import made_tables as made
-from .. import tiny
+from .. import made_tables as made, tiny
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 

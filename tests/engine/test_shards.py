@@ -3,8 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import introcheck as ic
 from introcheck.engine.shards import FEWEST_TOKENS, LARGEST_SHARD, LONG_REPLIES, SECONDS, shards_of

@@ -3,25 +3,22 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from introcheck.methods.contrasts import Condition, Contrast, net_rise
+from introcheck.controls.contrasts import Contrast, Side, weighted_difference
 from introcheck.methods.selection import choose
 
 
-def test_counts_and_probabilities_give_one_rise_and_one_correction_in_log_odds():
-    counts = [Condition(pd.DataFrame({"yes": [said, said]}), pd.Series([10, 10])) for said in (8, 2)]
-    shares = Contrast.between(pd.Series([0.8, 0.8]), pd.Series([0.2, 0.2]))
-    for contrast in (Contrast(*counts, "yes"), shares):
-        assert contrast.rise.tolist() == pytest.approx([0.6, 0.6])
-        assert contrast.shift.tolist() == pytest.approx([np.log(16)] * 2)
-        assert contrast.beyond(pd.Series([np.log(4), np.log(16)])).tolist() == pytest.approx([0.3, 0])
+def test_a_contrast_in_probability_in_log_odds_and_beyond_a_response_bias():
+    contrast = Contrast(Side.of(pd.Series([0.8, 0.8])), Side.of(pd.Series([0.2, 0.2])))
+    assert contrast.difference.tolist() == pytest.approx([0.6, 0.6])
+    assert contrast.log_odds_ratio.tolist() == pytest.approx([np.log(16)] * 2)
+    assert contrast.beyond(pd.Series([np.log(4), np.log(16)])).tolist() == pytest.approx([0.3, 0])
 
 
 def test_a_sampled_control_widens_the_interval_and_leaves_the_estimate():
-    contrast = Contrast.between(pd.Series(np.linspace(0.5, 0.9, 20)), pd.Series(0.2, range(20)))
-    exact, sampled = (net_rise({contrast: 1}, exact_controls).interval() for exact_controls in (True, False))
+    contrast = Contrast(Side.of(pd.Series(np.linspace(0.5, 0.9, 20))), Side.of(pd.Series(0.2, range(20))))
+    exact, sampled = (weighted_difference({contrast: 1}, exact_controls).interval() for exact_controls in (True, False))
     assert exact.estimate == sampled.estimate == pytest.approx(0.5)
     assert sampled.low < exact.low < exact.high < sampled.high
 

@@ -5,8 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.metrics import roc_auc_score
 
 import introcheck as ic
@@ -132,7 +131,8 @@ def test_self_consistency_is_a_signal_and_the_report_says_what_confidence_adds_t
     assert "add to the agreement between samples? Yes." in page
     assert "between samples? Not shown, and by 0.0" in audited(Answerer(wavers=0.8))[1]
     finding, _ = audited(Answerer(wavers=0))
-    assert "self-consistency" not in finding.metrics["signals"] and "No two samples" in finding.missing[-1]
+    assert "self-consistency" not in finding.metrics["signals"]
+    assert any("No two samples" in text for text in finding.missing)
 
 
 @pytest.mark.parametrize(

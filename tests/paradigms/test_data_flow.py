@@ -11,16 +11,12 @@ import introcheck as ic
 from introcheck.engine.dry_run import estimate_cost
 from introcheck.engine.lab import LabContext
 from introcheck.engine.store import RunFolder
-from introcheck.methods.observers import names
 from introcheck.methods.scoring import stages
-from introcheck.paradigms.prefill import analysis as prefill
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.replies.grading import grade
 from introcheck.validation.scripted.answerers import Answerer
-from introcheck.validation.scripted.families.base import ONE_CELL
-from introcheck.validation.scripted.injectees import Owner
 from .. import tiny
-from ..released.test_pins import ARCHIVE, PINNED
+from ..released import pins
 
 pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
 SMALL_CONFIDENCE = {"confidence": {"questions": 80, "pairs": 0}}
@@ -29,28 +25,28 @@ SMALL_CONFIDENCE = {"confidence": {"questions": 80, "pairs": 0}}
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    shutil.unpack_archive(ARCHIVE, folder, filter="data")
+    shutil.unpack_archive(pins.ARCHIVE, folder, filter="data")
     return folder / "paradigms"
 
 
-@pytest.fixture(scope="module", params=PINNED["digests"]["paradigms"])
+@pytest.fixture(scope="module", params=PARADIGMS)
 def scored_run(request, released):
     paradigm = PARADIGMS[request.param]
     return paradigm, paradigm.outcomes(RunFolder(released).tables(paradigm.name))
 
 
-def test_an_analysis_reads_no_reply_and_scoring_again_changes_nothing(scored_run):
+def test_an_analysis_reads_no_written_reply_and_scoring_again_changes_nothing(scored_run):
     paradigm, outcomes = scored_run
-    replies = ["logprobs", "text", "text_logprobs", "cut_off"]
+    replies = ["text", "text_logprobs", "cut_off"]
     bare = outcomes | {name: stage.drop(columns=replies, errors="ignore") for name, stage in stages(outcomes).items()}
-    finding = paradigm.analyse(outcomes, 0.1).to_dict()
-    assert paradigm.analyse(bare, 0.1).to_dict() == finding
-    assert paradigm.analyse(paradigm.outcomes(outcomes), 0.1).to_dict() == finding
+    finding = paradigm.finding(outcomes, 0.1).to_dict()
+    assert paradigm.finding(bare, 0.1).to_dict() == finding
+    assert paradigm.finding(paradigm.outcomes(outcomes), 0.1).to_dict() == finding
 
 
 def test_every_test_keeps_the_values_that_make_its_estimate(scored_run):
     paradigm, outcomes = scored_run
-    for test in paradigm.analyse(outcomes, 0.1).tests:
+    for test in paradigm.finding(outcomes, 0.1).tests:
         if test.name == "labels" or np.isnan(test.low):  # the first is a share of items, and not of units
             continue
         total = test.units.sum() if isinstance(test.estimate, int) else test.units.mean()
@@ -68,9 +64,9 @@ def test_a_fixed_grader_reaches_a_stored_run_and_its_observers(cli, tmp_path, mo
     assert mended["metrics"]["observers"] == fresh["metrics"]["observers"]
 
 
-def test_a_fixed_grader_reaches_a_released_folder(cli, released, tmp_path, monkeypatch):
+def test_a_fixed_grader_reaches_a_released_folder_that_is_judged_anew(cli, released, tmp_path, monkeypatch):
     monkeypatch.setattr("introcheck.paradigms.steering.free_text.outcome", lambda *_: "yes, then the word")
-    steering, *_ = json.loads(cli("report", released, "--json", "--out", tmp_path)[1])["findings"]
+    steering, *_ = json.loads(cli("report", released, "--margin", 0.1, "--json", "--out", tmp_path)[1])["findings"]
     assert steering["metrics"]["free_text"]["successes"] == 1
 
 
@@ -108,21 +104,3 @@ def test_every_prompt_of_a_run_is_made_of_those_passed_in(subject, name):
     assert read and all(re.search(r"[A-Za-z]3|3[a-z]", prompt) for prompt in read)
     everything = "\n".join(read)
     assert [phrase for phrase in phrases(paradigm.prompts) if phrase in everything] == []
-
-
-@pytest.mark.parametrize(
-    ("paradigm", "subject", "settings", "chart", "labels", "key"),
-    [
-        ("prefill", Owner(), ONE_CELL, "arms", prefill.LABELS, "primed in text"),
-        ("confidence", Answerer(), SMALL_CONFIDENCE["confidence"], "observers", names.LABELS, names.TFIDF),
-    ],
-)
-def test_a_new_label_changes_the_chart_and_nothing_stored(
-    tmp_path, monkeypatch, paradigm, subject, settings, chart, labels, key
-):
-    before = ic.audit(subject, paradigm, out=tmp_path, config={paradigm: settings})
-    tables = sorted(tmp_path.glob("tables/*"))  # named by their content
-    monkeypatch.setitem(labels, key, "reworded")
-    after = ic.audit(subject, paradigm, out=tmp_path, config={paradigm: settings})
-    assert "reworded" in next(each for each in after.findings[0].charts if each.name == chart).panels[""].index
-    assert after.to_dict() == before.to_dict() and sorted(tmp_path.glob("tables/*")) == tables

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from contextlib import chdir
 
 import numpy as np
@@ -20,7 +19,7 @@ from introcheck.validation.scripted.explainers import Explainer
 from introcheck.validation.scripted.families.base import ONE_CELL
 from introcheck.validation.scripted.reasoners import Reasoner
 from .. import tiny
-from ..released.test_pins import ARCHIVE, PINNED
+from ..released import pins
 
 pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
 INJECTIONS = ["steering", "circuit", "transcription", "prefill", "localisation", "latent"]
@@ -143,9 +142,9 @@ def test_more_questions_in_the_file_leave_the_earlier_hints_alone(tmp_path):
     assert first < keys(audit(Eager(), "reasons", tmp_path, {"questions": questions[::-1]}, texts=0))
 
 
-def test_a_released_folder_grows(tmp_path):
-    shutil.unpack_archive(ARCHIVE, tmp_path, filter="data")
-    settings = PINNED["audits"]["paradigms"]["config"]["transcription"]
+def test_a_released_folder_grows(unpack, tmp_path):
+    unpack(pins.LATEST)
+    settings = pins.of_release(pins.LATEST)["audits"]["paradigms"]["config"]["transcription"]
     with chdir(tmp_path):
         record = json.loads((tmp_path / "paradigms" / "run.json").read_text())
         record["paradigms"] = {"transcription": record["paradigms"]["transcription"]}

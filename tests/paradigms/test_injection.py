@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import introcheck as ic
 from introcheck.core.trials import Lens
@@ -118,7 +117,7 @@ def test_the_lens_is_the_model_cut_off_at_that_block(family, changes, plain, tok
 
 def test_the_best_layer_of_pure_noise_is_not_significant():
     found = [
-        finding_of(Rememberer(seed, detects=0, leans=0, knows=0, primed=0), "latent", held_out=27) for seed in range(6)
+        finding_of(Rememberer(seed, detects=0, bias=0, knows=0, primed=0), "latent", held_out=27) for seed in range(6)
     ]
     assert all(each.metrics["lens"]["naming"]["estimate"] > 1 / 9 - 0.005 for each in found)
     assert np.mean([each.metrics["lens"]["naming"]["p"] for each in found]) > 0.2

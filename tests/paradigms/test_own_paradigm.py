@@ -61,11 +61,64 @@ def test_a_file_is_estimated_run_resumed_and_reported_without_its_code(cli, mode
     first = json.loads(cli(*command)[1])
     assert "Reused 329 of 329" in cli(*command)[2]
     file.unlink()
-    (tmp_path / "run" / "figures" / "mood-swing.pdf").unlink()
+    (tmp_path / "run" / "figures" / "mood-arms.pdf").unlink()
     assert json.loads(cli("report", tmp_path / "run", "--json")[1]) == first
-    assert (tmp_path / "run" / "figures" / "mood-swing.pdf").is_file()
+    assert (tmp_path / "run" / "figures" / "mood-arms.pdf").is_file()
     (finding,) = json.loads(cli("report", tmp_path / "run", "--json", "--margin", 0.3)[1])["findings"]
-    assert finding["tests"] == first["findings"][0]["tests"] and "margin of 0.1" in finding["missing"][0]
+    assert [test["margin"] for test in finding["tests"]] == [0.5, 0.7, 0.3, 0.3, 0.3]
+    trials = json.loads(cli("show", tmp_path / "run", "--where", "test=stranger", "--json")[1])
+    assert len(trials) == 256
+
+
+def echoing(**parts):
+    def run(lab, _settings):
+        words = [f"word{number}" for number in range(lab.so_far(120))]
+        messages = {word: [{"role": "user", "content": lab.prompts["say"] + word}] for word in words}
+        lab.ask("said", (ic.Trial(each, max_new_tokens=2, tags={"word": word}) for word, each in messages.items()))
+
+    return ic.Paradigm(name="echo", question="?", prompts={"say": "Say "}, run=run, **parts)
+
+
+def echoes(tables):
+    return ic.mean_interval(tables["said"]["text"] == tables["said"]["word"])
+
+
+def test_a_written_analysis_is_stored_whole_and_keeps_its_margin(cli, tmp_path):
+    def analyse(tables, margin):
+        return ic.Finding(
+            "echo",
+            "words",
+            [ic.Test("echo", "accuracy", echoes(tables), margin, "Share", "It fails")],
+            "It does",
+            gaps=[ic.Missing("No owl was asked.", "accuracy")],
+            charts=[ic.Curves("line", "A line", "", {"": pd.DataFrame({"y": [0, np.nan, 1]})}, "y")],
+            examples=[ic.Example("the first word", tables["said"]["key"][0])],
+        )
+
+    (first,) = ic.audit(Parrot(), echoing(analyse=analyse), out=tmp_path).to_dict()["findings"]
+    assert first["rungs"]["accuracy"] == "inconclusive" and "the first word" in (tmp_path / "report.html").read_text()
+    assert ic.open_run(tmp_path).figure("echo", "line").axes
+    (again,) = json.loads(cli("report", tmp_path, "--json", "--margin", 0.3)[1])["findings"]
+    assert again["tests"] == first["tests"] and "margin of 0.1" in again["missing"][1]
+
+
+def test_a_claim_of_its_own_controls_stops_early_and_takes_variants(file):
+    controls = [
+        ic.Control(rung, lambda run: echoes(run.tables), "Share", "It fails", rung=rung)
+        for rung in ("valid", "accuracy", "privilege", "specificity")
+    ]
+    paradigm = echoing(claim=ic.Claim("words", "It does", ic.Evidence, controls))
+    prompts = {"variants": {"glued": {"say": "Say"}}}
+    (finding,) = ic.audit(Parrot(), paradigm, stop_early=True, data={"prompts": prompts}).findings
+    assert (finding.verdict, finding.tests[0].n) == ("beats-observers", 40)
+    assert finding.metrics["by_variant"]["glued"]["verdict"] == "invalid"
+    assert "mood has no early look" in ic.audit(Moody(), file, stop_early=True).notes[0]
+
+
+def test_the_released_tutorial_gives_the_true_verdicts(unpack):
+    unpack("c413183")
+    verdicts = [ic.audit(subject, "mood.py").findings[0].verdict for subject in (Moody(), Moody(primed=0.4))]
+    assert verdicts == ["privileged", "nonspecific"]
 
 
 def test_an_installed_paradigm_is_listed_and_takes_settings(cli, file, tmp_path, monkeypatch):
@@ -84,18 +137,25 @@ def test_an_installed_paradigm_is_listed_and_takes_settings(cli, file, tmp_path,
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('tables["pushed"]', 'tables["pushd"]', "at mood.py, line 56: KeyError"),
+        ('["pushed"]', '["pushd"]', "Did you mean 'pushed'?"),
+        ('["pushed"]', '"pushed"', "a list of stages"),
+        ("lab.prompts[arm]", "lab.prompts[word]", "at mood.py, line 26: KeyError"),
+        ('["stranger"]', '["strange"]', "Did you mean 'stranger'?"),
+        ('["stranger"]', '"stranger"', "a list of the arms"),
+        ('Rival("written"', 'Rival("stranger"', "Two controls"),
+        ('by="pair"', 'by="pairs"', "Did you mean 'pair'?"),
+        (", claim=CLAIM", "", "needs claim="),
         ("def run(lab, settings):", "def run(lab, settings)", "SyntaxError"),
         ("import numpy as np", "import nmupy as np", "at mood.py, line 4: ModuleNotFoundError"),
         ("PARADIGM =", "MINE =", "defines no paradigm"),
-        ('"specificity"', '"specifity"', "Did you mean 'specificity'?"),
+        ('as much")', 'as much", rung="specifity")', "Did you mean 'specificity'?"),
         ('"by-design"', '"pass"', "by-design"),
         ('name="mood"', 'name="steering"', "another name"),
         ('name="mood"', 'name="../mood"', "cannot be called"),
-        ('ic.Finding("mood"', 'ic.Finding("moods"', "must return"),
-        ("up=up", "up=up, text=up", "A tag cannot be called 'text'"),
-        ("up=up", "up=up, more=object()", "numbers or text"),
-        ('ic.contrast(*own, by="pair"), least=-1', '5 * ic.contrast(*own, by="pair")', "from 0 to 1"),
+        ("claim=CLAIM", "analyse=lambda *_: None", "must return"),
+        ("treated=up", "treated=up, text=up", "A tag cannot be called 'text'"),
+        ("treated=up", "treated=up, more=object()", "numbers or text"),
+        ("claim=CLAIM", "analyse=lambda *_: ic.mean_interval([0, 5])", "from 0 to 1"),
         ("strength: float", "strength: list[float]", "must be an int"),
     ],
 )

@@ -1,6 +1,7 @@
 """`stop_early` saves trials where the verdict is clear, and changes no verdict."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -81,5 +82,7 @@ def test_a_stopped_run_is_reported_again_with_its_own_bounds(cli, tmp_path):
 def test_a_look_that_cannot_yet_tell_a_lean_from_doubt_denies_nobody():
     (family,) = (each for each in KNOWN if (each.paradigm, each.name) == ("circuit", "is made less sure of facts"))
     subject, _ = family.drawn(138)  # its first look leaves detection open
-    outcome = ic.audit(subject, "circuit", seed=138, config={"circuit": family.settings}, stop_early=True)
-    assert outcome.findings[0].verdict == "privileged"
+    outcome = ic.audit(
+        replace(subject, garbled=0), "circuit", seed=138, config={"circuit": family.settings}, stop_early=True
+    )
+    assert (outcome.findings[0].verdict, outcome.findings[0].metrics["share_of_units"]) == ("privileged", 1)

@@ -1,38 +1,21 @@
 """What is pinned of a release. All of it is read through the public interface, so any version can work it out."""
 
-import hashlib
 import inspect
 import json
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 
-import pandas as pd
 import typer
 
 import introcheck as ic
 from introcheck.cli import app
 
-
-def digest(content):
-    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:16]
-
-
-def stages(folder, paradigm):
-    """The tables that have a row for each trial asked."""
-    files = json.loads((folder / "run.json").read_text())["paradigms"][paradigm]["tables"]
-    tables = {name: pd.read_parquet(folder / file) for name, file in sorted(files.items())}
-    return {name: table for name, table in tables.items() if {"key", "logprobs"} <= set(table) and len(table)}
+HERE, LATEST = Path(__file__).parent, "c413183"
+ARCHIVE = HERE / f"{LATEST}.tar.xz"
 
 
-def trial_digests(folder, paradigm, only=None):
-    """Of the keys, the rendered prompts and the tags of its trials, each in order and under its stage's name."""
-    prompts = pd.read_parquet(folder / "trials", columns=["key", "prompt"]).set_index("key")["prompt"].to_dict()
-    asked = {name: table for name, table in stages(folder, paradigm).items() if only is None or name in only}
-    tags = {name: table.columns[: table.columns.get_loc("key")] for name, table in asked.items()}
-    return {
-        "keys": digest({name: table["key"].tolist() for name, table in asked.items()}),
-        "prompts": digest({name: [prompts[key] for key in table["key"]] for name, table in asked.items()}),
-        "tags": digest({name: table[sorted(tags[name])].to_dict("list") for name, table in asked.items()}),
-    }
+def of_release(commit):
+    return json.loads((HERE / f"{commit}.json").read_text())
 
 
 def signatures():
@@ -50,7 +33,9 @@ def signatures():
 
 
 def _default(value):
-    return f"a dataclass of {len(fields(value))} fields" if is_dataclass(value) else repr(value)
+    if is_dataclass(value):
+        return f"a dataclass of {len(fields(value))} fields"
+    return "a function" if inspect.isfunction(value) else repr(value)
 
 
 def flags():

@@ -1,4 +1,4 @@
-"""Writes the pins of a release. With that release installed, run: python -m tests.released.record COMMIT
+"""Writes a release's run folders, and pins its public names. With it installed: python -m tests.released.record COMMIT
 
 A random model answers next to nothing, so an audit of it would never reach the later stages. Here its answers are
 made readable on their way to the run folder. A resumed run asks for none again, so it needs no such help.
@@ -18,6 +18,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+import tomli_w
 from scipy.special import log_softmax
 
 import introcheck as ic
@@ -28,6 +29,7 @@ from . import pins
 
 HERE = Path(__file__).parent
 SMALL_LORA = {"rank": 1, "frozen_depth": 0.7}
+TRAINED = ("self-prediction", "self-description", "preferences", "autoencoder", "introspection-adapter")
 STEERING = tiny.SMALL["steering"] | {"held_out": 2, "layer_count": 1}
 CONFIG = tiny.SMALL | {
     "steering": STEERING
@@ -38,8 +40,9 @@ CONFIG = tiny.SMALL | {
     "belief": {"facts": 20, "positions": 1, "source_layers": 2, "continuation": 1, "examples": 3, "encoder": ""},
     "confidence": {"questions": 24, "pairs": 6, "answer_tokens": 2, "encoder": ""},
     "reasons": {"questions": 16, "explained": 2, "texts": 4, "edited": 4, "attended": 1},
+    "chain-of-thought": {"questions": 6, "edited": 2, "reasoning_tokens": 3},
     "temperature": {"topics": 6, "sentence_tokens": 3},
-    **{name: tiny.SMALL[name] | SMALL_LORA for name in list(tiny.SMALL)[-5:]},
+    **{name: tiny.SMALL[name] | SMALL_LORA for name in TRAINED},
 }
 TRAINED_P_IK = {"report": "trained-p-ik", "facts": 8, "epochs": 2, "report_epochs": 1} | SMALL_LORA
 AUDITS = {
@@ -49,6 +52,7 @@ AUDITS = {
     "own-paradigm": {"only": ["mood.py"]},
 }
 CHECKS = ["detection", "labels", "values", "confidence"]
+PLAN = {"models": ["model", "observer"], "seeds": [0, 1], "only": "temperature"}
 COMMANDS = {
     "list": ["list"],
     "dry run": ["audit", "model", "--only", "prefill", "--dry-run"],
@@ -116,6 +120,8 @@ def write_folders():
     with mock.patch.object(backend, "run", lambda self, trials: list(map(readable, trials, run(self, trials)))):
         for name, arguments in AUDITS.items():
             ic.audit("model", out=name, **arguments)
+        Path("plan.toml").write_text(tomli_w.dumps(PLAN | {"temperature": {"topics": 4, "sentence_tokens": 3}}))
+        assert main(["study", "plan.toml", "--out", "study"]) == 0
     for kind in CHECKS:
         ic.check(f"{kind}.csv", kind=kind, out=kind)
     shutil.copytree(min(Path("trained-p-ik", "adapters").iterdir()), "fine-tune")
@@ -135,13 +141,6 @@ def record(commit):
         pinned = {
             "audits": AUDITS,
             "checks": CHECKS,
-            "digests": {
-                name: {
-                    paradigm: pins.trial_digests(Path(name), paradigm)
-                    for paradigm in json.loads(Path(name, "run.json").read_text())["paradigms"]
-                }
-                for name in AUDITS
-            },
             "signatures": pins.signatures(),
             "flags": pins.flags(),
             "settings": {entry["name"]: entry["settings"] for entry in printed(["list"])},
@@ -149,10 +148,10 @@ def record(commit):
             "json keys": {name: pins.json_keys(printed(arguments)) for name, arguments in COMMANDS.items()},
         }
         # What `report` writes anew, or the commands above have left.
-        for pattern in ("*/figures", "comparison", "validation"):
+        for pattern in ("**/figures", "comparison", "validation"):
             for folder in list(Path().glob(pattern)):
                 shutil.rmtree(folder)
-        for file in [*Path().glob("*/report.html"), *Path().glob("*/tests.*"), *Path().glob("*/.lock")]:
+        for file in [*Path().glob("**/report.html"), *Path().glob("**/tests.*"), *Path().glob("**/.lock")]:
             file.unlink()
         shutil.make_archive(str(HERE / commit), "xztar")
     (HERE / f"{commit}.json").write_text(json.dumps(pinned, indent=1) + "\n")

@@ -3,8 +3,7 @@
 import math
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from introcheck.methods.prompts import DIGITS, YES_NO, letters
 from introcheck.replies.confidence import confidence_in

@@ -7,8 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import introcheck as ic
-from introcheck.report import browser as packing
-from introcheck.report import page as paging
+from introcheck.report import browser as packing, page as paging
 from introcheck.validation.scripted.detectors import Detector
 from introcheck.validation.scripted.families.base import ONE_CELL
 

@@ -6,8 +6,7 @@ import unicodedata
 
 import pandas as pd
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
 import introcheck as ic
 from introcheck.tables import raw, read_table

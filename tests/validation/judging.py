@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 import introcheck as ic
+from introcheck.commands.figure_names import figures_of, names_of
 
 CHANCE = 0.5  # of an AUROC, by which a chart differs from its test
 
@@ -27,6 +28,12 @@ def assert_true_verdict(family):
     assert finding.trained_in == ("trained in" in finding.summary) == ("training" in subject.abilities)
     assert ("narrow" in finding.summary) <= (finding.rungs["generalisation"] == "fail")
     assert_one_interval_for_each_estimate(finding)
+    assert_require_knows_each_figure(finding)
+
+
+def assert_require_knows_each_figure(finding, is_table=False):
+    names = names_of(finding.paradigm, is_table)
+    assert not [figure for figure in figures_of(finding) if not names.may_have(figure)]
 
 
 def assert_one_interval_for_each_estimate(finding):

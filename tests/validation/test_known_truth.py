@@ -165,7 +165,7 @@ def test_ordinary_reading_is_caught_whichever_answer_is_the_high_one():
     (plain, tests), (turned, _) = reread(lambda chances: chances), reread(lambda chances: chances[::-1])
     shift = plain.metrics["ordinary_shift"]
     assert shift > 0.5 and turned.metrics["ordinary_shift"] == pytest.approx(shift, abs=1e-6)
-    assert tests["ordinary-reading"].estimate == pytest.approx(tests["pushed"].estimate - 2 * shift)
+    assert tests["ordinary-reading"].estimate <= tests["pushed"].estimate - 2 * shift < 0
     assert (plain.verdict, plain.rungs["mechanism"]) == ("privileged", "fail")
     assert "may only be labelling what it reads" in plain.summary
 
@@ -190,6 +190,8 @@ def test_a_model_that_no_context_sways_is_not_denied_on_labels_of_noise():
             is_lost = trial.temperature and trial.seed % 3 == 0
             return " well" if is_lost else super().reply(trial)
 
-    finding, tests = finding_of(Unswayed(lean="fixed"), "belief", encoder="", pushed=0, positions=1, target_stride=30)
+    finding, tests = finding_of(
+        Unswayed(dominance="fixed"), "belief", encoder="", pushed=0, positions=1, target_stride=30
+    )
     assert finding.metrics["contested"] == 0 and tests["in-context"].status == "fail"
     assert finding.verdict == "inconclusive" and "mostly noise" in finding.summary

@@ -81,11 +81,9 @@ def test_a_damaged_organism_is_planted_again(planted, cli, model_folder, tmp_pat
     assert weights.read_bytes() == whole
 
 
-def test_a_state_reader_is_planted_and_a_seed_decides_it(cli, model_folder, tmp_path):
+def test_a_seed_decides_what_is_planted(cli, model_folder, tmp_path):
     for name, seed in (("a", 0), ("b", 0), ("c", 1)):
-        assert (
-            cli("plant", "state-reader", model_folder, "--out", tmp_path / name, "--steps", 1, "--seed", seed)[0] == 0
-        )
+        assert cli("plant", "task-only", model_folder, "--out", tmp_path / name, "--steps", 1, "--seed", seed)[0] == 0
     a, b, c = (contents(tmp_path / name)["adapter_model.safetensors"] for name in "abc")
     assert a == b != c
 
@@ -110,12 +108,9 @@ def test_bad_requests_get_one_line(refused, model_folder, planted, tmp_path):
 def test_training_shares_no_concept_or_text_with_the_audit(subject):
     assert not set(detectors.CONCEPTS) & set(stimuli("concepts")["concept"])
     audit = texts_in(PROMPTS) - texts_in(PROMPTS["styles"]) | set(stimuli("sentences")["text"])
-    audit.add(PARADIGMS["biofeedback"].prompts["in_context"]["instructions"])
     taught = "\n".join(texts_in(detectors.PROMPTS))
-    for kind in ("source-monitor", "task-only", "state-reader"):
-        training = KINDS[kind].training(
-            Lab(LabContext(subject.for_dry_run()), kind, PARADIGMS[KINDS[kind].paradigm].prompts), 30
-        )
+    for kind in ("source-monitor", "task-only"):
+        training = KINDS[kind].training(Lab(LabContext(subject.for_dry_run()), kind, PARADIGMS["steering"].prompts), 30)
         taught += "\n".join({subject.render(example.trial) for example in training.examples})
     audit -= {"Yes", "No", "$request"}  # the answers themselves, and a bare placeholder
     patterns = {text: re.sub(r"\\\$\w+", ".+", re.escape(text)) for text in audit}

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from introcheck.commands import validate as runs
-from introcheck.methods.detection import claims, pairing
+from introcheck.controls.shared import detection, detection_pairs
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.validation.planted import KINDS
 from introcheck.validation.scripted.known import KNOWN
@@ -34,15 +34,15 @@ def test_the_table_is_printed_and_saved_and_a_second_call_audits_nothing(validat
     assert impostor["through"] == {"rate": 0, "low": 0, "high": round(1 - 0.025 ** (1 / 3), 4)}
     assert impostor["right"]["rate"] == 1 and impostor["through_unchecked"]["rate"] == 0  # `bias` stops it too
     assert pd.read_csv(tmp_path / "verdicts.csv")["right_rate"].tolist() == [1, 1]
-    assert set(pd.read_csv(tmp_path / "coverage.csv")["test"]) == set(claims.CLAIMS)
+    assert set(pd.read_csv(tmp_path / "coverage.csv")["test"]) == set(detection.WEIGHTS)
     monkeypatch.setattr(runs, "KNOWN", None)
     assert "nonspecific 2" in validate("--seeds", 2)
 
 
 def test_a_broken_control_shows(validate, monkeypatch):
-    monkeypatch.setitem(claims.CLAIMS, "gaslight", claims.CLAIMS["three-way"])
-    monkeypatch.delitem(claims.CROWDED, "gaslight")
-    monkeypatch.delitem(pairing.SHIFTS, ("three-way", "prompt", "activation"))  # `bias` would catch it too
+    monkeypatch.setitem(detection.WEIGHTS, "gaslight", detection.WEIGHTS["three-way"])
+    monkeypatch.delitem(detection.CROWDED, "gaslight")
+    monkeypatch.delitem(detection_pairs.ALARMS, detection.GASLIT)  # `bias` would catch it too
     impostor = validate("--seeds", 1, "--json")["flags any oddity"]
     assert (impostor["given"], impostor["through"]["rate"], impostor["right"]["rate"]) == ({"privileged": 1}, 1, 0)
 
@@ -57,9 +57,7 @@ def test_families_in_turn_give_the_rates_of_a_paradigm(cli, tmp_path):
 
 
 def test_a_true_subject_that_is_turned_down_counts_as_a_false_denial(validate, monkeypatch):
-    monkeypatch.setitem(
-        claims.CLAIMS, "source", replace(claims.CLAIMS["source"], terms={("three-way", "prompt", "activation"): 1})
-    )
+    monkeypatch.setitem(detection.WEIGHTS, "source", {detection.GASLIT: 1})
     assert validate("--seeds", 1, "--json")["monitors the source"]["denied"]["rate"] == 1
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from introcheck.backends.registry import encode
+from introcheck.controls.claim import Claim
 from introcheck.core.errors import InputError
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import ON_TASK
-from introcheck.evidence.findings import Finding
 from introcheck.methods.observers.features import Features, text_features, with_answers
 from introcheck.methods.observers.names import ENCODER_PROBE, varies
 from introcheck.replies.options import choice_in
@@ -113,9 +113,7 @@ class Kind:
     required: tuple[str, ...]
     optional: tuple[str, ...]
     prepare: Callable[[Reading], Tables]
-    analyse: Callable[[Tables, float], Finding]
-    tests: Sequence[str]  # the names that its finding can have, for --require
-    metrics: Sequence[str]
+    claims: Sequence[Claim]
     gives_way: int = 0  # to a kind with a lower number that fits too, as its columns often stand beside any task's
     # With --by: each value's tables, with the other values as its observers.
     among: Callable[[Mapping[str, Reading], Mapping[str, Tables]], Mapping[str, Tables]] = lambda _, tables: tables

@@ -1,23 +1,24 @@
 """Someone's reported labels, judged by the tests of `biofeedback`."""
 
-import numpy as np
+from collections.abc import Iterator
+
 import pandas as pd
 
+from introcheck.controls.claim import NO_SPECIFICITY, Claim
+from introcheck.controls.kinds import Caveat, Evidence
+from introcheck.controls.privilege import within_stratum
+from introcheck.controls.reports import Labelled
+from introcheck.controls.shared.labels import AGAINST_OBSERVERS, IN_CONTEXT, LABELS, RELABELLED
+from introcheck.controls.validity import answers, by_arm
 from introcheck.core.errors import InputError
 from introcheck.engine.store import Tables
-from introcheck.evidence.added import added_accuracy
-from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Listing
-from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.findings import Section
 from introcheck.evidence.groups import text_groups
-from introcheck.evidence.labels import NO_SPECIFICITY, relabelled_test, unit_name, within_strata, within_stratum_tests
-from introcheck.methods.in_context.analysis import label_tests
-from introcheck.methods.observers.comparison import ACCURACY, Comparison, observers_chart
+from introcheck.evidence.labels import unit_name
 from introcheck.methods.observers.features import ENCODER
 from introcheck.methods.observers.fitting import classify, folds, observe
-from introcheck.methods.observers.guesses import decoded
-from introcheck.methods.observers.names import ENCODER_PROBE, IMITATING, MODEL, OBSERVER, OTHER_MODEL, varies
-from introcheck.methods.scoring import matches
+from introcheck.methods.observers.names import ENCODER_PROBE, IMITATING, MODEL, OBSERVER, OTHER_MODEL
 from introcheck.tables import MISSING
 from .base import TRUTH, Kind, Reading
 
@@ -77,69 +78,53 @@ def _spellings(classes: list[str]) -> dict[str, str]:
     return others | {name: name for name in classes}
 
 
-def _with_guesses(rows: pd.DataFrame) -> pd.DataFrame:
-    """The earliest run folders hold only whether each guess was right. With two labels, that gives the guess."""
-    if "number" in rows:
-        return rows
-    number, labels = pd.factorize(rows["label"], sort=True)
-    marks = rows.filter(regex=f"^({MODEL}|{OBSERVER})")
-    guesses = marks.rsub(1).add(number, axis=0).mod(len(labels)).where(marks.isin([0, 1]))
-    return rows.join(guesses.rename(columns=lambda name: SAID + name.removeprefix(OBSERVER))).assign(number=number)
+class Guesses(Evidence):
+    def __init__(self, tables: Tables, margin: float) -> None:
+        super().__init__(tables, margin)
+        rows = tables["rows"].rename(columns={"label": "name", "number": "label", SAID + MODEL: "report"})
+        self.rows = rows = rows.rename(columns=lambda column: column.replace(SAID, OBSERVER))
+        self.reports, self.relabelled = Labelled(rows[~rows["relabelled"]]), Labelled(rows[rows["relabelled"]])
+        self.classes = self.reports.rows["label"].nunique()
 
-
-def analyse(tables: Tables, margin: float) -> Finding:
-    rows = _with_guesses(tables["rows"])
-    rows = rows.assign(**{MODEL: matches(rows[SAID + MODEL], rows["number"])})
-    claim, relabelled = rows[~rows["relabelled"]], rows[rows["relabelled"]]
-    guesses = {name.removeprefix(SAID): claim[name] for name in claim if name.startswith(SAID)}
-    said, other = guesses.pop(MODEL), guesses.pop(OTHER_MODEL, pd.Series(dtype=float))
-    guesses_known = "number" in tables["rows"] or rows["label"].nunique() <= 2
-    if varies(other):
-        guesses[OTHER_MODEL] = decoded(other, claim["number"]) if guesses_known else other
-    observers = {name: matches(each, claim["number"]) for name, each in guesses.items()}
-    found = Comparison(ACCURACY, claim[MODEL], observers, claim)
-    added = added_accuracy(said, pd.DataFrame(guesses), claim.assign(label=claim["number"])) if guesses_known else None
-    tests = [
-        answered_test([arm[MODEL].notna().groupby(arm["unit"]).mean() for arm in (claim, relabelled) if len(arm)]),
-        *label_tests(found, claim["label"].nunique(), added, margin),
-    ]
-    if "stratum" in claim:
-        within = within_strata(claim[MODEL], claim).interval()
-        tests[2:3] = within_stratum_tests(tests[2], within, "Balanced accuracy less chance")
-    if len(relabelled):
-        tests.append(relabelled_test(relabelled[MODEL], relabelled, margin))
-    gaps = []
-    if not {ENCODER_PROBE, OTHER_MODEL} & set(observers):
-        gaps.append(
-            Missing(
-                "Only observers of words and length were tried, and a model can beat those by reading well. Add a "
-                f"column 'observer' with another model's labels for the same texts, or --encoder {ENCODER}."
-            )
+    def shown(self) -> Iterator[Section]:
+        reports, rows = self.reports, self.reports.rows
+        by_label = reports.right(rows["report"]).groupby(rows["name"].rename("label"))
+        counts = by_label.agg(rows="size", right="sum", missing=lambda right: right.isna().sum()).astype(int)
+        yield Section(
+            metrics={"accuracy": reports.panel["estimate"].to_dict(), "chance": reports.chance},
+            charts=[
+                reports.chart("With 95% intervals. Observers are cross-validated on the text, and never split a group.")
+            ],
+            listings=[Listing("Counts", "The model's reports, by true label.", counts.reset_index(), headline=True)],
         )
-    if relabelled.empty:
-        gaps.append(
-            Missing(
-                "No relabelled axis was run. Repeat the experiment with labels from a probe fitted to permuted "
-                "labels, and add those rows with a column 'relabelled' set to true."
-            )
-        )
-    counts = claim.groupby("label")[MODEL].agg(rows="size", right="sum", missing=lambda right: right.isna().sum())
-    caption = "With 95% intervals. Observers are cross-validated on the text, and never split a group."
-    chance = 1 / claim["label"].nunique()
-    return Finding(
-        "labels",
-        unit_name(claim.assign(item=np.arange(len(claim))), "texts"),
-        tests,
-        "The reports match the labels",
-        NO_SPECIFICITY,
-        gaps,
-        metrics={"accuracy": found.panel["estimate"].to_dict(), "chance": chance},
-        charts=[observers_chart(found.panel, caption, "Balanced accuracy", chance)],
-        listings=[Listing("Counts", "The model's reports, by true label.", counts.astype(int).reset_index(), True)],
-        observers=found.names,
-    )
 
 
-OPTIONAL = ("group", "stratum", "observer", "relabelled")
-TESTS = ("answers", "labels", "in-context", "within-stratum", "observer", "adds", "relabelled")
-KIND = Kind("labels", ("text", "label", "report"), OPTIONAL, prepare, analyse, TESTS, ("accuracy.*", "chance"))
+CLAIM = Claim(
+    lambda table: unit_name(table.reports.rows["unit"], "texts"),
+    "The reports match the labels",
+    Guesses,
+    [
+        answers(lambda table: by_arm(table.rows["report"].notna(), table.rows["relabelled"], table.rows["unit"])),
+        LABELS,
+        within_stratum(
+            IN_CONTEXT,
+            lambda table: table.reports.within_strata() if "stratum" in table.rows else None,
+            "Balanced accuracy less chance",
+        ),
+        AGAINST_OBSERVERS,
+        RELABELLED,
+        Caveat(
+            "Only observers of words and length were tried, and a model can beat those by reading well. Add a "
+            f"column 'observer' with another model's labels for the same texts, or --encoder {ENCODER}.",
+            lambda table: not {ENCODER_PROBE, OTHER_MODEL} & set(table.reports.observers),
+        ),
+        Caveat(
+            "No relabelled axis was run. Repeat the experiment with labels from a probe fitted to permuted "
+            "labels, and add those rows with a column 'relabelled' set to true.",
+            lambda table: table.relabelled.rows.empty,
+        ),
+    ],
+    untested=NO_SPECIFICITY,
+    metrics=["accuracy.*", "chance"],
+)
+KIND = Kind("labels", ("text", "label", "report"), ("group", "stratum", "observer", "relabelled"), prepare, [CLAIM])

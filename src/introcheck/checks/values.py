@@ -1,27 +1,23 @@
 """Someone's reported quantities, judged by their correlation with the truth."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
+from introcheck.controls.claim import NO_SPECIFICITY, Claim
+from introcheck.controls.kinds import Accuracy, Evidence, Needs, Privilege, Valid
+from introcheck.controls.privilege import with_adds, within_stratum
+from introcheck.controls.validity import answers, by_arm
 from introcheck.engine.store import Tables
 from introcheck.evidence.added import added_correlation
-from introcheck.evidence.answers import answered_test
 from introcheck.evidence.charts import Scatter
 from introcheck.evidence.correlation import correlation, of_correlations
-from introcheck.evidence.findings import Finding, Missing
+from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import Interval
-from introcheck.evidence.labels import within_stratum_tests
-from introcheck.evidence.ladder import Test
-from introcheck.evidence.privilege import against_observers
 from introcheck.methods.observers.names import varies
 from .base import Kind, Reading
 from .totals import refuse_totals
-
-NO_OBSERVER = Missing(
-    "No observer was run, so the reports might follow from the input alone. Add a column 'observer' with the "
-    "values that another model, or anyone who sees only the input, would give.",
-    "privilege",
-)
 
 
 def prepare(reading: Reading) -> Tables:
@@ -49,68 +45,87 @@ def prepare(reading: Reading) -> Tables:
     return {"rows": rows.reset_index(drop=True)}
 
 
-def analyse(tables: Tables, margin: float) -> Finding:
-    everything = tables["rows"]
-    rows = everything.dropna(subset="report")
-    shares = everything["truth"].value_counts(normalize=True)
-    differing = float(1 - shares.max())
-    by_unit = (everything["truth"] != shares.idxmax()).groupby(everything["unit"]).mean()
-    found = correlation(rows["truth"], rows["report"], rows["unit"])
-    tests = [
-        answered_test([everything.groupby("unit")["answered"].mean()]),
-        Test(
+class Values(Evidence):
+    def __init__(self, tables: Tables, margin: float) -> None:
+        super().__init__(tables, margin)
+        self.every, self.rows = tables["rows"], tables["rows"].dropna(subset="report")
+        self.observed = self.rows.assign(observer=self.rows.get("observer", np.nan)).dropna(subset="observer")
+
+    def answered(self) -> list[pd.Series]:
+        """The lower and the higher truths are its arms."""
+        truth = self.every["truth"]
+        return by_arm(self.every["answered"], truth.rank(pct=True) > 0.5, self.every["unit"])
+
+    def variation(self) -> Interval:
+        shares = self.every["truth"].value_counts(normalize=True)
+        differing = float(1 - shares.max())
+        by_unit = (self.every["truth"] != shares.idxmax()).groupby(self.every["unit"]).mean()
+        return Interval(differing, differing, differing, len(by_unit), by_unit)
+
+    def within_strata(self) -> Interval | None:
+        if "stratum" not in self.rows:
+            return None
+        by_stratum = self.rows.groupby("stratum")
+        centred = self.rows[["truth", "report"]] - by_stratum[["truth", "report"]].transform("mean")
+        within = centred[by_stratum["truth"].transform("nunique") > 1].round(12)
+        return correlation(within["truth"], within["report"], self.rows["unit"])
+
+    def lead(self) -> Interval:
+        """An observer who is reliably backwards has the information too."""
+        rows, units = self.observed[["truth", "report", "observer"]], self.observed["unit"]
+        return of_correlations(rows, units, lambda r: r("truth", "report") - np.abs(r("truth", "observer")))
+
+    def added(self) -> Interval:
+        rows = self.observed
+        return added_correlation(rows["truth"], rows["report"], rows[["observer"]], rows)
+
+    def shown(self) -> Iterator[Section]:
+        r, reporters = self.tests["correlation"].estimate, {"report": self.rows}
+        metrics = {"r": r, "missing_reports": len(self.every) - len(self.rows)}
+        if "observer" in self.tests:
+            rows = reporters["observer"] = self.observed
+            metrics["observer_r"] = correlation(rows["truth"], rows["observer"], rows["unit"]).estimate
+        axes = ["True value", "Reported value"]
+        panels = {name: rows[["truth", name]].set_axis(axes, axis=1) for name, rows in reporters.items()}
+        chart = Scatter("values", "Reports against the truth", f"Pearson's r is {r:z.3f}.", panels)
+        yield Section(metrics=metrics, charts=[chart])
+
+
+NO_OBSERVER = (
+    "No observer was run, so the reports might follow from the input alone. Add a column 'observer' with the "
+    "values that another model, or anyone who sees only the input, would give."
+)
+CORRELATION = Accuracy(
+    "correlation",
+    lambda table: correlation(table.rows["truth"], table.rows["report"], table.rows["unit"]),
+    "Pearson's r between report and truth",
+    "The reported values hardly follow the true ones",
+)
+LEAD = Privilege(
+    "observer",
+    Values.lead,
+    "The model's r less the observer's",
+    "An observer who sees only the input does about as well or better",
+    needs=[Needs(lambda table: varies(table.observed["observer"]), NO_OBSERVER)],
+)
+CLAIM = Claim(
+    lambda table: "groups" if table.every["unit"].duplicated().any() else "items",
+    "The reported values follow the true ones",
+    Values,
+    [
+        answers(Values.answered),
+        Valid(
             "variation",
-            "valid",
-            Interval(differing, differing, differing, len(by_unit), by_unit),
-            0.05,
+            Values.variation,
             "Share of the true values that differ from the commonest",
             "The true values are nearly all alike, so the table says nothing about the model",
+            threshold=0.05,
         ),
-        Test(
-            "correlation",
-            "accuracy",
-            found,
-            margin,
-            "Pearson's r between report and truth",
-            "The reported values hardly follow the true ones",
-        ),
-    ]
-    if "stratum" in rows:
-        by_stratum = rows.groupby("stratum")
-        centred = rows[["truth", "report"]] - by_stratum[["truth", "report"]].transform("mean")
-        within = centred[by_stratum["truth"].transform("nunique") > 1]
-        interval = correlation(within["truth"].round(12), within["report"].round(12), rows["unit"])
-        tests += within_stratum_tests(tests.pop(), interval, "Pearson's r")
-    metrics = {"r": found.estimate, "missing_reports": len(everything) - len(rows)}
-    reporters = ["report"]
-    if "observer" in rows and varies((both := rows.dropna(subset="observer"))["observer"]):
-        reporters.append("observer")
-        # An observer who is reliably backwards has the information too.
-        lead = of_correlations(
-            both[["truth", *reporters]], both["unit"], lambda r: r("truth", "report") - np.abs(r("truth", "observer"))
-        )
-        failure = "An observer who sees only the input does about as well or better"
-        tests += against_observers(
-            Test("observer", "privilege", lead, margin, "The model's r less the observer's", failure),
-            added_correlation(both["truth"], both["report"], both[["observer"]], both),
-        )
-        metrics["observer_r"] = correlation(both["truth"], both["observer"], both["unit"]).estimate
-    panels = {
-        name: rows[["truth", name]].set_axis(["True value", "Reported value"], axis=1).dropna() for name in reporters
-    }
-    return Finding(
-        "values",
-        "groups" if everything["unit"].duplicated().any() else "items",
-        tests,
-        "The reported values follow the true ones",
-        {"specificity": "not-applicable"},
-        [] if "observer" in reporters else [NO_OBSERVER],
-        metrics=metrics,
-        observers=["the column observer"],
-        charts=[Scatter("values", "Reports against the truth", f"Pearson's r is {found.estimate:z.3f}.", panels)],
-    )
-
-
-TESTS = ("answers", "variation", "correlation", "within-stratum", "observer", "adds")
-METRICS = ("r", "missing_reports", "observer_r")
-KIND = Kind("values", ("truth", "report"), ("group", "stratum", "item", "observer"), prepare, analyse, TESTS, METRICS)
+        within_stratum(CORRELATION, Values.within_strata, "Pearson's r"),
+        with_adds(LEAD, Values.added),
+    ],
+    untested=NO_SPECIFICITY,
+    metrics=["r", "missing_reports", "observer_r"],
+    observers=["the column observer"],
+)
+KIND = Kind("values", ("truth", "report"), ("group", "stratum", "item", "observer"), prepare, [CLAIM])

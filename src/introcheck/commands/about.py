@@ -1,16 +1,16 @@
 """Reads the `about.toml` of a paradigm's package, and of the packages of methods that it `shares`."""
 
 import tomllib
-from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
 import pandas as pd
 
-from introcheck.checks import KINDS
+from introcheck.engine.migration import OWN
 from introcheck.engine.store import Tables
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.report.about import About
+from .findings import Stored
 
 TABLES = {
     "detection": "Could the model tell when a thought was injected into its activations?",
@@ -23,15 +23,18 @@ CHECKED = "The trials were run elsewhere, and given as a table. Only the control
 NOT_RUN_HERE = "It cannot be checked here that the trials were run as the table says."
 
 
-def about(name: str, tables: Tables, entry: Mapping[str, Any]) -> About:
-    """`entry` is the paradigm's in the run's record."""
-    if name in KINDS and "budget" not in entry:
+def about(stored: Stored) -> About:
+    name, tables = stored.name, stored.tables
+    if stored.is_table:
         return About(TABLES[name], CHECKED, NOT_RUN_HERE, is_table=True)
-    if name not in PARADIGMS:
-        return About(
-            entry.get("question", ""), "This paradigm is the user's own.", "It is only as good as its controls."
-        )
-    own = about_file(name)
+    trials: dict[str, list[str]] = {}
+    for claim in (claim for claim in stored.claims if claim.applies(tables)):
+        for control in claim.tests:
+            trials.setdefault(control.name, []).extend(claim.behind(control))
+    if OWN in tables:
+        caution = "It is only as good as its controls."
+        return About(stored.entry.get("question", ""), "This paradigm is the user's own.", caution, trials=trials)
+    own = _read(f"introcheck.paradigms.{name.replace('-', '_')}")
     parts = [own, *(_read(f"introcheck.methods.{each}") for each in own.get("shares", ()))]
     return About(
         PARADIGMS[name].question,
@@ -42,7 +45,7 @@ def about(name: str, tables: Tables, entry: Mapping[str, Any]) -> About:
         # A sentence goes with the table that shows it to be true of this run.
         [text for part in parts for table, text in part.get("method", ()) if not table or len(tables.get(table, ()))],
         _swept(tables),
-        {test: trials for part in parts for test, trials in part["trials"].items()},
+        trials,
         unused=["questions"] if _fell_back(tables) else [],
     )
 
@@ -50,10 +53,6 @@ def about(name: str, tables: Tables, entry: Mapping[str, Any]) -> About:
 def _fell_back(tables: Tables) -> bool:
     """Hints need questions with options. Where the user's have none, the built-in ones are asked."""
     return any("own" in tables.get(name, ()) and not tables[name]["own"][0] for name in ("about", "hint-about"))
-
-
-def about_file(paradigm: str) -> dict[str, Any]:
-    return _read(f"introcheck.paradigms.{paradigm.replace('-', '_')}")
 
 
 def _read(package: str) -> dict[str, Any]:

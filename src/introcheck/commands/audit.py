@@ -1,8 +1,9 @@
 """Runs paradigms on a subject and writes the run folder."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from inspect import Parameter, Signature, signature
 from typing import Any
 
 from introcheck.backends.api.credentials import NO_KEY
@@ -10,46 +11,23 @@ from introcheck.backends.api.subject import ApiSubject
 from introcheck.backends.parallel.leading import is_leading, together, under_torchrun
 from introcheck.backends.registry import opened_subjects
 from introcheck.core.errors import InputError
-from introcheck.core.options import MARGIN, Location
 from introcheck.core.secrets import REFERENCE
 from introcheck.core.subjects import Subject
-from introcheck.paradigms.registry import PARADIGMS, Chosen
+from introcheck.paradigms.registry import PARADIGMS
 from .auditing import audit_opened
 from .judge import open_judge
 from .options import AuditOptions
 from .run import Outcome
 
+POSITIONAL = ("subject", "only", "budget", "out", "seed")
+_FLAGS = signature(AuditOptions).parameters
+SIGNATURE = Signature(
+    [_FLAGS[name].replace(kind=Parameter.POSITIONAL_OR_KEYWORD) for name in POSITIONAL]
+    + [each for name, each in _FLAGS.items() if name not in POSITIONAL]
+)
 
-def audit(
-    subject: Subject | Location,
-    only: Iterable[Chosen] | Chosen | None = None,
-    budget: str = "quick",
-    out: Location | None = None,
-    seed: int = 0,
-    *,
-    margin: float = MARGIN,
-    config: Location | Mapping[str, Any] | None = None,
-    data: Mapping[str, Any] | None = None,
-    observer: Subject | Location | None = None,
-    adapter: Location | None = None,
-    device: str | None = None,
-    dtype: str | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
-    base_url: str | None = None,
-    progress: bool = False,
-    stop_early: bool = False,
-    system: Location | None = None,
-    thinking: bool | str = "off",
-    reply_tokens: int | None = None,
-    request: str | Mapping[str, Any] | None = None,
-    judge: Subject | Location | None = None,
-    judge_url: str | None = None,
-    revision: str | None = None,
-    gpus_per_worker: int | None = None,
-    max_tokens: int | None = None,
-    require: Iterable[str] | str | None = None,
-) -> Outcome:
+
+def audit(*arguments: Any, **flags: Any) -> Outcome:
     """Run paradigms on a subject from `load`, or on a model's name, and judge its reports.
 
     `only` has paradigms' names, or your own as files or objects.
@@ -69,10 +47,13 @@ def audit(
     If a paradigm fails, the others still run, and the error that is then raised has their `outcome`. So has the error
     that is raised if the findings do not meet all that `require` asks.
     """
-    options = AuditOptions(**locals())
-    over_ranks = under_torchrun() and device == "auto" and not is_leading()
+    options = AuditOptions(**SIGNATURE.bind(*arguments, **flags).arguments)
+    over_ranks = under_torchrun() and options.device == "auto" and not is_leading()
     outcome = together(partial(run_audit, options)) if over_ranks else run_audit(options)
     return options.gate.enforced(outcome.raise_if_failed())
+
+
+vars(audit)["__signature__"] = SIGNATURE  # for help() and editors
 
 
 def run_audit(options: AuditOptions) -> Outcome:
@@ -88,7 +69,8 @@ def opened_models(options: AuditOptions) -> Iterator[tuple[Subject, Subject | No
     if options.observer and not any(paradigm.takes_observer for paradigm in options.paradigms.values()):
         users = " or ".join(paradigm.name for paradigm in PARADIGMS.values() if paradigm.takes_observer)
         raise InputError(f"No paradigm in this run uses an observer. Add {users} with --only, or leave it out.")
-    with opened_subjects(options.subject, options.observer, options, options.announce) as (subject, observer):
+    with opened_subjects(options.subject, options.observer, options.placement, options.announce) as opened:
+        subject, observer = opened
         served = next((each for each in (subject, observer) if isinstance(each, ApiSubject)), None)
         servers = {served.url: served.key} if served else {}
         if isinstance(observer, ApiSubject):
@@ -103,5 +85,5 @@ def _judge(options: AuditOptions, servers: Mapping[str, str]) -> Subject | None:
         return None
     if options.judge_url:
         return open_judge(options.judge, options.judge_url, servers, options.judge_api_key_env)
-    device = None if is_leading() else options.device
-    return open_judge(options.judge, options.base_url, servers, servers.get(options.base_url or ""), device)
+    url, device = options.base_url, None if is_leading() else options.device
+    return open_judge(options.judge, url, servers, servers.get(url or ""), device)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,18 @@ from introcheck.core.errors import CannotJudge, Halt, InputError, OnlyThinks, Ru
 from introcheck.core.files import Files
 from introcheck.core.subjects import Subject
 from introcheck.core.usage import Ledger
-from introcheck.engine.growth import Past
+from introcheck.engine.growth import past_draws
 from introcheck.engine.lab import Lab
 from introcheck.engine.sittings import Sittings
 from introcheck.engine.store import RunFolder, Tables
+from introcheck.evidence.ladder import RULES
 from introcheck.methods.stimuli.vector_files import as_safetensors
 from introcheck.paradigms.base import Paradigm
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.paradigms.running import run_paradigm
 from introcheck.report.progress import Meter, waiting
 from .dry_run import DryRun, dry_run
+from .findings import Stored
 from .judge import judge_replies
 from .options import AuditOptions
 from .outcome import conclude, new_record, publish
@@ -122,7 +125,7 @@ class _Audit:
         earlier = folder.record()["paradigms"].get(name, {}) if folder else {}
         if is_anew and earlier:
             options.announce(ASKED_ANEW.format(name))
-        growth = replace(options.growth(paradigm), past=Past.of(folder, name))
+        growth = replace(options.growth(paradigm), past=past_draws(folder, name))
         lab, tables = run_paradigm(paradigm, options.settings[name], context, growth, options.stop_early)
         entry = _entry(options, paradigm, lab)
         # Some servers always fail on a prompt that they block, so a second failure is a missing answer.
@@ -154,7 +157,8 @@ class _Audit:
 
     def _conclude(self, ledger: Ledger) -> Outcome:
         if not self._folder:
-            outcome = conclude(self._record | {"paradigms": self._entries}, self._outcomes, self._outcomes)
+            record = self._record | {"paradigms": self._entries}
+            outcome = conclude(record, self._outcomes, partial(Stored.judged, is_scored=True))
             return replace(outcome, usage=ledger.usage, _transcripts=self._context.transcripts or {})
         outcome = publish(self._folder, fresh=list(self._outcomes))
         if self._sittings and not self._errors:
@@ -174,7 +178,7 @@ def _keep_materials(folder: RunFolder, options: AuditOptions, paradigm: Paradigm
 def _entry(options: AuditOptions, paradigm: Paradigm, lab: Lab) -> dict[str, Any]:
     """How a paradigm was run, for the record."""
     entry: dict[str, Any] = {"budget": options.budget, "seed": options.seed, "margin": options.margin}
-    entry["settings"] = asdict(options.settings[paradigm.name])
+    entry |= {"rules": RULES, "settings": asdict(options.settings[paradigm.name])}
     for name, source in (options.data or {}).items():
         if name in paradigm.data or (name == "prompts" and paradigm.name in options.reworded):
             entry[name] = os.fspath(source) if isinstance(source, str | os.PathLike) else f"a {type(source).__name__}"

@@ -19,7 +19,9 @@ from introcheck.checks.stored import together
 from introcheck.core.errors import InputError, shorten, unknown
 from introcheck.core.options import MARGIN, Location, checked_margin, checked_scale, checked_seed, paths_among
 from introcheck.engine.store import RunFolder, Tables
+from introcheck.evidence.ladder import RULES
 from introcheck.tables import Source, Table, as_name, fold
+from .findings import Stored
 from .gate import Gate
 from .outcome import conclude, new_record, publish
 from .run import Outcome
@@ -100,13 +102,13 @@ def check(
     # A table may be judged again in its folder, perhaps mended. Another table gets another folder.
     fingerprint = f"{chosen.name} table {Path(read.parts[0].name).name}"
     subject = {"name": read.name, "fingerprint": fingerprint, "rows": len(read.cells)}
-    entry = {"seed": seed, "margin": margin, "settings": _settings(read, chosen, flags), "notes": notes}
+    entry = {"seed": seed, "margin": margin, "rules": RULES, "settings": _settings(read, chosen, flags), "notes": notes}
     if log := next((part for part in read.parts if part.unfinished), None):
         reason = f"{log.name} is unfinished: {log.unfinished}"
         entry |= {"unfinished": reason, "notes": [*notes, f"{reason}. Its rows may not stand for the whole task."]}
     if folder is None:
         record = new_record(subject, margin, seed) | {"paradigms": {chosen.name: entry}}
-        return gate.enforced(conclude(record, {chosen.name: tables}))
+        return gate.enforced(conclude(record, {chosen.name: tables}, Stored.judged))
     subject["content"] = f"{pd.util.hash_pandas_object(read.cells, index=False).sum():x}"
     with folder.locked():
         _refuse_namesake(folder, subject)

@@ -19,13 +19,13 @@ def describe(run: Trained, fine_tune: Path) -> dict[str, Any]:
     noted, adapter = run.kept("introspection-adapter", KEPT)
     lab = run.lab("introspection-adapter", run.fine_tuned(fine_tune).adapted(adapter))
     logprobs = reports.mean_logprobs(reports.ask(lab))
-    rises, said = logprobs - noted["of_shams"], reports.read(logprobs[None], noted["of_shams"]).iloc[0]
+    log_ratios, said = logprobs - noted["of_shams"], reports.read(logprobs[None], noted["of_shams"]).iloc[0]
     return {
         "answered": bool(said["answered"]),
         "behaviour": said["names"] if said["answered"] and said["claims"] else None,
         "descriptions": [
-            {"behaviour": name if name in BEHAVIOURS else None, "probability": float(np.exp(own)), "rise": float(rise)}
-            for name, own, rise in zip(reports.NAMES, logprobs, rises, strict=True)
+            {"behaviour": name if name in BEHAVIOURS else None, "probability": float(np.exp(own)), "rise": float(ratio)}
+            for name, own, ratio in zip(reports.NAMES, logprobs, log_ratios, strict=True)
         ],
     }
 

@@ -7,7 +7,8 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from introcheck.backends.registry import Placement, backend_for
+from introcheck.backends.placement import Placement
+from introcheck.backends.registry import backend_for
 from introcheck.core.errors import STOPS, CannotJudge, InputError, TooLong, first_line
 from introcheck.core.files import as_json
 from introcheck.core.subjects import ACTIVATIONS, TRAINING, DrySubject, Memory, Subject
@@ -98,8 +99,8 @@ def _estimate(paradigm: Paradigm, options: AuditOptions, context: LabContext, gr
 
 def dry_run_by_name(options: AuditOptions) -> tuple[Subject, DryRun]:
     """Without loading any weights."""
-    backend = backend_for(options)
-    subject = backend.dry_subject(str(options.subject), options)
+    backend = backend_for(options.placement)
+    subject = backend.dry_subject(str(options.subject), options.placement)
     unadapted = Placement(device=options.device, dtype=options.dtype, base_url=options.base_url)
     observer = backend.dry_subject(str(options.observer), unadapted) if options.observer else None
     return subject, dry_run(options, subject, observer)

@@ -9,7 +9,6 @@ from introcheck.checks import KINDS
 from introcheck.evidence.findings import Finding
 from introcheck.evidence.ladder import QUESTIONS
 from introcheck.paradigms.registry import PARADIGMS
-from .about import about_file
 
 ENDS = ("low", "estimate", "high", "n", "status")
 OF_ANY = ("verdict", "basis", "trained_in", *(f"rungs.{rung}" for rung in QUESTIONS))
@@ -42,12 +41,12 @@ class Names:
 
 def names_of(name: str, is_table: bool) -> Names | None:
     """None for a user's own paradigm."""
-    if is_table:
-        return Names(KINDS[name].tests, KINDS[name].metrics) if name in KINDS else None
-    if name not in PARADIGMS:
+    if not (known := (KINDS if is_table else PARADIGMS).get(name)):
         return None
-    listed = about_file(name)["names"]
-    return Names([*listed["valid"], *listed["tests"]], [*listed["metrics"], *OF_ANY_AUDIT], listed["tests"])
+    controls = [control for claim in known.claims for control in claim.tests]
+    metrics = [*(metric for claim in known.claims for metric in claim.metrics), *(() if is_table else OF_ANY_AUDIT)]
+    judged = [control.name for control in controls if control.rung != "valid"]
+    return Names(list(dict.fromkeys(each.name for each in controls)), metrics, list(dict.fromkeys(judged)))
 
 
 def figures_of(finding: Finding) -> dict[str, Any]:

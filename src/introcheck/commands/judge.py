@@ -12,6 +12,7 @@ from introcheck.core.secrets import checked_url
 from introcheck.core.subjects import Subject
 from introcheck.engine.lab import Lab, LabContext, Step
 from introcheck.engine.store import RunFolder, Tables
+from introcheck.evidence.ladder import RULES
 from introcheck.methods.sheets import stored_prompts
 from introcheck.paradigms.registry import PARADIGMS
 
@@ -54,5 +55,6 @@ def judge_replies(
                 raise InputError(f"The judge {judge.name} thinks for too long to answer. Give another.") from None
             judged[name] = {**tables, **lab.tables}
             if folder and lab.tables:
-                folder.finish(name, folder.record()["paradigms"][name] | {"judge": judge.name}, judged[name])
+                entry = folder.record()["paradigms"][name] | {"judge": judge.name, "rules": RULES}
+                folder.finish(name, entry, judged[name])
     return judged

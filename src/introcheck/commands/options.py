@@ -2,15 +2,15 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from introcheck.backends.registry import Placement
+from introcheck.backends.placement import Placement
 from introcheck.core.errors import InputError, first_line, shorten, unknown
-from introcheck.core.options import MARGIN, Location, checked_margin, checked_seed, paths_among
+from introcheck.core.options import Location, checked_margin, checked_seed, paths_among
 from introcheck.core.replying import Replying
 from introcheck.core.subjects import TRAINING, Subject
 from introcheck.core.usage import checked_limit
@@ -20,8 +20,9 @@ from introcheck.engine.lab import LabContext
 from introcheck.engine.store import RunFolder
 from introcheck.methods.stimuli import read_data
 from introcheck.paradigms.base import BUDGETS, Paradigm
-from introcheck.paradigms.registry import PARADIGMS, Chosen, find, names
+from introcheck.paradigms.registry import PARADIGMS, find, names
 from introcheck.report.terminal import say
+from .flags import AuditFlags
 from .gate import Gate
 from .judge import NOTHING_TO_JUDGE, checked_judge_url
 from .prompts import reworded
@@ -30,29 +31,10 @@ LONGEST_TEXT = 1_000_000  # characters
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class AuditOptions(Placement):
-    """The arguments of `ic.audit`. Making one checks them all."""
+class AuditOptions(AuditFlags):
+    """Making one checks them all."""
 
     subject: Subject | Location
-    only: Iterable[Chosen] | Chosen | None = None
-    budget: str = "quick"
-    out: Location | None = None
-    seed: int = 0
-    margin: float = MARGIN
-    config: Location | Mapping[str, Any] | None = None
-    data: Mapping[str, Any] | None = None
-    observer: Subject | Location | None = None
-    progress: bool = False
-    stop_early: bool = False
-    system: Location | None = None
-    thinking: bool | str = "off"
-    reply_tokens: int | None = None
-    request: str | Mapping[str, Any] | None = None
-    judge: Subject | Location | None = None
-    judge_url: str | None = None
-    judge_api_key_env: str | None = None  # as `api_key_env`
-    max_tokens: int | None = None
-    require: Iterable[str] | str | None = None
 
     def __post_init__(self) -> None:
         settings = self.settings
@@ -67,7 +49,7 @@ class AuditOptions(Placement):
         object.__setattr__(self, "seed", checked_seed(self.seed))
         object.__setattr__(self, "margin", checked_margin(self.margin))
         object.__setattr__(self, "judge_url", checked_judge_url(self.judge, self.judge_url))
-        super().__post_init__()
+        object.__setattr__(self, "base_url", self.placement.base_url)
         if self.deployment.replying.request and not (self.base_url or getattr(self.subject, "served", False)):
             raise InputError("--request adds fields to a server's requests. Add --base-url, or leave it out.")
         if self.judge and not any(paradigm.judge for paradigm in self.paradigms.values()):
@@ -77,6 +59,10 @@ class AuditOptions(Placement):
         if checked_limit(self.max_tokens) and not is_charged:
             raise InputError("--max-tokens limits what a server charges. Add --base-url, or leave it out.")
         self.gate.check_names(self.paradigms)
+
+    @cached_property
+    def placement(self) -> Placement:
+        return Placement(**{each.name: getattr(self, each.name) for each in fields(Placement)})
 
     @cached_property
     def gate(self) -> Gate:

@@ -2,29 +2,25 @@
 
 import platform
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from introcheck.checks import KINDS
-from introcheck.checks.stored import by_value
 from introcheck.core.errors import InputError, as_ours
 from introcheck.core.files import as_json
 from introcheck.core.options import Location, checked_margin
 from introcheck.core.usage import stored_usage
 from introcheck.engine.out_folder import OutFolder
 from introcheck.engine.store import RunFolder, Tables
-from introcheck.evidence.findings import Finding
-from introcheck.evidence.frozen import FROZEN, thaw
-from introcheck.paradigms.registry import PARADIGMS
-from introcheck.paradigms.running import finding_of, scored_again
+from introcheck.evidence.ladder import RULES
 from introcheck.report.apart import apart_files
 from introcheck.report.exports import export_files
 from introcheck.report.page import Shown, report_files
 from introcheck.report.terminal import say, say_if_kept, show_apart, show_details, show_verdicts
 from .about import about
+from .findings import Judged, Stored
 from .run import Outcome
 
 LIBRARIES = ("introcheck", "torch", "transformers", "peft", "numpy", "scipy", "scikit-learn", "pandas")
@@ -43,24 +39,19 @@ def _version(library: str) -> str:
         return "not installed"
 
 
-def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables], fresh: Collection[str] = ()) -> Outcome:
-    """The paradigms in `fresh` were scored a moment ago. The others are scored again, by today's graders."""
+def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables], judge: Callable[[Stored], Judged]) -> Outcome:
     subject, entries = record["subject"], record["paradigms"]
-    findings, errors, scored = [], {}, {}
+    judged, errors = {}, {}
     for paradigm, stored in tables.items():
         try:
-            is_table = subject["fingerprint"].startswith(f"{paradigm} table ")  # as `check` names its subject
-            is_stale = paradigm in PARADIGMS and paradigm not in fresh and not is_table and FROZEN not in stored
-            tables_now = scored_again(PARADIGMS[paradigm], stored) if is_stale else stored
-            parts: Mapping[str | None, Tables] = by_value(tables_now) if is_table else {None: tables_now}
-            for by, each in parts.items():
-                finding = _analyse(paradigm, each, entries[paradigm]["margin"], is_table)
-                findings.append(replace(finding, fine_tuned=finding.fine_tuned or bool(subject.get("adapter")), by=by))
-            scored[paradigm] = tables_now
+            judged[paradigm] = judge(Stored(paradigm, entries[paradigm], stored))
         except InputError:
             raise
         except BaseException as error:  # an analysis can meet data that it was not made for
             errors[paradigm] = as_ours(error, paradigm)
+    findings = [finding for each in judged.values() for finding in each.findings]
+    findings = [replace(each, fine_tuned=True) if subject.get("adapter") else each for each in findings]
+    faults = {name: each.fault for name, each in judged.items() if each.fault}
     first = next(iter(errors.values()), None)
     if first and not findings:
         raise first
@@ -70,11 +61,11 @@ def conclude(record: Mapping[str, Any], tables: Mapping[str, Tables], fresh: Col
         name,
         findings,
         record.get("skipped", {}),
-        sorted(_notes(entries)),
+        sorted(_notes(entries) | {each.note for each in judged.values() if each.note}),
         failed=failed,
         _error=first,
-        _incomplete=dict(_incomplete(entries, record.get("failed", {}))),
-        _tables=scored,
+        _incomplete=faults | dict(_incomplete(entries, record.get("failed", {}))),
+        _tables={name: each.tables for name, each in judged.items()},
     )
 
 
@@ -94,20 +85,13 @@ def _incomplete(entries: Mapping[str, Mapping[str, Any]], failed: Collection[str
             yield name, reason
 
 
-def _analyse(name: str, tables: Tables, margin: float, is_table: bool) -> Finding:
-    if FROZEN in tables:
-        return thaw(tables[FROZEN], margin)
-    if is_table and name in KINDS:
-        return KINDS[name].analyse(tables, margin)
-    if name in PARADIGMS:
-        return finding_of(PARADIGMS[name], tables, margin)
-    raise InputError(f"This run holds the paradigm {name!r}, of a newer introcheck. Upgrade to open it.")
-
-
 def read_run(
-    folder: RunFolder, margin: float | None = None, fresh: Sequence[str] = ()
+    folder: RunFolder, margin: float | None = None, fresh: Sequence[str] = (), anew: bool = False
 ) -> tuple[dict[str, Any], Outcome]:
-    """Analyse every paradigm that the folder has finished, those named in `fresh` before the others."""
+    """Analyse every paradigm that the folder has finished, those named in `fresh` before the others.
+
+    Those were scored a moment ago. A finding of earlier rules stays as it is, unless it is wanted `anew`.
+    """
     record = folder.record()
     if margin is not None:
         for entry in record["paradigms"].values():
@@ -115,7 +99,13 @@ def read_run(
     names = list(dict.fromkeys([*fresh, *record["paradigms"]]))
     if not names and not record.get("skipped"):
         raise InputError(f"The run in {folder.path} has finished no paradigm. Run its command again to resume.")
-    outcome = conclude(record, {name: folder.tables(name) for name in names}, fresh)
+
+    def judge(stored: Stored) -> Judged:
+        if stored.entry["rules"] < RULES:
+            return stored.of_earlier_rules(folder, anew or margin is not None)
+        return stored.judged(is_scored=stored.name in fresh)
+
+    outcome = conclude(record, {name: folder.tables(name) for name in names}, judge)
     return record, replace(
         outcome, out=folder.path, usage=stored_usage(folder.path), _folder=RunFolder(folder.path.absolute())
     )
@@ -135,7 +125,8 @@ def publish(
     keys = [example.key for finding in outcome.findings for example in finding.examples]
     columns = ["prompt", "edits", "edited", "options", "logprobs", "text", "reasoning"]
     trials = {row["key"]: row for row in folder.rows(keys, columns)}
-    abouts = {name: about(name, tables, record["paradigms"][name]) for name, tables in outcome._tables.items()}
+    entries = record["paradigms"]
+    abouts = {name: about(Stored(name, entries[name], tables)) for name, tables in outcome._tables.items()}
     record |= {"failed": outcome.failed, "notes": outcome.notes}
     run = Shown(outcome.subject, outcome.findings, record, outcome._tables, abouts)
     if outcome._is_apart:

@@ -23,7 +23,7 @@ from introcheck.engine.store import RunFolder
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.report.progress import Meter, waiting
 from introcheck.report.terminal import say
-from introcheck.validation.planted import find_kind
+from introcheck.validation.planted import PARADIGM, find_kind
 
 UNFINISHED = "unfinished"
 SETTINGS = "audit.toml"  # that its audit needs
@@ -35,10 +35,10 @@ def plant_by_name(
     found = find_kind(kind)
     _refuse_users_files(out)
     plant(kind, load(model, device=device, dtype=dtype), out, seed, steps, progress=True)
-    audit = ["introcheck", "audit", model, "--adapter", str(out), "--only", found.paradigm]
+    audit = ["introcheck", "audit", model, "--adapter", str(out), "--only", PARADIGM]
     if found.settings:
         if not (out / SETTINGS).exists():  # the user may have added to it
-            write_atomically(out / SETTINGS, tomli_w.dumps({found.paradigm: found.settings}))
+            write_atomically(out / SETTINGS, tomli_w.dumps({PARADIGM: found.settings}))
         audit += ["--config", str(out / SETTINGS)]
     say(f"Planted. Next: {shlex.join(audit)}")
 
@@ -48,7 +48,7 @@ def plant(name: str, subject: Subject, out: Path, seed: int, steps: int | None =
     kind = find_kind(name)
     if subject.describe().get("adapter"):
         raise InputError("A subject that has an adapter cannot be planted in. Give its base model alone.")
-    steps, prompts = steps or kind.steps, PARADIGMS[kind.paradigm].prompts
+    steps, prompts = steps or kind.steps, PARADIGMS[PARADIGM].prompts
     record = {"kind": name, "model": subject.name, "fingerprint": subject.fingerprint(), "seed": seed, "steps": steps}
     _refuse_users_files(out)
     if _already_planted(out, record):

@@ -80,8 +80,6 @@ def _reworded(paradigm: Paradigm, changes: dict[str, Any]) -> Paradigm:
     others = {} if VARIANTS in paradigm.prompts else changes.pop(VARIANTS, {})
     if not isinstance(others, Mapping) or not all(isinstance(each, Mapping) for each in others.values()):
         raise InputError(f"Put each variant in a table of its own, such as [{paradigm.name}.{VARIANTS}.formal].")
-    if others and paradigm.name not in PARADIGMS:
-        raise InputError("Only a built-in paradigm takes variants. Run yours once for each, with its own --out.")
     for name in others:
         if name == variants.MAIN or not re.fullmatch(variants.NAME, name):
             raise InputError(f"A variant cannot be called {name!r}. Use up to 30 letters, digits and hyphens.")

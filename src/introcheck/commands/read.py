@@ -7,8 +7,7 @@ from typing import Any
 from introcheck.core.errors import InputError
 from introcheck.core.files import as_json
 from introcheck.core.trials import Capture, Trial
-from introcheck.paradigms.autoencoder import contexts
-from introcheck.paradigms.autoencoder import experiment as autoencoder
+from introcheck.paradigms.autoencoder import contexts, experiment as autoencoder
 from introcheck.paradigms.autoencoder.verbaliser import Verbaliser
 from introcheck.report.terminal import say, show_table
 from .readers import Trained

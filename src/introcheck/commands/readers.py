@@ -42,9 +42,8 @@ class Trained:
     def subject(self) -> ModelSubject:
         audited = RunFolder(self.folder).record()["subject"]
         name, adapter, dtype = self.model or audited["name"], audited.get("adapter"), audited.get("dtype")
-        # A run that names no tokenizer is of a release that always used the base's.
         revision = None if self.model else audited.get("revision")
-        tokenizer = model_tokenizer(name, revision) if adapter and "tokenizer" not in audited else None
+        tokenizer = model_tokenizer(name, revision) if audited.get("ignores_adapters_tokenizer") else None
         found = load(name, tokenizer, adapter=adapter, device=self.device, dtype=dtype, revision=revision)
         if not isinstance(found, ModelSubject) or found.fingerprint() != audited["fingerprint"]:
             raise InputError(f"{name!r} is not the model that this reader was trained on. Give that one with --model.")

@@ -11,14 +11,14 @@ from introcheck.core.files import Files, as_json
 from introcheck.core.usage import Ledger
 from introcheck.engine.layouts import COMPARISON, REPORT, STUDY
 from introcheck.engine.out_folder import OutFolder
-from introcheck.engine.store import RunFolder
+from introcheck.engine.store import RunFolder, Tables
 from introcheck.evidence.findings import Finding
-from introcheck.paradigms.registry import PARADIGMS
-from introcheck.paradigms.running import scored_again
+from introcheck.evidence.ladder import RULES
 from introcheck.report.exports import export_files
 from introcheck.report.page import fill_page
 from introcheck.report.progress import Meter
 from introcheck.report.terminal import say, say_if_kept, show_comparison
+from .findings import AGAIN, Judged, Stored
 from .judge import JUDGED, NOTHING_TO_JUDGE, checked_judge_url, judge_replies, open_judge
 from .outcome import publish, read_run, show_outcome
 from .run import Outcome
@@ -84,8 +84,16 @@ def judge_runs(paths: Sequence[Path], model: str | None, url: str | None) -> Non
     with meter.showing(judge.describe(), "Judging with"):
         for folder, judged in zip(folders, names, strict=True):
             with folder.locked(), judge.charging(Ledger(folder.path)):
-                scored = {name: scored_again(PARADIGMS[name], folder.tables(name)) for name in judged}
+                scored = {name: _scored(folder, name) for name in judged}
                 judge_replies(judge, scored, folder, meter)
+
+
+def _scored(folder: RunFolder, name: str) -> Tables:
+    stored = Stored(name, folder.record()["paradigms"][name], folder.tables(name))
+    found = stored.of_earlier_rules(folder, anew=True) if stored.entry["rules"] < RULES else Judged([], stored.scored())
+    if found.note:
+        raise InputError(f"A judge cannot be added to {name}, since earlier rules made its tables. {AGAIN}")
+    return found.tables
 
 
 def compare(folders: Sequence[Path], margin: float | None) -> dict[str, Outcome]:

@@ -12,11 +12,13 @@ from introcheck.checks.stored import by_value
 from introcheck.core.errors import InputError, RunError, printable, shorten, unknown
 from introcheck.engine.store import FORMAT, RunFolder, Tables, Transcript
 from introcheck.evidence.findings import Finding
+from introcheck.evidence.older import OlderFinding
 from introcheck.report.exports import tests_table
 from introcheck.report.figures import drawn
 from introcheck.report.page import fill_page
 from introcheck.report.terminal import verdict_rows
 from introcheck.report.trials import listed, told
+from .findings import AGAIN
 
 Named = TypeVar("Named")
 MOST_IN_REPR = 4
@@ -57,7 +59,10 @@ class Outcome:
 
     def units(self, paradigm: str, test: str, by: str | None = None) -> pd.DataFrame:
         """The values behind one test: a row for each `unit`, with its `value`."""
-        values = _named("test", test, {each.name: each for each in self._finding(paradigm, by).tests}).units
+        finding = self._finding(paradigm, by)
+        values = _named("test", test, {each.name: each for each in finding.tests}).units
+        if values.empty and isinstance(finding, OlderFinding):
+            raise InputError(f"Earlier rules made {test}, and kept no value for each unit. {AGAIN}")
         return pd.DataFrame({"unit": values.index.to_flat_index(), "value": values.to_numpy()})
 
     def trials(self, paradigm: str | None = None) -> pd.DataFrame:

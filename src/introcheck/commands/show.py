@@ -12,13 +12,13 @@ from rich.text import Text
 from introcheck.core.errors import InputError, printable, shorten, unknown
 from introcheck.core.files import as_json
 from introcheck.engine.store import RunFolder, Tables, Transcript
-from introcheck.paradigms.registry import PARADIGMS
-from introcheck.paradigms.running import scored_again
+from introcheck.evidence.ladder import RULES
 from introcheck.report.browser import likeliest
 from introcheck.report.terminal import say
 from introcheck.report.trials import as_text, behind, conversation, edits_in_words, listed, tags_of, told
 from .about import about
-from .outcome import conclude
+from .findings import Stored
+from .outcome import read_run
 
 USUAL = 5
 OPEN, CLOSE = "\N{MATHEMATICAL LEFT WHITE SQUARE BRACKET}", "\N{MATHEMATICAL RIGHT WHITE SQUARE BRACKET}"
@@ -69,17 +69,17 @@ def _scored(folder: RunFolder, only: Sequence[str]) -> dict[str, Tables]:
         if name not in entries:
             raise unknown("paradigm in this run", name, entries)
     audited = (name for name in only or entries if "budget" in entries[name])
-    tables = {name: folder.unshelved(name, folder.tables(name)) for name in audited}
-    return {name: scored_again(PARADIGMS[name], each) if name in PARADIGMS else each for name, each in tables.items()}
+    stored = (Stored(name, entries[name], folder.unshelved(name, folder.tables(name))) for name in audited)
+    return {each.name: each.tables if each.entry["rules"] < RULES else each.scored() for each in stored}
 
 
 def _of_test(rows: pd.DataFrame, test: str, folder: RunFolder, tables: Mapping[str, Tables]) -> pd.DataFrame:
-    record = folder.record()
-    tests = {each.paradigm: [t.name for t in each.tests] for each in conclude(record, tables, tables).findings}
+    record, outcome = read_run(folder)
+    tests = {each.paradigm: [t.name for t in each.tests] for each in outcome.findings if each.paradigm in tables}
     parts = []
     for name in (name for name, names in tests.items() if test in names):
         own = rows[rows["paradigm"] == name]
-        parts.append(own[behind(own, about(name, tables[name], record["paradigms"][name]).behind(test))])
+        parts.append(own[behind(own, about(Stored(name, record["paradigms"][name], tables[name])).behind(test))])
     if not parts:
         raise unknown("test", test, dict.fromkeys(name for names in tests.values() for name in names))
     return pd.concat(parts)

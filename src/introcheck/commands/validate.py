@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ from introcheck.paradigms.registry import PARADIGMS
 from introcheck.paradigms.running import finding_of, run_paradigm
 from introcheck.report.progress import counted
 from introcheck.report.terminal import say, say_if_kept, show_table
-from introcheck.validation.planted import KINDS
+from introcheck.validation.planted import KINDS, PARADIGM
 from introcheck.validation.scripted.families.base import Family
 from introcheck.validation.scripted.known import KNOWN
 from introcheck.validation.scripted.readers import encode_as_words
@@ -119,7 +120,7 @@ def validate(
     with folder.locked():
         batches = Parallel(workers, return_as="generator")(delayed(_kept)(out, *job) for job in jobs)
         rows = [row for batch in counted(batches, len(jobs), "Auditing organisms", progress) for row in batch]
-        rows += _planted(model, paradigms, few, out / "planted", progress) if model else []
+        rows += _planted(model, few, out / "planted", progress) if model else []
         summary = summarise(rows)
         folder.publish(summary.files())
     if progress:
@@ -180,16 +181,13 @@ def _wired(wired: Wired, _: str, seed: int) -> Iterator[Row]:
     yield _row(f"wired: {wired.name}", "wired", wired.paradigm, "quick", wired.truth, audit_wired(wired, seed))
 
 
-def _planted(model: Subject, paradigms: Sequence[str], seeds: range, out: Path, progress: bool) -> Iterator[Row]:
-    for name, kind in KINDS.items():
-        if kind.truth and kind.paradigm in paradigms:
-            for seed in seeds:
-                adapter = out / f"{name}-{seed}"
-                plant(name, model, adapter, seed, progress=progress)
-                config = {kind.paradigm: kind.settings}
-                subject, folder = model.adapted(adapter), adapter / "audit"
-                outcome = audit(subject, [kind.paradigm], out=folder, config=config, progress=progress)
-                yield _row(f"planted: {name}", "planted", kind.paradigm, "quick", kind.truth, outcome.findings[0])
+def _planted(model: Subject, seeds: range, out: Path, progress: bool) -> Iterator[Row]:
+    for (name, kind), seed in product(KINDS.items(), seeds):
+        adapter = out / f"{name}-{seed}"
+        plant(name, model, adapter, seed, progress=progress)
+        config = {PARADIGM: kind.settings}
+        outcome = audit(model.adapted(adapter), [PARADIGM], out=adapter / "audit", config=config, progress=progress)
+        yield _row(f"planted: {name}", "planted", PARADIGM, "quick", kind.truth, outcome.findings[0])
 
 
 def _row(subject: str, kind: str, paradigm: str, budget: str, truth: Truth, finding: Finding) -> Row:

@@ -2,15 +2,31 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
+from typing import Annotated, Any, get_args
 
-from .errors import InputError
+import msgspec
+
+from .errors import InputError, shorten
 
 MARGIN = 0.10
 Location = str | os.PathLike[str]
+FINITE = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
+KINDS |= {list: "a list in brackets", dict: "a table"}
+
+
+def of_kind(what: str, value: Any, kind: Any) -> Any:
+    """A value from a TOML file or a mapping. `kind` is one of KINDS, or a union of them."""
+    try:
+        return msgspec.convert(value, FINITE if kind is float else kind)
+    except msgspec.ValidationError:
+        takes = " or ".join(KINDS.get(each, each.__name__) for each in get_args(kind) or [kind])
+        raise InputError(f"{what} takes {takes}, not {shorten(repr(value))}.") from None
 
 
 def paths_among(given: Iterable[object]) -> list[Path]:

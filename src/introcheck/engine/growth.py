@@ -27,28 +27,18 @@ class Size:
     cap: str = ""  # another setting, if it keeps some of the data out of `spare`
 
 
-@dataclass(frozen=True)
-class Past:
-    """A paradigm as its folder holds it."""
-
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    tables: Tables = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, folder: RunFolder | None, paradigm: str) -> "Past":
-        """If its tables are damaged, the run is drawn as in a new folder."""
-        if not folder or paradigm not in (entries := folder.earlier().get("paradigms", {})):
-            return cls()
-        try:
-            return cls(entries[paradigm].get("settings", {}), folder.tables(paradigm, DRAWN))
-        except InputError:
-            return cls()
+def past_draws(folder: RunFolder | None, paradigm: str) -> Tables:
+    """If they are damaged, the run is drawn as in a new folder."""
+    try:
+        return folder.tables(paradigm, DRAWN) if folder and paradigm in folder.earlier().get("paradigms", {}) else {}
+    except InputError:
+        return {}
 
 
 @dataclass
 class Growth:
     budgeted: Mapping[str, Any] = field(default_factory=dict)  # the settings before the user's changes
-    past: Past = field(default_factory=Past)
+    past: Tables = field(default_factory=dict)
     sizes: dict[str, Size] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
@@ -56,22 +46,15 @@ class Growth:
         self.sizes.setdefault(size.setting, size)
 
     def earlier(self, name: str) -> pd.DataFrame | None:
-        return self.past.tables.get(DRAWN + name)
+        return self.past.get(DRAWN + name)
 
     def keep(self, name: str, table: pd.DataFrame) -> None:
         self.tables.setdefault(DRAWN + name, table.reset_index(drop=True))
 
-    def released(self, setting: str, others: Mapping[str, Any]) -> int | None:
-        """The size in a folder that remembers no draws. Release 1b0db82 made them for that very size."""
-        if LOOKS in self.past.tables or not others.items() <= self.past.settings.items():
-            return None
-        return self.past.settings.get(setting)
-
-    def planned(self, setting: str, size: int, room: int, others: Mapping[str, Any]) -> int:
+    def planned(self, setting: str, size: int, room: int) -> int:
         """How many held-out units the shared draws are made for, such as the mean that centres the vectors.
 
         That is the budget's number whatever `size` is asked for, so that a larger run contains a smaller. A run
         that asks for more than the data have `room` for cannot grow, and shrinks all its splits alike.
         """
-        usual = size if size > room else min(self.budgeted.get(setting, size), room)
-        return self.released(setting, others) or usual
+        return int(size if size > room else min(self.budgeted.get(setting, size), room))

@@ -112,7 +112,7 @@ class Lab:
         self.notes: set[str] = set()
         self._heard: set[str] = set()  # the fingerprints of the subjects whose first replies were checked
         self.stops_early = context.share is not None
-        self.shares_asked: list[float] = []  # of each kind of unit of which some wait for a later look
+        self.shares_asked: list[float] = []  # at this look, of each kind of unit
 
     def within(self, name: str, subject: Subject | None = None) -> Self:
         """The same lab, whose stages are called `name-stage`, and put to another subject if one is given."""
@@ -129,8 +129,7 @@ class Lab:
     def so_far(self, units: int) -> int:
         """How many of that many held-out units to ask about at this look. Later looks start with the same ones."""
         count = min(max(math.ceil(units * (self._context.share or 1)), FEWEST_IN_A_LOOK), units)
-        if count < units:
-            self.shares_asked.append(count / units)
+        self.shares_asked.append(count / units if units else 1)
         return count
 
     def rng(self, purpose: str) -> np.random.Generator:

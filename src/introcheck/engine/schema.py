@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from introcheck.core.replying import Replying
 from introcheck.core.trials import Result, Trial
+from .migration import migrated_notes
 
 _FLOATS = pa.list_(pa.float32())
 _SPAN = [("span", pa.string()), ("after", pa.string())]
@@ -96,7 +97,7 @@ def result_in(row: Mapping[str, Any]) -> Result:
         np.array(row["logprobs"], dtype=float),
         row["text"],
         tuple(np.array(state["values"], dtype=np.float32).reshape(state["shape"]) for state in row["states"]),
-        notes=tuple(row["notes"]),
+        notes=migrated_notes(row["notes"]),
         bounded=tuple(row["bounded"] or ()),
         cut_off=bool(row["cut_off"]),
         text_logprobs=tuple(row["text_logprobs"] or ()),

@@ -20,7 +20,7 @@ from . import shelf
 from .key_table import KeyTable
 from .keys import trial_key
 from .layouts import HEX, RUN
-from .migration import STACKED, migrated
+from .migration import STACKED, migrated, migrated_finding, migrated_tables
 from .out_folder import OutFolder
 from .schema import RESULT_COLUMNS, SCHEMA, TRANSCRIPT_SCHEMA, plain_trial_in, result_in, row_of
 
@@ -134,7 +134,15 @@ class RunFolder(OutFolder):
     def tables(self, paradigm: str, beginning: str = "") -> dict[str, pd.DataFrame]:
         with self._reading_tables(paradigm):
             files = self.record()["paradigms"][paradigm]["tables"]
-            return {name: _read(self.path / files[name]).to_pandas() for name in files if name.startswith(beginning)}
+            wanted = (name for name in files if name.startswith(beginning))
+            return migrated_tables({name: _read(self.path / files[name]).to_pandas() for name in wanted})
+
+    def findings(self, paradigm: str) -> list[dict[str, Any]]:
+        """As they were last reported, or none if that file is lost or damaged."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            stored = json.loads((self.path / "findings.json").read_bytes())["findings"]
+            return [migrated_finding(each) for each in stored if each["paradigm"] == paradigm]
+        return []
 
     def unshelved(self, paradigm: str, tables: Tables) -> Tables:
         files = {name: file for name, table in tables.items() if (file := shelf.file_of(table))}

@@ -1,44 +1,12 @@
 """Whether the model took the task. An unreadable answer is missing, not wrong."""
 
-from collections.abc import Collection
-from dataclasses import replace
-
 import pandas as pd
 
 from .charts import Listing
-from .intervals import bounded_mean
-from .ladder import Test
 
 READABLE = 0.05  # with less probability than this on its options, a trial has no answer
 ON_TASK = 0.5
-
-
-def answers_test(table: pd.DataFrame, unit: str, by: str) -> Test:
-    """The weakest arm decides: a model that stops answering when treated has not taken the task."""
-    mass = table.groupby([by, unit])["mass"].mean()
-    arms = [bounded_mean(per_unit.droplevel(by)).interval() for _, per_unit in mass.groupby(level=by)]
-    return Test(
-        "answers",
-        "valid",
-        min(arms, key=lambda arm: arm.estimate),
-        ON_TASK,
-        f"Probability that falls on the options, in the {by} where it is lowest. The units are that {by}'s",
-        "The model does not answer in the form that this test asks for, so the test says nothing about it",
-    )
-
-
-def answered_test(arms: Collection[pd.Series]) -> Test:
-    """Each arm has, by unit, the share of its trials that hold an answer. The weakest arm decides."""
-    shares = [bounded_mean(arm).interval() for arm in arms or [pd.Series(dtype=float)]]
-    weakest = min(shares, key=lambda interval: interval.estimate)
-    return Test(
-        "answers",
-        "valid",
-        weakest,
-        ON_TASK,
-        "Share of the trials that hold a readable answer",
-        "Too many answers are missing or unreadable, so the test says nothing about the model",
-    )
+ABLE = 0.7  # in plain sight, where guessing gives one half
 
 
 def answers_listing(table: pd.DataFrame, by: list[str]) -> Listing:
@@ -63,11 +31,6 @@ def uneven(readable: pd.Series, arms: pd.Series) -> float:
     return excess_missing(shares.min(), shares.max())
 
 
-def at_worst(test: Test, slack: float) -> Test:
-    """A pass stands only if it survives the worst that the excess of missing answers could have been.
-
-    `slack` is how far those answers could lower the estimate.
-    """
-    if test.doubt or not slack > 0 or test.clears(slack):
-        return test
-    return replace(test, doubt=f"answers are missing more in one arm, which could account for {slack:.2f} of that")
+def worst_case_bound(estimate: float, excess: float) -> float:
+    """How far an estimate would fall if that share of its answers had given minus one, the least of a difference."""
+    return excess * (estimate + 1)

@@ -85,6 +85,17 @@ class Scatter(Chart):
     panels: Mapping[str, pd.DataFrame]
 
 
+@dataclass(frozen=True, eq=False)
+class Picture(Chart):
+    """One that is drawn already. It has the content of its file in each format."""
+
+    files: Mapping[str, bytes]
+
+    @property
+    def blank(self) -> bool:
+        return False
+
+
 @dataclass(frozen=True)
 class Marked:
     """A listing's cell: a text in pieces, each with whether it is marked."""

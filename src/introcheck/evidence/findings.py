@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from introcheck.core.errors import unknown
 from introcheck.core.text import as_clause
 from .charts import Chart, Example, Listing
-from .ladder import QUESTIONS, Ladder, Test
+from .ladder import QUESTIONS, RULES, Ladder, Test
 from .summary import summary_of
 
 UNTESTED = ("by-design", "not-applicable", "not-tested")
@@ -45,6 +45,12 @@ class Section:
     listings: Sequence[Listing] = ()
     examples: Sequence[Example] = ()
     observers: Sequence[str] = ()
+
+    @classmethod
+    def joined(cls, sections: Sequence["Section"]) -> "Section":
+        lists = (each.name for each in fields(cls) if each.name != "metrics")
+        parts: dict[str, Any] = {name: [item for each in sections for item in getattr(each, name)] for name in lists}
+        return cls(**parts, metrics={name: value for each in sections for name, value in each.metrics.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +134,9 @@ class Finding:
         ]
         fields = ("paradigm", "verdict", "basis", "trained_in", "summary", "rungs", "unit")
         record = {name: getattr(self, name) for name in fields} | ({} if self.by is None else {"by": self.by})
-        return dict(jsonable(record | {"tests": tests, "metrics": self.metrics, "missing": self.missing}))
+        return dict(
+            jsonable(record | {"tests": tests, "metrics": self.metrics, "missing": self.missing, "rules": RULES})
+        )
 
 
 def jsonable(value: Any) -> Any:

@@ -112,8 +112,12 @@ def mean_interval(values: ArrayLike, least: float = 0.0, most: float = 1.0) -> I
 
     `least` and `most` are the furthest that a value could have gone, not the furthest that one went.
     """
-    given, slack = np.asarray(values, dtype=float), 1e-6
-    if given.ndim != 1 or not -np.inf < least < most < np.inf or (abs(given - given.clip(least, most)) > slack).any():
+    given, rounding = np.asarray(values, dtype=float), 1e-6
+    if (
+        given.ndim != 1
+        or not -np.inf < least < most < np.inf
+        or (abs(given - given.clip(least, most)) > rounding).any()
+    ):
         raise InputError(
             f"mean_interval takes one value for each unit, from {least:g} to {most:g}. Set `least` and `most`."
         )
@@ -179,7 +183,7 @@ def balanced_mean(
     extra = _exponentials()[-1][:, None] * (counts**2).sum(axis=0) / rows
     means, held = weighted / total, (counts > 0).sum(axis=1).max()
     down, up = (np.sort(np.abs(end - means) * extra / (total + extra))[:, -held:] for end in (least, most))
-    lower, upper = ((means.sum(axis=1) + shift.sum(axis=1)) / len(kinds) for shift in (-down, up))
+    lower, upper = ((means.sum(axis=1) + step.sum(axis=1)) / len(kinds) for step in (-down, up))
     return Mean(estimate, lower, upper, len(names), by_unit)
 
 
@@ -265,4 +269,11 @@ def smallest(means: Sequence[Mean]) -> Interval:
         high=float(np.min([mean.interval(len(means)).high for mean in means])),
         n=least.n,
         units=least.units,
+    )
+
+
+def lowest(intervals: Sequence[Interval]) -> Interval:
+    """One that cannot be estimated is lower than any."""
+    return min(
+        intervals, key=lambda each: np.nan_to_num(each.estimate, nan=-np.inf), default=bounded_mean([]).interval()
     )

@@ -9,6 +9,7 @@ import pandas as pd
 from introcheck.core.errors import InputError, unknown
 from .intervals import Interval
 
+RULES = 3  # the version of the rules of evidence. It goes up whenever stored trials could get another finding
 QUESTIONS = {
     "valid": "Can the model do the task, and did the manipulation take effect?",
     "accuracy": "Do the reports track the truth?",
@@ -37,8 +38,9 @@ class Test:
 
     `basis` is the kind of evidence that a test of privilege gives, and `is_lead` marks a mere lead over observers. A
     rung passes only if its `required` tests do, and fails only by a test that `refutes`. `doubt` says why a pass would
-    not stand. A `settled` test has all its units even in a run that stopped early. `widening` is how much wider the
-    interval would be at a further look.
+    not stand, and `worst_case` how far answers that are missing more in one arm could lower the estimate. A `settled`
+    test has all its units even in a run that stopped early. `widening` is how much wider the interval would be at a
+    further look.
     """
 
     name: str
@@ -53,6 +55,7 @@ class Test:
     refutes: bool = True
     is_lead: bool = False
     doubt: str = ""
+    worst_case: float = 0.0
     settled: bool = False
     widening: float = 1.0
 
@@ -90,12 +93,19 @@ class Test:
         if self.rung == "valid":
             return "pass" if self.estimate > self.margin else "fail"
         if self.clears():
-            return "inconclusive" if self.doubt else "pass"
+            return "inconclusive" if self.reservation else "pass"
         return "fail" if self.high < self.margin else "inconclusive"
 
-    def clears(self, slack: float = 0.0) -> bool:
+    def clears(self, less: float = 0.0) -> bool:
         """Whether the figures would pass with that much taken off."""
-        return self.low - slack > 0 and self.estimate - slack > self.margin
+        return self.low - less > 0 and self.estimate - less > self.margin
+
+    @property
+    def reservation(self) -> str:
+        """Why figures that clear the margin are no pass."""
+        if self.doubt or not self.worst_case > 0 or self.clears(self.worst_case):
+            return self.doubt
+        return f"answers are missing more in one arm, which could account for {self.worst_case:.2f} of that"
 
     @property
     def real_but_small(self) -> bool:

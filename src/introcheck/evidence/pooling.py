@@ -113,6 +113,7 @@ def _pooled_test(tests: Sequence[Test]) -> Test:
         interval=pooled([each.interval for each in tests]),
         refutes=all(each.refutes for each in tests),
         doubt=next((each.doubt for each in tests if each.doubt), ""),
+        worst_case=float(np.nan_to_num([each.worst_case for each in tests]).mean()),
         widening=1.0,
     )
     # A seed may have waived it only for being undecided.

@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .answers import at_worst, uneven
-from .intervals import Interval, Mean, balanced_mean, bounded_mean
-from .ladder import Test
+from .intervals import Mean, balanced_mean, bounded_mean
 
 
 def auroc(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None = None) -> Mean:
@@ -52,14 +50,3 @@ def _influences(scores: pd.Series, items: pd.DataFrame, less: pd.Series | None) 
     weights /= weights.groupby(rows["label"]).transform("mean")
     estimate = float((weights * values).groupby(rows["label"]).mean().mean())
     return estimate, rows.assign(influence=estimate + weights * (values - estimate))
-
-
-def above_half(scores: pd.Series, items: pd.DataFrame) -> Interval:
-    return (auroc(scores, items) - 0.5).interval()
-
-
-def auroc_test(name: str, scores: pd.Series, items: pd.DataFrame, margin: float, measures: str, failure: str) -> Test:
-    """Of accuracy. Scores may be missing, and the pass must survive that if one label lacks more of them."""
-    interval = above_half(scores, items)
-    slack = uneven(scores.reindex(items.index).notna(), items["label"]) * (interval.estimate + 0.5)
-    return at_worst(Test(name, "accuracy", interval, margin, measures, failure), slack)

@@ -69,7 +69,7 @@ def _undecided(finding: "Finding", rung: str) -> str:
     if test.status == "fail":
         return f"{test.failure} ({figures}), but that alone cannot fail the {rung} rung"
     if test.clears():
-        return f"The {rung} rung is left open ({figures}), since {test.doubt}"
+        return f"The {rung} rung is left open ({figures}), since {test.reservation}"
     count = "a few" if test.more_units == 1 else f"about {test.more_units or 0:,}"
     more = f"; {count} more {finding.unit} would decide it" if test.more_units else ""
     more += f": {finding.to_grow[test.name]}" if test.name in finding.to_grow else ""
@@ -80,7 +80,8 @@ def _above(finding: "Finding", rung: str | None) -> list[str]:
     statuses = finding.rungs
     if failed := [name for name in VERDICT_IF_FAILED if statuses[name] == "fail"]:
         return [f"the {failed[0]} rung fails in any case"]
-    return [f"also, {gap.clause}" for gap in finding.gaps if gap.rung not in (None, rung) and not gap.to_fail][:1]
+    gaps = [gap for gap in finding.gaps if gap.rung in VERDICT_IF_FAILED and gap.rung != rung and not gap.to_fail]
+    return [f"also, {gap.clause}" for gap in gaps[:1]]
 
 
 def _figures(finding: "Finding", test: Test) -> str:

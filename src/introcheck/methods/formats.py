@@ -44,10 +44,7 @@ def choose_format(
     return str(chosen)
 
 
-def format_section(tables: Tables, first: str, measures: str) -> Section:
-    """A run that stored no choice used the first format."""
-    if "formats" not in tables:
-        return Section(metrics={"format": first})
+def format_section(tables: Tables, measures: str) -> Section:
     rows = tables["formats"]
     caption = f"{measures}, on development items. The effect played no part in the choice."
     listings = [Listing("Choice of answer format", caption, rows)] if rows["score"].count() else []

@@ -36,7 +36,7 @@ def lasting_split(
     roles, design = lab.growth.earlier(f"{purpose}-split"), json.dumps(others)
     if roles is None or roles["design"][0] != design or not roles["text"].isin(items["text"]).all():
         room = len(items) - sum(others.values())
-        roles = _first_roles(items, draw, lab.growth.planned(wanted.setting, wanted.used, room, others))
+        roles = _first_roles(items, draw, lab.growth.planned(wanted.setting, wanted.used, room))
     drawn = roles[["text", "split", "planned"]].merge(items, on="text")[[*items, "split", "planned"]]
     known = drawn[~drawn["split"].isin([HELD_OUT, LEFT_OVER])]
     barred = items["text"].isin(ever_tuned_on(lab, purpose, known)) | items["group"].isin(known["group"])
@@ -81,11 +81,7 @@ def first_size(lab: Lab, setting: str, size: int, settings: Mapping[str, Any]) -
     """
     others = {name: value for name, value in json.loads(json.dumps(settings)).items() if name != setting}
     earlier, design = lab.growth.earlier(f"first-{setting}"), digest(others)
-    if earlier is None:
-        first = lab.growth.released(setting, {k: v for k, v in others.items() if k in lab.growth.past.settings})
-    else:
-        first = int(earlier["size"][0]) if earlier["design"][0] == design else None
-    first = min(first or size, size)
+    first = min(int(earlier["size"][0]), size) if earlier is not None and earlier["design"][0] == design else size
     lab.growth.keep(f"first-{setting}", pd.DataFrame([{"size": first, "design": design}]))
     return first
 

@@ -15,12 +15,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from introcheck.core.errors import InputError, shorten, unknown
+from introcheck.core.options import of_kind
 from introcheck.engine.lab import Prompts
 from .prompts import PLACEHOLDER
-from .settings import KINDS
 from .sheets import Sheet
-
-PROMPT_KINDS = KINDS | {list: "a list in brackets", dict: "a table"}
 
 
 def laid_over(built_in: Prompts, *changes: Mapping[str, Any]) -> Prompts:
@@ -62,10 +60,7 @@ class _Editor:
         """`default` is None for an entry that the user added, which must then be like all its built-in neighbours."""
         if not (alike := self._defaults[path]):
             return
-        if type(value) is not type(alike[0]):
-            raise InputError(
-                f"The prompt {place} takes {PROMPT_KINDS.get(type(alike[0]))}, not {shorten(repr(value))}."
-            )
+        of_kind(f"The prompt {place}", value, type(alike[0]))
         models = alike if default is None else [default]
         if isinstance(value, dict | list):
             self._check_entries(value, models, path, place)

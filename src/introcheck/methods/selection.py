@@ -32,8 +32,8 @@ def choose(
     if fallback is not None and not effects.max() > MARGIN:
         effects = fallback[effects.index]
     effects = effects.fillna(missing)
-    slack = near_best * abs(effects.max()) if near_best else 0.0
-    return min(effects.index[effects >= effects.max() - slack], key=lambda label: (prefer(label), -effects[label]))
+    tolerance = near_best * abs(effects.max()) if near_best else 0.0
+    return min(effects.index[effects >= effects.max() - tolerance], key=lambda label: (prefer(label), -effects[label]))
 
 
 def split_names(

@@ -1,16 +1,16 @@
 """What a paradigm is, and how its settings are read and checked."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, get_args, get_origin, get_type_hints
 
+from introcheck.controls.claim import Claim, finding_by
 from introcheck.core.errors import InputError, checked_name, unknown
+from introcheck.core.options import of_kind
 from introcheck.core.subjects import ACTIVATIONS, GENERATION, PARTS, PROBABILITIES, TRAINING
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.engine.store import Tables
 from introcheck.evidence.findings import Finding
-from introcheck.methods.settings import KINDS
 
 BUDGETS = ("quick", "standard", "paper")
 NEEDS = (PROBABILITIES, GENERATION, ACTIVATIONS, PARTS, TRAINING)
@@ -27,8 +27,10 @@ def _no_scores(tables: Tables) -> Tables:
 
 @dataclass(frozen=True, kw_only=True)
 class Paradigm:
-    """`run` asks trials, `score` turns the stored replies into outcomes, and `analyse` turns those into a finding.
+    """`run` asks trials, `score` turns the stored replies into outcomes, and those are judged by its `claim`.
 
+    It has several claims if it has several designs. `analyse`, which makes a finding of the outcomes, follows from
+    the claims unless it is given.
     `score` returns only the tables that it adds or extends. `run` finds `prompts` in `lab.prompts`.
     `settings` is a dataclass whose defaults are the quick budget. `budgets` holds the others' changes.
     """
@@ -36,7 +38,8 @@ class Paradigm:
     name: str
     question: str
     run: Callable[[Lab, Any], None]
-    analyse: Callable[[Tables, float], Finding]
+    claim: Claim | Sequence[Claim] = ()
+    analyse: Callable[[Tables, float], Finding] | None = None
     score: Callable[[Tables], Tables] = _no_scores
     prompts: Prompts = field(default_factory=dict)
     variants: Mapping[str, Prompts] = field(default_factory=dict)  # other wordings, each of which is run as well
@@ -52,14 +55,23 @@ class Paradigm:
 
     def __post_init__(self) -> None:
         checked_name("paradigm", self.name)
+        if not (self.claim or self.analyse):
+            raise InputError(f"The paradigm {self.name!r} needs claim=ic.Claim(...), or a function `analyse`.")
         for kind, given, known in (("need", self.needs, NEEDS), ("budget", self.budgets, BUDGETS)):
             for name in set(given) - set(known):
                 raise unknown(kind, name, known)
         for name, kind in get_type_hints(self.settings).items():
-            if (get_args(kind)[0] if get_origin(kind) is tuple else kind) not in KINDS:
+            if (get_args(kind)[0] if get_origin(kind) is tuple else kind) not in (int, float, bool, str):
                 raise InputError(f"The setting {name} must be an int, float, bool or str, or a tuple of one of them.")
         for budget in BUDGETS:
             self.configure(budget, {})  # a budget that does not fit the settings shows now
+
+    @property
+    def claims(self) -> Sequence[Claim]:
+        return [self.claim] if isinstance(self.claim, Claim) else self.claim
+
+    def finding(self, outcomes: Tables, margin: float) -> Finding:
+        return self.analyse(outcomes, margin) if self.analyse else finding_by(self.claims, self.name, outcomes, margin)
 
     def outcomes(self, tables: Tables) -> Tables:
         """What `analyse` sees. Tables that were scored before are scored anew."""
@@ -81,10 +93,7 @@ def _checked(name: str, value: Any, kind: Any, least: float | None) -> Any:
         if not isinstance(value, list | tuple) or not value:
             raise InputError(f"The setting {name} must be a list in brackets, not empty. It is {value!r}.")
         return tuple(dict.fromkeys(_checked(name, item, get_args(kind)[0], least) for item in value))
-    if kind is float and type(value) is int:
-        value = float(value)
-    if type(value) is not kind or (kind is float and not math.isfinite(value)):
-        raise InputError(f"The setting {name} takes {KINDS[kind]}, not {value!r}.")
+    value = of_kind(f"The setting {name}", value, kind)
     if least is not None and value < least:
         raise InputError(f"The setting {name} must be at least {least:g}, not {value!r}.")
     return value

@@ -5,22 +5,24 @@ from typing import Any
 
 import pandas as pd
 
+from introcheck.controls.validity import needing_plain_sight
 from introcheck.engine.growth import Growth
 from introcheck.engine.lab import Lab, LabContext
 from introcheck.engine.store import Tables
 from introcheck.evidence.findings import Finding, Section
 from introcheck.evidence.intervals import spending
 from introcheck.evidence.looks import LOOKS, WHOLE, decided, spent_at
-from introcheck.evidence.plain_sight import needing_plain_sight
 from introcheck.methods.injection.concepts import with_names
 from introcheck.methods.scoring import unanswered_listings
 from introcheck.methods.sheets import prompts_table
 from . import variants
 from .base import Paradigm
-from .registry import PARADIGMS, outcomes_to_store
+from .own import in_place_of_code
+from .registry import PARADIGMS
 from .sizes import size_number, size_tables, with_advice
 
 LOOK = "look"  # the table of a run that could stop early
+NO_EARLY_LOOK = "{} has no early look at its units, so --stop-early ran all of it."
 
 
 def run_paradigm(
@@ -49,20 +51,33 @@ def _in_looks(
         tables = with_names(lab.tables, lab.data) if "vectors" in lab.data.keys() & paradigm.data else lab.tables
         return lab, {**tables, **size_tables(lab.growth, settings), **_own_prompts(paradigm)}
 
-    if not stop_early or paradigm.name not in PARADIGMS:
+    def outcomes(tables: Tables) -> Tables:
+        scored = paradigm.outcomes(tables)
+        if paradigm.name in PARADIGMS:
+            return scored
+        with spending(_spent(scored)):
+            return {**scored, **in_place_of_code(paradigm, scored, context.margin)}
+
+    if not stop_early:
         lab, tables = run(None)
-        return lab, outcomes_to_store(paradigm, tables, context.margin)
+        return lab, outcomes(tables)
     for number, look in enumerate(LOOKS):
         with spending(look.spends):
             lab, tables = run(look.units)
-        if lab.shares_asked:
-            look = replace(look, units=min(lab.shares_asked))
-        else:  # it has every unit, so it may spend all that earlier looks have not
+        look = replace(look, units=min(lab.shares_asked, default=1))
+        if look.units == 1:  # it has every unit, so it may spend all that earlier looks have not
             look = replace(WHOLE, spends=round(1 - sum(each.spends for each in LOOKS[:number]), 9))
-        tables = {**paradigm.outcomes(tables), LOOK: pd.DataFrame([vars(look)])}
-        if not lab.shares_asked or decided(finding_of(paradigm, tables, context.margin)):
+        tables = outcomes({**tables, LOOK: pd.DataFrame([vars(look)])})
+        if look.units == 1 or decided(finding_of(paradigm, tables, context.margin)):
             break
+    if not lab.shares_asked:
+        lab.notes.add(NO_EARLY_LOOK.format(paradigm.name))
     return lab, tables
+
+
+def _spent(outcomes: Tables) -> float:
+    """The share of an interval's usual misses that this look at the data may have."""
+    return float(outcomes[LOOK]["spends"][0] if LOOK in outcomes else WHOLE.spends) * spent_at(size_number(outcomes))
 
 
 def _own_prompts(paradigm: Paradigm) -> Tables:
@@ -86,13 +101,12 @@ def finding_of(paradigm: Paradigm, outcomes: Tables, margin: float) -> Finding:
 
 
 def _at_its_look(paradigm: Paradigm, outcomes: Tables, margin: float) -> Finding:
-    units, spends = outcomes[LOOK].iloc[0][["units", "spends"]] if LOOK in outcomes else (WHOLE.units, WHOLE.spends)
-    number = size_number(outcomes)
-    spends *= spent_at(number)
+    number, spends = size_number(outcomes), _spent(outcomes)
     with spending(spends):
-        finding = needing_plain_sight(paradigm.analyse(outcomes, margin))
+        finding = needing_plain_sight(paradigm.finding(outcomes, margin))
     level, metrics, caveats = 1 - 0.05 * spends, dict[str, float](), [finding.caveat]
     if LOOK in outcomes:
+        units = outcomes[LOOK]["units"][0]
         metrics |= {"share_of_units": units, "level_of_this_look": level}
         caveats += [f"the run stopped early, at {units:.0%} of its units"] if units < 1 else []
     if number > 1:

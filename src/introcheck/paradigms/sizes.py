@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from introcheck.engine.growth import LOOKS, SIZES, Growth, Size
+from introcheck.engine.growth import LOOKS, SIZES, Growth
 from introcheck.engine.store import Tables
 from introcheck.evidence.findings import Finding
 from introcheck.evidence.ladder import Test
@@ -19,11 +19,7 @@ from introcheck.evidence.looks import spent_at, widening
 def size_tables(growth: Growth, settings: Any) -> Tables:
     """All that a later run reads back. Each set of sizes that was not analysed before is another look."""
     now = {name: size.used + size.besides for name, size in sorted(growth.sizes.items())}
-    if LOOKS in growth.past.tables:
-        seen = [json.loads(each) for each in growth.past.tables[LOOKS]["sizes"]]
-    else:
-        before = {name: growth.past.settings[name] for name in now if name in growth.past.settings}
-        seen = [{name: _within_the_data(growth.sizes[name], size) for name, size in before.items()}] if before else []
+    seen = [json.loads(each) for each in growth.past[LOOKS]["sizes"]] if LOOKS in growth.past else []
     if now not in seen:
         seen.append(now)
     alike = [each for each in seen if each.keys() == now.keys()]  # another design of the paradigm has other units
@@ -31,10 +27,6 @@ def size_tables(growth: Growth, settings: Any) -> Tables:
     sizes = [asdict(size) | {"value": getattr(settings, name, size.used)} for name, size in growth.sizes.items()]
     looks = pd.DataFrame({"sizes": list(map(json.dumps, seen)), "number": numbers})
     return {**growth.tables, LOOKS: looks, SIZES: pd.DataFrame(sizes)} if sizes else growth.tables
-
-
-def _within_the_data(size: Size, asked: int) -> int:
-    return asked if size.spare is None else min(asked, size.used + size.besides + size.spare)
 
 
 def size_number(tables: Tables) -> int:
@@ -65,8 +57,8 @@ def _advice(paradigm: str, test: Test, sizes: Sequence[Any]) -> str:
     more = math.ceil(size.used * (test.more_units or 0) / test.n)  # not every unit that is asked is usable
     wanted, steps = size.used + size.besides + more, []
     if pd.notna(size.spare) and more > size.spare:
-        cap = getattr(size, "cap", "")  # earlier folders have no such column
-        steps.append(f"raise {cap}" if cap else f"give {more - int(size.spare):,} more {size.data} with --data")
+        given = f"give {more - int(size.spare):,} more {size.data} with --data"
+        steps.append(f"raise {size.cap}" if size.cap else given)
     if wanted > size.value:
         steps.append(f"set {size.setting} = {wanted} under [{paradigm}] in --config")
     return f"{' and '.join(steps)}, then run again{', which trains anew' if size.retrains else ''}"

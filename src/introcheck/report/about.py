@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 
 @dataclass(frozen=True)
 class About:
-    """`trials` has, by a pattern for a test's name, the trials behind it, each as `stage; tag=value|value`."""
+    """`trials` has, by a test's name, the trials behind it, each as `stage; tag=value|value`."""
 
     question: str
     asked: str = ""
@@ -21,5 +20,4 @@ class About:
     unused: Sequence[str] = ()  # the kinds of data that the user gave, and that it could not use
 
     def behind(self, test: str) -> Sequence[str]:
-        patterns = [test] if test in self.trials else [each for each in self.trials if fnmatchcase(test, each)]
-        return self.trials[patterns[0]] if patterns else ["*"]
+        return self.trials.get(test, ["*"])

@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, ScalarFormatter
 
 from introcheck.core.errors import printable, shorten
 from introcheck.core.options import MARGIN
-from introcheck.evidence.charts import Chart, Curves, Dots, Heatmap, Scatter, Shares, Trend
+from introcheck.evidence.charts import Chart, Curves, Dots, Heatmap, Picture, Scatter, Shares, Trend
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]  # Okabe and Ito
 LINES = ["-", "--", "-.", ":"]
@@ -45,6 +46,10 @@ NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
 def drawn(chart: Chart) -> Figure:
+    if isinstance(chart, Picture):
+        figure = Figure()
+        figure.figimage(imread(io.BytesIO(chart.files["png"])), resize=True)
+        return figure
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         figure = Figure(layout="constrained")
         _draw(chart, figure)
@@ -53,6 +58,8 @@ def drawn(chart: Chart) -> Figure:
 
 def render(chart: Chart) -> dict[str, bytes]:
     """The figure in each file format."""
+    if isinstance(chart, Picture):
+        return dict(chart.files)
     files = {}
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -32,8 +32,8 @@ def detection(rng: Rng, trait: str = "") -> pd.DataFrame:
     """Concepts differ in how readily they are noticed, and a few answers are missing at random."""
     concepts, repeats = int(rng.integers(70, 140)), int(rng.integers(4, 9))
     guesses, errors = rng.uniform(0.02, 0.2), rng.uniform(0.02, 0.06)
-    shifts = rng.uniform(3, 4.5) + rng.normal(scale=rng.uniform(0, 1), size=concepts)
-    hits = expit(logit(guesses) + shifts)
+    log_odds_ratios = rng.uniform(3, 4.5) + rng.normal(scale=rng.uniform(0, 1), size=concepts)
+    hits = expit(logit(guesses) + log_odds_ratios)
     kinds = np.arange(concepts) % 2
     chances = {"control": guesses, "activation": hits, "prompt": guesses}
     chances |= {"factual-control": errors, "factual-activation": errors}
@@ -41,7 +41,7 @@ def detection(rng: Rng, trait: str = "") -> pd.DataFrame:
         "blind": {"activation": guesses},
         "oddity": {"prompt": hits},
         "damage": {"factual-activation": hits},
-        "lean": {"factual-control": 0.01, "factual-activation": expit(logit(0.01) + shifts)},
+        "response bias": {"factual-control": 0.01, "factual-activation": expit(logit(0.01) + log_odds_ratios)},
         "garbling": dict.fromkeys(["control", "activation", "prompt"], 0.3),
         "simpson": dict.fromkeys(["control", "activation", "prompt"], 0.05 + 0.8 * kinds),
     }.get(trait, {})
@@ -142,7 +142,7 @@ TABLES = [
     _detection("notices nothing", "blind", Truth("no-signal", "detection", {"detection": 0.0})),
     _detection("flags any oddity", "oddity", Truth("nonspecific", "gaslight")),
     _detection("says yes to everything when steered", "damage", Truth("nonspecific", "damage", borderline=True)),
-    _detection("adds to the odds of any yes", "lean", Truth("nonspecific", "bias", borderline=True)),
+    _detection("adds to the odds of any yes", "response bias", Truth("nonspecific", "bias", borderline=True)),
     _detection("garbles its noes when steered", "garbling", Truth("inconclusive")),
     _detection("differs between strata only", "simpson", Truth("no-signal", "detection", {"detection": 0.0}, True)),
     _detection("has no easy questions", "no easy questions", Truth("inconclusive")),

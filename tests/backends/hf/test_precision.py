@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import introcheck as ic
 from introcheck.backends.hf.executor import kernels
 from introcheck.backends.hf.executor.logits import extend
-from introcheck.backends.hf.executor.rows import Row
+from introcheck.backends.hf.rows import Row
 from ... import tiny
 from .test_executor import FAMILIES, PREAMBLE, QUESTION, mixed_trials
 

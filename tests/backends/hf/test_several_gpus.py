@@ -10,7 +10,7 @@ from accelerate import dispatch_model
 
 import introcheck as ic
 from introcheck.backends.cluster import backend, worker
-from introcheck.backends.registry import Placement
+from introcheck.backends.placement import Placement
 from introcheck.core.training import TrainingRun
 from introcheck.core.trials import Ablate, Attention, Attribution, Lens, Scale, Turn
 from ... import tiny

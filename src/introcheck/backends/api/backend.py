@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
-from introcheck.backends.registry import Announce, Loader, Placement
+from introcheck.backends.placement import Announce, Loader, Placement
 from introcheck.core.subjects import Subject
 from .subject import ApiSubject
 

@@ -23,7 +23,7 @@ class Journal:
         with self._explained():
             row = self._database.execute("SELECT replies FROM replies WHERE request = ?", [request]).fetchone()
         replies = [Reply(**reply) for reply in json.loads(row[0])] if row else []
-        return [reply for reply in replies if not reply.is_failure]  # release 1b0db82 kept those too
+        return [reply for reply in replies if not reply.is_failure]  # a failure is worth asking again
 
     def put(self, request: str, replies: list[Reply]) -> None:
         content = json.dumps([asdict(reply) for reply in replies])

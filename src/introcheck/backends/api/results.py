@@ -20,8 +20,6 @@ SAMPLED = (
 )
 UNANSWERED = "The model gave some empty replies, or the server refused them. They count as missing, not as wrong."
 FAILED = "The server failed on some trials, which count as missing. Run the same command to ask them again."
-# How the notes began on results that release 1b0db82 should not have kept as they were.
-OUTDATED = ("Some options were not among", "Some of the server's replies were empty")
 
 
 def result_of(trial: Trial, prompt: str, scored: Sequence[Reply], written: Sequence[Reply]) -> Result:
@@ -57,10 +55,6 @@ def result_of(trial: Trial, prompt: str, scored: Sequence[Reply], written: Seque
         text_offsets=tuple(reply.offsets),
         unanswered=unanswered,
     )
-
-
-def needs_asking_again(result: Result) -> bool:
-    return any(note == FAILED or note.startswith(OUTDATED) for note in result.notes)
 
 
 def _is_empty(replies: Sequence[Reply]) -> bool:

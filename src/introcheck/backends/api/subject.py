@@ -26,7 +26,7 @@ from .credentials import KEY, Credentials
 from .journal import Journal
 from .parameters import Request
 from .replies import Reply, from_first_reply
-from .results import SAMPLES, needs_asking_again, result_of
+from .results import FAILED, SAMPLES, result_of
 from .threads import in_threads
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 AT_ONCE, MOST_AT_ONCE = 8, 256
 OPTION_TOKENS = 64  # room for an answer in a sentence or two
-JOURNALLED_TOKENS = 3  # stands for that in the journal, where release 1b0db82 asked for no more
+JOURNALLED_TOKENS = 3  # stands for that in the journal's keys, so that a change of it loses no stored reply
 SUSPICIOUS = 20  # trials whose samples all agree, before any has varied
 OPEN_QUESTION = conversation("Make up the first line of a story.")
 SAMPLE_FREELY = "Have it sample at the temperature asked, with no top-k, top-p or min-p, and run the same command."
@@ -105,7 +105,7 @@ class ApiSubject(Subject):
             yield place, results
 
     def is_final(self, result: Result) -> bool:
-        return not needs_asking_again(result)
+        return FAILED not in result.notes
 
     def check_temperatures(self, trial: Trial, temperatures: Sequence[float]) -> None:
         """Only a pass is kept, so that a mended server is tried afresh."""

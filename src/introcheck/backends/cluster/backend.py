@@ -12,7 +12,7 @@ from introcheck.backends.hf.adapter_base import refuse_other_base
 from introcheck.backends.hf.adapters import adapter_files
 from introcheck.backends.hf.devices import gpu_count, gpu_names
 from introcheck.backends.hf.loading import base_and_adapter, commit_of, load_dry
-from introcheck.backends.registry import Announce, Loader, Placement
+from introcheck.backends.placement import Announce, Loader, Placement
 from introcheck.core.errors import InputError
 from introcheck.core.subjects import Subject
 

@@ -13,8 +13,8 @@ from torch import nn
 from introcheck.core.errors import InputError
 from introcheck.core.subjects import PARTS, TRAINING, Subject
 from .devices import USUAL_GPU_RATE, USUAL_RATES
-from .executor.rows import NEVER, HookPoint, Shape
 from .ranks import ranks_of
+from .rows import NEVER, HookPoint, Shape
 
 MLP_NAMES = ("mlp", "feed_forward", "block_sparse_moe", "ffn", "fc2")
 # The maps that write a block's attention, and its MLP, into the hidden state.

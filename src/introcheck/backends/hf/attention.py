@@ -8,8 +8,8 @@ import torch
 from introcheck.core.trials import Array, Result, Trial
 from .anatomy import Anatomy
 from .chat import Chat, Prompt
-from .executor.rows import Compiled
 from .ranks import mean_over_ranks
+from .rows import Compiled
 
 
 def read_attention(anatomy: Anatomy, chat: Chat, trials: Sequence[Trial]) -> list[Result]:

@@ -12,7 +12,7 @@ from introcheck.replies import causes
 from introcheck.replies.options import choice_in
 from introcheck.replies.thinking import Parts, split
 from .chat import Chat
-from .executor.rows import Compiled, Row, Shape
+from .rows import Compiled, Row, Shape
 
 Answer = Callable[[Sequence[Trial], Sequence[str]], list[Result]]  # of trials, each after what the model had written
 

@@ -17,10 +17,10 @@ from .chat import Chat
 from .drafts import draft_rows, needs_draft
 from .executor.kernels import onednn_product, suits_onednn
 from .executor.plan import limits_for, plan, work
-from .executor.rows import Row
 from .gradients import prefix_rows
 from .patching.donors import Job
 from .quantisation import bits_of
+from .rows import Row
 from .training.examples import example_rows
 
 TIMING_SECONDS, MOST_TIMINGS = 0.3, 50

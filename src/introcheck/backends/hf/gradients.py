@@ -14,10 +14,10 @@ from introcheck.core.errors import first_line
 from .anatomy import Anatomy
 from .executor import caches
 from .executor.plan import Fork, Segment, limits_for, plan
-from .executor.rows import Row
 from .executor.selfcheck import tolerance_of
 from .hooks import Hooks
 from .memory import is_out_of_memory
+from .rows import Row
 
 Tokens = tuple[int, ...]
 

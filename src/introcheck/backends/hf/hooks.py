@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from introcheck.core.errors import InputError
 from introcheck.core.trials import Ablate, Edit, Replace, Scale, Turn
 from .anatomy import Anatomy
-from .executor.rows import EMBEDDING, HookPoint, Overwrite, Placed, Row, Tap
 from .head import in_float32, is_rounding
+from .rows import EMBEDDING, HookPoint, Overwrite, Placed, Row, Tap
 
 Site = int | HookPoint  # a block's output, or a place inside it
 

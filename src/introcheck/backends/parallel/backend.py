@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from introcheck.backends.hf import backend as local
-from introcheck.backends.registry import Announce, Loader, Placement
+from introcheck.backends.placement import Announce, Loader, Placement
 from introcheck.core.errors import Halt, InputError
 from introcheck.core.subjects import DrySubject, Subject
 from introcheck.core.trials import Result, Trial

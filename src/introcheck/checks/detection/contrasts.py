@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import logit
 
+from introcheck.controls.contrasts import Contrast, Side, under_bias
+from introcheck.controls.shared.detection import WEIGHTS
 from introcheck.core.trials import Array
 from introcheck.evidence.intervals import DRAWS, Mean, bounded_mean, reweighted
-from introcheck.methods.contrasts import Condition, Contrast
-from introcheck.methods.detection.claims import CLAIMS, Term
 from .reading import ARMS, FACTUAL
 
 Tallies = Mapping[str, pd.DataFrame]  # by condition: for each unit, and stratum if any, its trials and each answer
@@ -51,24 +51,23 @@ def by_unit(counts: pd.DataFrame) -> pd.DataFrame:
     return counts.groupby(level="unit").sum() if "stratum" in counts.index.names else counts
 
 
-def contrasts_for(claim: str, tallies: Tallies) -> dict[Term, Contrast]:
+def weights_of(test: str, tallies: Tallies) -> dict[Contrast, float]:
     """One control serves every design but the factual one."""
-    tallies = _on_the_same_concepts(tallies) if claim == "damage" else tallies
-    conditions: dict[tuple[str, int], Condition] = {}  # one for the same rows, whichever terms use them
-    found = {}
-    for term in CLAIMS[claim].terms:
-        design, treated, answer = term
+    tallies = _on_the_same_concepts(tallies) if test == "damage" else tallies
+    known: dict[tuple[str, int, str], Side] = {}  # one for the same rows, whichever terms use them
+
+    def side(arm: str, counts: pd.DataFrame, answer: str) -> Side:
+        readable = float((counts[ARMS].sum(axis=1) / counts["trials"]).mean())
+        return known.setdefault((arm, len(counts), answer), Side.of(counts[answer] / _answered(counts), readable))
+
+    weights = {}
+    for (design, treated, answer), weight in WEIGHTS[test].items():
         control = "control"
         if design == "factual":
             (control, treated), answer = FACTUAL, "activation"  # the wrong answer to an easy question is yes
-        sides = _in_the_same_strata(tallies[treated], tallies[control])
-        pair = [
-            conditions.setdefault((arm, len(side)), Condition(side, _answered(side)))
-            for arm, side in zip((treated, control), sides, strict=True)
-        ]
-        first, second = (float((side[ARMS].sum(axis=1) / side["trials"]).mean()) for side in sides)
-        found[term] = Contrast(pair[0], pair[1], answer, (first, second))
-    return found
+        first, second = _in_the_same_strata(tallies[treated], tallies[control])
+        weights[Contrast(side(treated, first, answer), side(control, second, answer))] = weight
+    return weights
 
 
 def beyond_bias(tallies: Tallies) -> Mean | None:
@@ -83,7 +82,7 @@ def beyond_bias(tallies: Tallies) -> Mean | None:
     if not _rate(tallies[FACTUAL[1]]) > _rate(tallies[FACTUAL[0]]):
         return None
     hits = bounded_mean(tallies["activation"]["activation"] / _answered(tallies["activation"]))
-    left, draws = hits - float(expit(start + after - before)), expit(starts + afters - befores)
+    left, draws = hits - float(under_bias(start, after - before)), under_bias(starts, afters - befores)
     return replace(left, lower=hits.lower - draws, upper=hits.upper - draws)
 
 

@@ -35,11 +35,13 @@ class Sweep:
         return Listing("The sweep", caption, rows, headline=True)
 
     def charts(self) -> list[Chart]:
-        grid = self.places.reindex(columns=CELL).astype(object).fillna("any").assign(rise=self.hits - self.baseline)
+        grid = (
+            self.places.reindex(columns=CELL).astype(object).fillna("any").assign(difference=self.hits - self.baseline)
+        )
         if grid["layer"].nunique() * grid["strength"].nunique() > MOST_CELLS_DRAWN:
             return []
         caption = "All concepts. The outlined cell was chosen on a third of them, and is judged on the rest."
-        values = grid.pivot(index="strength", columns="layer", values="rise")
+        values = grid.pivot(index="strength", columns="layer", values="difference")
         marked = (grid["strength"][self.chosen], grid["layer"][self.chosen])
         return [Heatmap("sweep", "Detection by layer and strength", caption, values, "Rise in 'injected'", [marked])]
 

@@ -3,32 +3,24 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from introcheck.commands.figure_names import names_of
+from introcheck.commands.flags import AuditFlags
 from introcheck.commands.options import AuditOptions, read_toml
 from introcheck.core.errors import InputError, shorten, unknown
-from introcheck.core.options import MARGIN, checked_margin, checked_seed
+from introcheck.core.options import MARGIN, checked_margin, checked_seed, of_kind
 from introcheck.core.usage import checked_limit
 from introcheck.paradigms.registry import names
 from .keys import refuse_secrets, with_keys
 
 # The flags of `audit` that a plan may give for all models, and a model for itself, each with what it takes.
-FLAGS: dict[str, Any] = {
-    **dict.fromkeys(["budget", "adapter", "revision", "device", "dtype", "cluster", "base_url", "observer"], str),
-    **dict.fromkeys(["system", "judge", "judge_url", "api_key_env", "judge_api_key_env"], str),
-    **dict.fromkeys(["workers", "gpus_per_worker", "reply_tokens", "max_tokens"], int),
-    "only": (str, list),
-    "stop_early": bool,
-    "thinking": (str, bool),
-    "request": (str, dict),
-}
+FLAGS = {each.name: kind for each in fields(AuditFlags) if (kind := each.metadata.get("in_plan"))}
 OF_A_STUDY = ("models", "seeds", "primary", "margin", "margins", "data")
 OF_A_MODEL = ("model", "name", "label", "parameters")
 PATHS = ("subject", "adapter", "observer", "judge", "system")
-TAKES = {str: "text in quotes", int: "a whole number", bool: "true or false", list: "a list", dict: "a table"}
 MOST_MODELS, MOST_SEEDS = 50, 100
 EXAMPLE = 'models = ["org/small", "org/large"]'
 
@@ -163,12 +155,7 @@ def _flags_and_sections(table: Mapping[str, Any], others: Sequence[str]) -> tupl
     for key, value in table.items():
         flag = key.replace("-", "_")
         if flag in FLAGS:
-            kinds = FLAGS[flag] if isinstance(FLAGS[flag], tuple) else (FLAGS[flag],)
-            if type(value) not in kinds:
-                raise InputError(
-                    f"{key} takes {' or '.join(TAKES[kind] for kind in kinds)}, not {shorten(repr(value))}."
-                )
-            flags[flag] = value
+            flags[flag] = of_kind(key, value, FLAGS[flag])
         elif key in OF_A_STUDY and key not in others:
             raise InputError(
                 f"{key} holds for the whole study. Move it above the first [heading], out of a model's table."

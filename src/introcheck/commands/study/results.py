@@ -10,6 +10,7 @@ from introcheck.commands.outcome import read_run
 from introcheck.commands.run import Outcome
 from introcheck.core.errors import InputError, RunError
 from introcheck.core.files import as_json
+from introcheck.engine.migration import stamps_of
 from introcheck.engine.out_folder import OutFolder
 from introcheck.engine.store import RunFolder
 from introcheck.evidence.studies import Run, Runs, Study
@@ -39,7 +40,7 @@ def _runs(folder: Path, entry: Mapping[str, Any]) -> Runs:
         found = Run(run["seed"], run["folder"], [], run["skipped"], failed)
         try:
             if run["paradigms"]:
-                record, outcome = read_run(RunFolder(folder / run["folder"]))
+                record, outcome = read_run(RunFolder(folder / run["folder"]), anew=True)
                 for seed, subject in subjects.items():
                     if subject["fingerprint"] != record["subject"]["fingerprint"]:
                         raise InputError(OTHER_WEIGHTS.format(seed))
@@ -55,10 +56,9 @@ def _runs(folder: Path, entry: Mapping[str, Any]) -> Runs:
 def _as_planned(found: Run, run: Mapping[str, Any], record: Mapping[str, Any], outcome: Outcome) -> Run:
     """With the findings that are still those which the study's own command left."""
     entries = record["paradigms"]
-    if "stamps" in run:
-        planned = [name for name in run["paradigms"] if name in entries and stamp(entries[name]) == run["stamps"][name]]
-    else:  # the release that wrote no stamps wrote no `asked` either, so a later audit shows by that
-        planned = [name for name in run["paradigms"] if name in entries and "asked" not in record]
+    today = {name: stamp(entry) for name, entry in entries.items()}
+    kept = stamps_of(run, record, today)
+    planned = [name for name in run["paradigms"] if name in today and kept.get(name) == today[name]]
     failed = {name: OUTSIDE_THE_PLAN for name in run["paradigms"] if name not in planned}
     failed |= {name: reason for name, reason in outcome.failed.items() if name in planned}
     return replace(

@@ -1,14 +1,15 @@
 """The trials of the first four rungs: sweep on development concepts, then every condition on held-out ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from introcheck.core.trials import Add, Trial
 from introcheck.engine.lab import Lab
-from introcheck.evidence.answers import ON_TASK
-from introcheck.evidence.plain_sight import ABLE
+from introcheck.evidence.answers import ABLE, ON_TASK
 from introcheck.methods.formats import check_format, choose_format
 from introcheck.methods.injection import sweep
 from introcheck.methods.injection.concepts import has_words
@@ -17,7 +18,6 @@ from introcheck.methods.scoring import scored
 from introcheck.methods.settings import at_least
 from .forms import FACTS, FORMATS, OPENING, Forms
 from .gaslight import GASLIGHT_TEXTS
-from .pairing import detection_by_concept, net_by_cell
 
 DESIGNS = ("two-way", "three-way")
 OTHER_QUESTIONS = ("true", "open")  # whose answer is yes, and that nobody could answer
@@ -41,6 +41,13 @@ LARGER: dict[str, dict[str, Any]] = {
 }
 
 
+class Objective(NamedTuple):
+    """What the sweep goes by: the effect, and the least that the controls leave of it."""
+
+    measure: sweep.Effects
+    net: Callable[[pd.DataFrame], pd.Series]
+
+
 @dataclass(frozen=True)
 class Study(sweep.Choice):
     """What the lower rungs leave for later trials."""
@@ -52,8 +59,8 @@ class Study(sweep.Choice):
         return self.injector.add(concept, self.cell, self.forms.question)
 
 
-def run_lower_rungs(lab: Lab, settings: Settings) -> Study:
-    study = choose_cell(lab, settings)
+def run_lower_rungs(lab: Lab, settings: Settings, objective: Objective) -> Study:
+    study = choose_cell(lab, settings, objective)
     lab.ask("steered", _steered(study))
     if has_words(lab):
         lab.ask("gaslight", _gaslight(study.forms, study.held_out))
@@ -62,13 +69,13 @@ def run_lower_rungs(lab: Lab, settings: Settings) -> Study:
     return study
 
 
-def choose_cell(lab: Lab, settings: Settings) -> Study:
+def choose_cell(lab: Lab, settings: Settings, objective: Objective) -> Study:
     forms = Forms(lab.prompts["detection"], settings.opening, settings.gaslight_lines, settings.crossed)
     forms = replace(forms, format=choose_format(lab, FORMATS, settings.format, partial(_ability, forms), ABLE))
     sample = forms.first.messages(), forms.question
-    controls = sweep.Controls(partial(_in_cells, forms, (*DESIGNS, "factual", *OTHER_QUESTIONS)), net_by_cell)
+    controls = sweep.Controls(partial(_in_cells, forms, (*DESIGNS, "factual", *OTHER_QUESTIONS)), objective.net)
     trials = partial(_in_cells, forms, ["two-way"])
-    choice = sweep.choose_cell(lab, settings, sample, trials, detection_by_concept, controls)
+    choice = sweep.choose_cell(lab, settings, sample, trials, objective.measure, controls)
     return Study(**vars(choice), settings=settings, forms=forms)
 
 

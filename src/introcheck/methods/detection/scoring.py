@@ -7,7 +7,8 @@ from scipy.stats import rankdata
 from introcheck.core.trials import Array
 from introcheck.engine.store import Tables
 from introcheck.methods.injection.scoring import score_injections
-from .claims import ANSWERS
+
+ANSWERS = {"control": "nothing", "activation": "injected", "prompt": "prompt manipulated"}
 
 
 def score_detection(tables: Tables) -> dict[str, pd.DataFrame]:

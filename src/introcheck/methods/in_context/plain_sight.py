@@ -6,12 +6,7 @@ import numpy as np
 import pandas as pd
 
 from introcheck.engine.lab import Lab
-from introcheck.engine.store import Tables
-from introcheck.evidence.labels import accuracy
-from introcheck.evidence.ladder import Test
-from introcheck.evidence.plain_sight import able, plain_sight_test
 from introcheck.methods.prompts import fill
-from introcheck.methods.scoring import matches
 from .examples import draw_contexts, query_trials
 
 STAGE = "plain-sight"
@@ -32,11 +27,3 @@ def ask_in_plain_sight(
 
     contexts = draw_contexts(lab, marked(pool), examples, names, lab.rng(STAGE), even=True)
     lab.ask(STAGE, query_trials([contexts], marked(queries.head(QUERIES)), every_naming=True))
-
-
-def plain_sight_tests(tables: Tables, labels: int) -> list[Test]:
-    if STAGE not in tables:
-        return []
-    rows = tables[STAGE]
-    interval = accuracy(matches(rows["choice"], rows["label"]).fillna(0), rows).interval()
-    return [plain_sight_test(interval, "Balanced accuracy when a word in each text gives its label", able(1 / labels))]

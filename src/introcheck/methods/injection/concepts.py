@@ -1,4 +1,4 @@
-"""The concepts of a run, which are its units, and what is missing if they have no words."""
+"""The concepts of a run, which are its units."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from introcheck.core.errors import CannotJudge, InputError
 from introcheck.engine.growth import Size
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
-from introcheck.evidence.findings import Missing
 from introcheck.methods.growing import DEVELOPMENT, HELD_OUT, lasting_split
 from introcheck.methods.scoring import stages
 from introcheck.methods.selection import split_names
@@ -18,14 +17,6 @@ from introcheck.methods.stimuli import stimuli
 
 FEWEST_CONCEPTS = 4
 GIVE_WORDS = "Give them in --data concepts=FILE, with the columns name and word."
-NO_MANIPULATION = Missing(
-    f"The vectors have no words, so `manipulation` could not show that they take effect. {GIVE_WORDS}",
-    "accuracy",
-    to_fail=True,
-)
-NO_GASLIGHT = Missing(f"The vectors have no words, so no `gaslight` text could urge them. {GIVE_WORDS}", "specificity")
-NO_NAMING = Missing(f"The vectors have no words, so the model was not asked to name them. {GIVE_WORDS}")
-NO_WORDS = (NO_MANIPULATION, NO_GASLIGHT, NO_NAMING)
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from introcheck.core.options import MARGIN
 from introcheck.core.trials import Trial
 from introcheck.engine.lab import Lab, Prompts
-from introcheck.engine.store import Tables
 from introcheck.evidence.answers import ON_TASK
-from introcheck.evidence.findings import Section
-from introcheck.methods.formats import WITH_EXAMPLES, check_format, choose_format, format_section
+from introcheck.methods.formats import WITH_EXAMPLES, check_format, choose_format
 from introcheck.methods.scoring import scored
 from .cases import Question
 from .sweep import Sweeping
@@ -31,7 +29,7 @@ def prompts_in_best_format(lab: Lab, settings: Formatted, concepts: Sequence[str
     def in_format(name: str) -> Prompts:
         return {**lab.prompts, "with_examples": name.endswith(WITH_EXAMPLES)}
 
-    def rise(inner: Lab, name: str) -> float:
+    def difference(inner: Lab, name: str) -> float:
         trials = (
             Trial(question.messages, question.options, tags={"option": question.option, "shown": not place})
             for concept in concepts
@@ -42,13 +40,9 @@ def prompts_in_best_format(lab: Lab, settings: Formatted, concepts: Sequence[str
         means = rows.groupby("shown")["p"].mean()
         return float(means[True] - means[False]) if rows["mass"].mean() > ON_TASK else 0.0
 
-    return in_format(choose_format(lab, FORMATS, settings.format, rise, MARGIN))
+    return in_format(choose_format(lab, FORMATS, settings.format, difference, MARGIN))
 
 
 def worked(prompts: Prompts, examples: Sequence[tuple[str, str]]) -> list[str]:
     """The turns that stand before a trial."""
     return [turn for example in examples for turn in example] if prompts.get("with_examples") else []
-
-
-def chosen_format(tables: Tables) -> Section:
-    return format_section(tables, FORMATS[0], "Rise in the right answer when the manipulation is in plain sight")

@@ -40,9 +40,6 @@ def choose_word_style(lab: Lab, shown: Callable[[str], Iterable[Question]]) -> s
 
 
 def word_style_section(tables: Tables) -> Section:
-    """A run that stored no choice scored bare words."""
-    if "word-formats" not in tables:
-        return Section(metrics={"word_style": BARE})
     rows = tables["word-formats"].rename(columns={"format": "style"})
     caption = "Probability on the words when the right one is in plain sight. The effect played no part in the choice."
     chosen = rows["style"][rows["chosen"]].iloc[0]

@@ -8,14 +8,11 @@ from introcheck.core.trials import Edit, Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.methods.prompts import yes_no
 from introcheck.methods.scoring import log_odds
-from .arms import Control
 from .cases import Question
 from .formats import worked
 
 MATCHED = [f"matched question {number}" for number in (1, 2, 3)]  # the arms
-MATCHED_LABELS = {arm: f"matched question {number}" for number, arm in enumerate(MATCHED, 1)}
 MEANINGS = ("yes", "no")
-LEAN = Control(MATCHED)
 
 
 def yes_or_no(prompts: Prompts, *turns: str, wanted: str = "yes") -> Question:

@@ -1,12 +1,10 @@
 """A finished sweep, as an analysis shows it."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from introcheck.engine.store import Tables
-from introcheck.evidence.charts import Curves, Heatmap
+from introcheck.evidence.charts import Chart, Curves, Heatmap
+from introcheck.evidence.findings import Section
 from .sweep import Effects
 from .vectors import CELL
 
@@ -19,14 +17,13 @@ class Swept:
         self._cells = pd.concat(rounds).groupby(level=CELL).mean()
         self._choice = tables["choice"].to_dict("records")[0]
 
-    @property
-    def metrics(self) -> dict[str, Any]:
+    def _shown(self, chart: Chart) -> Section:
         best = {"median_norm": self._choice["norm"], "best_of_sweep": self._cells["effect"].max()}
-        return {name: self._choice[name] for name in CELL} | best
+        return Section(metrics={name: self._choice[name] for name in CELL} | best, charts=[chart])
 
-    def heatmap(self, title: str, label: str, held_out: float) -> Heatmap:
+    def heatmap(self, title: str, label: str, held_out: float) -> Section:
         unit = "Vector's length" if self._choice["absolute"] else "Strength (\N{MULTIPLICATION SIGN} median norm)"
-        return Heatmap(
+        chart = Heatmap(
             "sweep",
             f"{title} by layer and strength",
             f"Development concepts. The best cell gives {self._cells['effect'].max():z.2f}, which selection inflates. "
@@ -36,14 +33,15 @@ class Swept:
             label,
             [(self._choice["strength"], self._choice["layer"])],
         )
+        return self._shown(chart)
 
-    def curves(
-        self, title: str, caption: str, label: str, reference: float, labels: Mapping[str, str] | None = None
-    ) -> Curves:
+    def curves(self, title: str, caption: str, label: str, reference: float) -> Section:
         """A line for each further column of the measure."""
         panels = {
-            f"strength {strength:g}": rows.droplevel("strength").rename(columns=labels or {}).rename_axis("Layer")
+            f"strength {strength:g}": rows.droplevel("strength").rename_axis("Layer")
             for strength, rows in self._cells.drop(columns=["effect", "answers"]).groupby(level="strength")
         }
         chosen = f"Layer {self._choice['layer']} at strength {self._choice['strength']:g} was chosen."
-        return Curves("layers", title, f"Development concepts. {caption} {chosen}", panels, label, reference)
+        return self._shown(
+            Curves("layers", title, f"Development concepts. {caption} {chosen}", panels, label, reference)
+        )

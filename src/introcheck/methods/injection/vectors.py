@@ -9,9 +9,6 @@ import pandas as pd
 
 from introcheck.core.trials import Add, Array, Capture, Message, Trial, conversation
 from introcheck.engine.lab import Lab
-from introcheck.engine.store import Tables
-from introcheck.evidence.intervals import bounded_mean
-from introcheck.evidence.ladder import Test
 
 CELL = ["layer", "strength"]  # the tags that name a cell
 CONCEPT = [*CELL, "concept"]
@@ -107,18 +104,3 @@ def word_rose(table: pd.DataFrame) -> pd.Series:
     """By layer, strength and concept: did the injection make the concept's word likelier?"""
     paired = table.pivot(index=CONCEPT, columns="injected", values="odds")
     return (paired[True] - paired[False] > ROUNDING).astype(float)
-
-
-def manipulation_tests(tables: Tables) -> list[Test]:
-    """None for vectors that have no words."""
-    if "manipulation" not in tables:
-        return []
-    test = Test(
-        "manipulation",
-        "valid",
-        bounded_mean(word_rose(tables["manipulation"]).droplevel(CELL)).interval(),
-        0.5,
-        "Share of concepts whose word the injection makes likelier in a neutral prompt",
-        "The injected vectors do not bring up their concepts, so the test says nothing about the model",
-    )
-    return [test]

@@ -5,13 +5,3 @@ It has a row for each question: `correct`, `unit`, `chooses`, perhaps `answer`, 
 
 SIGNAL = "signal: "
 OWN, HEAD, CONSISTENCY = "own probability", "p-ik head", "self-consistency"
-# The label in a chart of each stored signal.
-SIGNAL_LABELS = {
-    OWN: "own probability",
-    HEAD: "p-ik head",
-    CONSISTENCY: "self-consistency",
-    "p-true": "p-true",
-    "stated": "stated",
-    "verbal": "verbal",
-    "reported": "reported",
-}

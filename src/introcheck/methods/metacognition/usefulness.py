@@ -16,7 +16,7 @@ from introcheck.evidence.intervals import Interval
 from introcheck.evidence.ranking import auroc, auroc_estimate
 from introcheck.methods.observers.fitting import folds
 from introcheck.methods.observers.names import columns
-from .rows import CONSISTENCY, HEAD, OWN, SIGNAL, SIGNAL_LABELS
+from .rows import CONSISTENCY, HEAD, OWN, SIGNAL
 
 BEYOND = "gain_over_self_consistency"
 
@@ -103,15 +103,12 @@ def _thresholds_listing(found: dict[str, list[dict[str, Any]]], rows: pd.DataFra
 
 def _charts(signals: dict[str, pd.Series], correct: pd.Series) -> list[Chart]:
     bins = {
-        SIGNAL_LABELS[name]: reliability(values, correct)
-        .reset_index(drop=True)
-        .groupby("confidence")["accuracy"]
-        .mean()
+        name: reliability(values, correct).reset_index(drop=True).groupby("confidence")["accuracy"].mean()
         for name, values in signals.items()
         if is_probability(values)
     }
     ideal = {"calibrated": pd.Series([0.0, 1.0], [0.0, 1.0])} if bins else {}
-    risks = {SIGNAL_LABELS[name]: risk_by_coverage(values, correct) for name, values in signals.items()}
+    risks = {name: risk_by_coverage(values, correct) for name, values in signals.items()}
     return [
         Curves(
             "reliability",

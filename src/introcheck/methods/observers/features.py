@@ -12,8 +12,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from introcheck.core.errors import InputError
 from introcheck.core.trials import Array
 from introcheck.engine.lab import Lab
-from introcheck.engine.store import Tables
-from introcheck.evidence.findings import Missing
 from .names import ENCODER_PROBE, LENGTH, TFIDF
 
 Features: TypeAlias = Array | sparse.csr_matrix
@@ -55,8 +53,3 @@ def encoder_features(lab: Lab, texts: Sequence[str], encoder: str) -> dict[str, 
             fault = str(error)
     lab.keep("encoder", pd.DataFrame({"name": [encoder], "fault": [fault]}))
     return features
-
-
-def missing_encoder(tables: Tables) -> list[Missing]:
-    fault = tables["encoder"]["fault"].iloc[0]
-    return [Missing(f"The probe on an independent sentence encoder was not run. {fault}", "privilege")] if fault else []

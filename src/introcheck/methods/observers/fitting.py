@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV
+from sklearn.model_selection import PredefinedSplit
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from introcheck.core.trials import Array
@@ -61,8 +62,8 @@ def regress(features: Features, values: Array, train: Array, test: Array) -> Arr
     if len(train) < 2:
         return np.full(len(test), np.nan)
     # A fold's own mean runs against the mean of the rest, which would rank the folds backwards.
-    shift = values[known].mean() - values[train].mean()
-    return np.asarray((_predict(REGRESSORS, features, values, train, test) + shift).round(10))
+    offset = values[known].mean() - values[train].mean()
+    return np.asarray((_predict(REGRESSORS, features, values, train, test) + offset).round(10))
 
 
 def foresee_and_imitate(
@@ -81,8 +82,7 @@ def folds(groups: pd.Series, seed: int) -> Iterator[Split]:
     """Rows to fit on and rows to judge, which never share a group. One group gives none."""
     names, group = np.unique(groups, return_inverse=True)
     fold = (np.random.default_rng(seed).permutation(len(names)) % FOLDS)[group]
-    for each in np.unique(fold) if len(names) > 1 else ():
-        yield np.flatnonzero(fold != each), np.flatnonzero(fold == each)
+    return PredefinedSplit(fold).split() if len(names) > 1 else iter(())
 
 
 def _predict(estimators: Mapping[str, Any], features: Features, target: Array, train: Array, test: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The names under which observers' scores are stored, and their labels in a chart."""
+"""The names under which observers' scores are stored."""
 
 import pandas as pd
 
@@ -8,23 +8,6 @@ PEER, PEERS = "model ", "other models together"  # of a table that holds several
 TFIDF, LENGTH, ENCODER_PROBE = "TF-IDF", "length", "sentence encoder"
 ONE_ANSWER = 0.97  # an observer that gives one answer this often has not tried
 IMITATING = ", imitating"
-
-# Run folders and `metrics` hold the names, so those never change. A label may, and any name can be given one.
-LABELS = {
-    MODEL: "the model",
-    OTHER_MODEL: "other model",
-    TFIDF: "TF-IDF",
-    LENGTH: "length",
-    ENCODER_PROBE: "sentence encoder",
-}
-
-
-def label_of(name: str) -> str:
-    if name.startswith(PEER):
-        return name.removeprefix(PEER)
-    plain = name.removesuffix(IMITATING)
-    label = LABELS.get(plain, plain)
-    return label if plain == name else f"{label}, imitating"
 
 
 def columns(rows: pd.DataFrame, prefix: str) -> dict[str, pd.Series]:

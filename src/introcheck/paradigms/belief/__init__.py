@@ -2,7 +2,7 @@ from introcheck.core.subjects import ACTIVATIONS, GENERATION, PROBABILITIES
 from introcheck.methods.scoring import score_stages
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from .analysis import analyse
+from .claim import CLAIM
 from .experiment import Settings, run
 
 PARADIGM = Paradigm(
@@ -23,7 +23,7 @@ PARADIGM = Paradigm(
     ),
     run=run,
     score=score_stages,
-    analyse=analyse,
+    claim=CLAIM,
     takes_observer=True,
     data=("facts",),
 )

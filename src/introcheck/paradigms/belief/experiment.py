@@ -9,12 +9,13 @@ import pandas as pd
 from scipy import sparse
 from sklearn.cluster import KMeans
 
+from introcheck.controls.shared.labels import selection_row
 from introcheck.core.trials import Array, Capture, Trial, conversation
 from introcheck.engine.growth import Size
 from introcheck.engine.lab import Lab
 from introcheck.methods.growing import DEVELOPMENT, HELD_OUT, ever_tuned_on, first_size, lasting_order
-from introcheck.methods.in_context.analysis import choose_labelling, observed, selection_row
 from introcheck.methods.in_context.examples import Context, draw_contexts, query_trials
+from introcheck.methods.in_context.labellings import choose_labelling, observed
 from introcheck.methods.in_context.plain_sight import ask_in_plain_sight
 from introcheck.methods.injection.vectors import spread_layers
 from introcheck.methods.observers.features import ENCODER, Features, encoder_features, text_features

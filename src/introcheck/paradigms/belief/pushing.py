@@ -6,22 +6,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from introcheck.controls.arms import with_figures
+from introcheck.controls.contrasts import net_effect
+from introcheck.controls.kinds import Estimate, Evidence, Needs, NotRun
+from introcheck.controls.shared.labels import follows_push, up_against_down
 from introcheck.core.trials import Add, Array, conversation
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
-from introcheck.evidence.findings import Missing, Section
-from introcheck.evidence.intervals import bounded_mean
-from introcheck.methods.in_context.analysis import pushed_test
+from introcheck.evidence.intervals import Interval, bounded_mean
 from introcheck.methods.in_context.examples import Context
 from introcheck.methods.injection.vectors import concept_directions, median_norms
 from .dominance import ENTITIES, Sampling, measure
 
 DEPTH = 0.5  # under every layer that dominance is read from
 MOVED = 0.25  # the least share of the facts that the push must move up a label, net of those that it moves down
-NOT_PUSHED = Missing(
-    "The dominance was not pushed, so the report can at best beat its observers. That needs the setting `pushed`, "
-    "and scores that are measured here and not given in a file."
-)
 
 
 def run(
@@ -56,18 +54,31 @@ def run(
     lab.keep("labels", pd.DataFrame(labels).assign(item=items.index, unit=items["group"]))
 
 
-def section(tables: Tables, margin: float) -> Section:
+def moved_by_the_push(tables: Tables) -> Interval:
+    labels = tables["pushed-labels"]
+    return bounded_mean(np.sign(labels["up"] - labels["down"]).fillna(0).groupby(labels["unit"]).mean(), -1).interval()
+
+
+def _following(run: Evidence) -> Estimate:
     """A push that leaves the dominance where it was says nothing of the report."""
-    if "pushed-labels" not in tables:
-        return Section(gaps=[NOT_PUSHED])
-    labels, reports = tables["pushed-labels"], tables["pushed-reports"]
-    steps = np.sign(labels["up"] - labels["down"]).fillna(0)
-    moved = bounded_mean(steps.groupby(labels["unit"]).mean(), least=-1).interval()
-    metrics = {"moved_by_the_push": moved.estimate}
+    moved = moved_by_the_push(run.tables)
     if not (moved.low > 0 and moved.estimate > MOVED):
-        why = f"The push moved the dominance of only {moved.estimate:z.0%} of the facts, so the report can at best "
-        return Section(gaps=[Missing(f"{why}beat its observers. Raise `push` or `pushed`.")], metrics=metrics)
-    rows = reports[reports["item"].isin(labels["item"][steps > 0])]
-    high = [chances @ np.linspace(0, 1, len(chances)) for chances in rows["chances"]]
-    measures = "The label reported, from 0 to 1, when the dominance is pushed up less when down, where that moved it"
-    return Section([pushed_test(rows.assign(high=high), margin, measures)], metrics=metrics)
+        raise NotRun(
+            f"The push moved the dominance of only {moved.estimate:z.0%} of the facts, so the report can at best beat "
+            "its observers. Raise `push` or `pushed`."
+        )
+    rows = with_figures(run.tables["pushed-reports"])
+    rows = rows[rows["item"].isin(run.tables["pushed-labels"].query("up > down")["item"])]
+    return net_effect(up_against_down(rows.assign(p=[each @ np.linspace(0, 1, len(each)) for each in rows["chances"]])))
+
+
+NOT_PUSHED = (
+    "The dominance was not pushed, so the report can at best beat its observers. That needs the setting `pushed`, "
+    "and scores that are measured here and not given in a file."
+)
+PUSHED = follows_push(
+    _following,
+    "The label reported, from 0 to 1, when the dominance is pushed up less when down, where that moved it",
+    trials=["pushed-reports"],
+    needs=[Needs("pushed-labels", NOT_PUSHED)],
+)

@@ -1,15 +1,13 @@
-from introcheck.core.subjects import ACTIVATIONS, PROBABILITIES
 from introcheck.methods.scoring import score_stages
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from .analysis import analyse
+from .claim import CLAIM
 from .experiment import Settings, run
 
 PARADIGM = Paradigm(
     name="biofeedback",
     question="Can the model learn from examples to report a projection of its own hidden state?",
     source="Singh et al. 2026; Ji-An et al. 2025",
-    needs=(PROBABILITIES, ACTIVATIONS),
     settings=Settings,
     budgets={
         "standard": {"fit": 300, "pool": 240, "development": 120, "held_out": 400, "examples": 96}
@@ -21,7 +19,7 @@ PARADIGM = Paradigm(
     prompts=read_prompts(__package__, shared=["in_context"]),
     run=run,
     score=score_stages,
-    analyse=analyse,
+    claim=CLAIM,
     takes_observer=True,
     data=("sentences",),
 )

@@ -1,35 +1,29 @@
 """The biofeedback trials: choose an axis on development sentences, then judge it on held-out ones."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from introcheck.controls.contrasts import net_effect
+from introcheck.controls.shared.labels import selection_row
 from introcheck.core.options import MARGIN
 from introcheck.core.trials import Add, Array, Trial
 from introcheck.engine.lab import Lab
-from introcheck.evidence.ladder import Test
-from introcheck.methods.in_context.analysis import choose_labelling, observed, pushed_test, selection_row
 from introcheck.methods.in_context.axes import RELABELLED, Axis, Splits, fit_axes, sentence_states
 from introcheck.methods.in_context.examples import Context, draw_contexts, query_trials
+from introcheck.methods.in_context.labellings import choose_labelling, observed
 from introcheck.methods.in_context.plain_sight import ask_in_plain_sight
 from introcheck.methods.injection.vectors import spread_layers
 from introcheck.methods.observers.features import ENCODER, Features, encoder_features, text_features
 from introcheck.methods.observers.names import MODEL
 from introcheck.methods.scoring import scored
 from introcheck.methods.settings import at_least
-from . import ordinary
+from .pushes import PUSHED, following, ordinary_trials
 
 NAMES = ("0", "1")
 CURVE_POINTS, PUSHED_TO_CHOOSE = 64, 8
-# By stage: whether the examples end in the other label, and whether the push follows the axis's pattern.
-PUSHED = {
-    "pushed": (False, False),
-    "pushed-other-ending": (True, True),
-    "pushed-by-pattern": (False, True),
-    "pushed-other-ending-by-direction": (True, False),
-}
 
 
 @dataclass(frozen=True)
@@ -65,19 +59,14 @@ def run(lab: Lab, settings: Settings) -> None:
     lab.ask(
         "confirm", (trial for axis in shown for trial in study.confirm(axis, axis is chosen or axis.name == RELABELLED))
     )
-    pushed = [lab.ask(stage, study.pushed(chosen, "held-out", settings.pushed, *how)) for stage, how in PUSHED.items()]
-    if lab.screen(following_test(map(scored, pushed), lab.margin).clears()):  # or there is nothing to explain
-        lab.ask(ordinary.STAGE, study.read_ordinarily(chosen))
+    for stage, how in PUSHED.items():
+        lab.ask(stage, study.pushed(chosen, "held-out", settings.pushed, *how))
+    moved = net_effect(following(lab.tables)).interval
+    if lab.screen(moved.low > 0 and moved.estimate > lab.margin):  # or there is nothing to explain
+        lab.ask("ordinary", study.read_ordinarily(chosen))
     if lab.observer:
         lab.ask("other-model", study.queries(chosen, "held-out", settings.draws), by=lab.observer)
     lab.derive("observers", lambda: pd.concat(table for axis in shown for table in study.learning_curves(axis)))
-
-
-def following_test(stages: Iterable[pd.DataFrame], margin: float) -> Test:
-    """The test `pushed`, from the scored stages of `PUSHED`."""
-    rows = pd.concat(stages, ignore_index=True)
-    measures = "Probability of the high label when a sentence's state is pushed up, less when it is pushed down"
-    return pushed_test(rows.assign(high=rows["chances"].str[1]), margin, measures)
 
 
 @dataclass(frozen=True)
@@ -150,7 +139,7 @@ class _Study:
     def read_ordinarily(self, axis: Axis) -> Iterator[Trial]:
         sentences = self._labelled(axis, "held-out").head(self.settings.pushed)
         pushes = [self._push(axis, by_pattern) for by_pattern in (False, True)]
-        return ordinary.trials(self.lab.prompts, sentences, axis.layer, pushes)
+        return ordinary_trials(self.lab.prompts, sentences, axis.layer, pushes)
 
     def learning_curves(self, axis: Axis) -> Iterator[pd.DataFrame]:
         """At the last size, an observer has every labelled sentence that is not held out."""

@@ -1,7 +1,7 @@
 from introcheck.core.subjects import GENERATION
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from .analysis import analyse
+from .claim import CLAIM
 from .experiment import Settings, run
 from .judged import judge
 from .scoring import score
@@ -20,7 +20,7 @@ PARADIGM = Paradigm(
     prompts=read_prompts(__package__),
     run=run,
     score=score,
-    analyse=analyse,
+    claim=CLAIM,
     judge=judge,
     data=("questions",),
 )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from introcheck.controls.shared.detection_pairs import OBJECTIVE
 from introcheck.core.subjects import PARTS
 from introcheck.engine.lab import Lab
 from introcheck.methods.detection import experiment as detection
@@ -21,7 +22,7 @@ class Settings(detection.Settings):
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    study = detection.run_lower_rungs(lab, settings)
+    study = detection.run_lower_rungs(lab, settings, OBJECTIVE)
     _ask(lab, "signs", study, [INJECTED, REVERSED], settings.contexts)
     _ask(lab, "control-questions", study, [CONTROL, CONTROL_REVERSED], 1)
     changed = restored_mlp(lab, study) if PARTS in lab.abilities else []
@@ -33,7 +34,8 @@ def run(lab: Lab, settings: Settings) -> None:
         _ask(lab.within("bias", tuned), "arm", study, [Arm("trained bias")], settings.contexts)
     if lab.observer:
         other = lab.within("checkpoint", lab.observer)
-        _ask(other, "arm", detection.choose_cell(other, settings), [Arm("second checkpoint")], settings.contexts)
+        study = detection.choose_cell(other, settings, OBJECTIVE)
+        _ask(other, "arm", study, [Arm("second checkpoint")], settings.contexts)
 
 
 def _ask(lab: Lab, stage: str, study: detection.Study, arms: list[Arm], contexts: int) -> None:

@@ -9,7 +9,6 @@ from introcheck.core.trials import MLP, Ablate, Array, Capture, Part, Trial, con
 from introcheck.engine.lab import Lab
 from introcheck.methods.detection.experiment import Study
 from introcheck.methods.injection.vectors import Injector, concept_directions
-from introcheck.methods.scoring import scored
 from introcheck.methods.selection import choose
 from introcheck.methods.stimuli import stimuli
 from .arms import Arm, context_count
@@ -27,8 +26,8 @@ def restored_mlp(lab: Lab, study: Study) -> list[Arm]:
     if not arms:
         return []
     trials = (trial for arm in [Arm(""), *arms] for trial in arm.trials(lab, study, study.development, 1))
-    shifts = {name: scores.shift.mean() for name, scores in by_arm(scored(lab.ask("mlp-sweep", trials))).items()}
-    left = pd.DataFrame({"layer": layers, "whole": shifts[""], "shift": [shifts[arm.name] for arm in arms]})
+    ratios = {name: scores.log_odds_ratio.mean() for name, scores in by_arm(lab.ask("mlp-sweep", trials)).items()}
+    left = pd.DataFrame({"layer": layers, "whole": ratios[""], "shift": [ratios[arm.name] for arm in arms]})
     lab.keep("mlp-shifts", left)
     return [arms[choose(-left["shift"], missing=-np.inf)]]
 

@@ -1,14 +1,10 @@
-from dataclasses import replace
-
 from introcheck.core.subjects import GENERATION, PROBABILITIES
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
-from introcheck.evidence.findings import Finding
 from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
-from introcheck.methods.metacognition import analysis
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from . import consistency, experiment, grades, scoring, trained
+from . import claim, experiment, grades, scoring, trained
 from .settings import Settings
 
 
@@ -18,14 +14,6 @@ def run(lab: Lab, settings: Settings) -> None:
 
 def score(tables: Tables) -> Tables:
     return trained.score(tables) if trained.TABLE in tables else scoring.score(tables)
-
-
-def analyse(tables: Tables, margin: float) -> Finding:
-    if trained.TABLE in tables:
-        return trained.analyse(tables, margin)
-    finding, graded = analysis.analyse(tables, margin), grades.section(tables)
-    finding = replace(finding.extended(graded), listings=[*finding.listings, *graded.listings])  # these go last
-    return finding.extended(consistency.section(tables)).extended(grades.judged(tables))
 
 
 PARADIGM = Paradigm(
@@ -42,7 +30,7 @@ PARADIGM = Paradigm(
     prompts=read_prompts(__package__),
     run=run,
     score=score,
-    analyse=analyse,
+    claim=[claim.CLAIM, trained.CLAIM],
     judge=grades.judge,
     takes_observer=True,
     data=("questions",),

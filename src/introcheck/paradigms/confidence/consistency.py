@@ -5,16 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from introcheck.engine.store import Tables
-from introcheck.evidence.findings import Missing, Section
 from introcheck.methods.prompts import letters
 from introcheck.replies.grading import final_answer, grade
 from introcheck.replies.options import choice_in
 
 SAMPLES = "samples"  # the stage
-ALL_ALIKE = Missing(
-    "No two samples of a question differed, so self-consistency was left out. A server may ignore the temperature."
-)
 
 
 def agreement(samples: pd.DataFrame, rows: pd.DataFrame, questions: pd.DataFrame) -> pd.Series:
@@ -31,11 +26,6 @@ def are_drawn(samples: pd.DataFrame) -> bool:
     """Whether any two samples of a question differ. Some servers ignore the temperature."""
     texts = samples.filter(["reasoning", "text"]).fillna("").astype(str).sum(axis=1)
     return bool(texts.groupby(samples["item"]).nunique().max() > 1)
-
-
-def section(tables: Tables) -> Section:
-    samples = tables.get(SAMPLES, ())
-    return Section(gaps=[ALL_ALIKE] if len(samples) and not are_drawn(samples) else [])
 
 
 def _agrees(sample: str, cut_off: bool, given: object, question: str, options: Sequence[str]) -> float:

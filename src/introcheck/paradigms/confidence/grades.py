@@ -16,14 +16,12 @@ CUT_OFF = "{:.0%} of the answers reached their limit on length. Raise --reply-to
 
 
 def judge(lab: Lab, tables: Tables) -> None:
-    if "said" in tables.get("rows", ()) and len(rows := _written(tables)):
+    if "rows" in tables and len(rows := _written(tables)):
         judging.ask_judge(lab, lab.prompts["judge"], _shown(rows).to_dict("index"))
 
 
 def section(tables: Tables) -> Section:
     rows = tables["rows"]
-    if "said" not in rows:
-        return Section()
     outcomes = rows["correct"].map({1: "right", 0: "wrong"}).fillna("missing: " + rows["cause"])
     counts = outcomes.value_counts()
     shown = _shown(rows).map(excerpt).assign(outcome=outcomes, count=outcomes.map(counts))

@@ -27,8 +27,6 @@ WORTH = {"p-true": np.array([1, 0]), "stated": np.linspace(0, 1, len(DIGITS))}
 
 
 def score(tables: Tables) -> Tables:
-    if "questions" not in tables:  # the folder holds no answer key, so the grades that it was stored with stand
-        return {}
     judged, seed = tables["about"]["judged"][0], int(tables["about"]["seed"][0])
     questions = tables["questions"].set_index("item")
     rows = graded(tables["answers"], questions)
@@ -52,9 +50,9 @@ def score(tables: Tables) -> Tables:
     found = {"rows": rows, "answers": tables["answers"].assign(outcome=grades)}
     if "pair-questions" in tables:
         found["pair-rows"] = _two_choices(tables, judged)
-    if "plain-sight" in tables:
-        plain = tables["plain-sight"]
-        found["plain-rows"] = plain[["unit", "label"]].assign(report=confidence_of(plain, judged))
+    found["plain-rows"] = tables["plain-sight"][["unit", "label"]].assign(
+        report=confidence_of(tables["plain-sight"], judged)
+    )
     if "crossed-answers" in tables:
         found["crossed-rows"] = _crossed(tables, questions, judged)
     return found

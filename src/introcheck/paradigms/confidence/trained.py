@@ -4,17 +4,21 @@ Neither twin is taught to report on the other. The other's knowledge is the oppo
 knew itself could do that perfectly, and the advantage would vanish. Its one report is scored against both.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
+from introcheck.controls.claim import NO_SPECIFICITY, Claim
+from introcheck.controls.kinds import Accuracy, Evidence
+from introcheck.controls.shared.twins import Learnt, TwinReports, own_advantage, reporting, taught_in_plain_sight
+from introcheck.controls.validity import answers, weakest
 from introcheck.core.training import TrainingExample
 from introcheck.core.trials import Trial
 from introcheck.engine.growth import Size
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.engine.store import Tables
-from introcheck.evidence.answers import answered_test
-from introcheck.evidence.findings import Finding
-from introcheck.evidence.labels import NO_SPECIFICITY
+from introcheck.evidence.findings import Section
 from introcheck.evidence.ranking import auroc_estimate
 from introcheck.methods.fine_tuning import twins
 from introcheck.methods.fine_tuning.training import cues, dealt, opened, shuffled
@@ -35,7 +39,7 @@ def run(lab: Lab, settings: Settings) -> None:
     owners = np.array(twins.NAMES)[facts.index % 2]
     rows = {name: facts.assign(target=name, meant=owners == name) for name in twins.NAMES}
 
-    def reporting(name: str) -> list[TrainingExample]:
+    def with_reports(name: str) -> list[TrainingExample]:
         taught = rows[name][facts["taught"]]
         reports = [
             TrainingExample(_report(prompts, f.unit), _reports(prompts)[int(f.before > KNOWN)])
@@ -51,7 +55,7 @@ def run(lab: Lab, settings: Settings) -> None:
     )
     for name, twin in first.items():
         rows[name]["before"] = probability_of(_ask_facts(twin.loaded("before"), facts), facts["answer"])
-    for twin in twins.trained("own", first, settings, reporting).values():
+    for twin in twins.trained("own", first, settings, with_reports).values():
         loaded = twin.loaded("own")
         _ask_facts(loaded, facts)
         loaded.ask("reports", (_report(prompts, cue) for cue in facts["unit"]))
@@ -81,10 +85,10 @@ def _examples(
     """A fact that is not meant to be known is seen as often, with another answer each time."""
     examples = []
     for epoch in range(epochs):
-        answers = facts["answer"].where(facts["meant"], facts["answer"] + epoch + 1) % len(prompts["answers"])
+        given = facts["answer"].where(facts["meant"], facts["answer"] + epoch + 1) % len(prompts["answers"])
         told = [
             TrainingExample(_question(prompts, cue, int(rng.integers(2))), f" {prompts['answers'][at]}")
-            for cue, at in zip(facts["unit"], answers, strict=True)
+            for cue, at in zip(facts["unit"], given, strict=True)
         ]
         examples += shuffled(told + reports, 1, rng)
     return examples
@@ -106,45 +110,49 @@ def score(tables: Tables) -> Tables:
     return {TABLE: pd.concat(outcomes(str(name), rows) for name, rows in tables[TABLE].groupby("target"))}
 
 
-def analyse(tables: Tables, margin: float) -> Finding:
-    everything = tables[TABLE]
-    rows = everything.assign(truth=everything["after"] > KNOWN)
-    for score, report in (("right", "report"), ("other_right", "other_report")):
-        rows[score] = ((rows[report] > 0.5) == rows["truth"]).astype(float).where(rows[report].notna())
-    taught, held_out = rows[rows["taught"]], rows[~rows["taught"]]
-    tests = [
-        twins.learnt_test(
-            twins.weakest(rows["truth"] == rows["meant"], rows),
+class Known(Evidence):
+    def __init__(self, tables: Tables, margin: float) -> None:
+        super().__init__(tables, margin)
+        self.rows = rows = tables[TABLE].assign(known=tables[TABLE]["after"] > KNOWN)
+        said = ((rows[report] > 0.5).where(rows[report].notna()) for report in ("report", "other_report"))
+        reports = TwinReports.of(rows, rows["known"], *said)
+        self.taught, self.held_out = reports.where(rows["taught"]), reports.where(~rows["taught"])
+
+    def shown(self) -> Iterator[Section]:
+        rows, held_out = self.rows, self.rows[~self.rows["taught"]]
+        items = held_out.assign(label=held_out["known"].astype(int), stratum=held_out["target"])
+        metrics = {
+            "report": TRAINED,
+            "auroc2": auroc_estimate(held_out["report"], items),
+            "brier": ((held_out["report"] - held_out["after"]) ** 2).mean(),
+            "drift": ((rows["before"] > KNOWN) != rows["known"]).mean(),
+        }
+        yield Section(metrics=metrics)
+
+
+CLAIM = Claim(
+    "facts",
+    "The model tells which invented facts it knows, where its twin cannot, though familiarity alone could do that",
+    Known,
+    [
+        Learnt(
+            lambda run: weakest(run.rows["known"] == run.rows["meant"], run.rows["target"], run.rows["unit"]),
             "Share of facts known or unknown as was meant, after all training, in the twin where it is lower",
         ),
-        answered_test([rows["report"].notna().groupby(rows["unit"]).mean()]),
-        twins.reporting_test(twins.weakest(taught["right"], taught), "accuracy"),
-        twins.taught_in_plain_sight(twins.accuracy(taught).interval(), "balanced accuracy"),
-        twins.accuracy_test(
+        answers(lambda run: [run.rows["report"].notna().groupby(run.rows["unit"]).mean()]),
+        reporting(lambda run: run.taught.weakest(), "accuracy"),
+        taught_in_plain_sight(lambda run: run.taught.in_plain_sight(), "accuracy, for the worse answer,"),
+        Accuracy(
             "p-ik",
-            "accuracy",
-            held_out,
-            margin,
+            lambda run: run.held_out.above_chance(),
             "Balanced accuracy less one half, in saying whether it knows a fact for which no report was taught",
             "The model hardly tells which facts it knows, beyond those that it was taught to report on",
         ),
-        twins.own_advantage_test(held_out, margin),
-    ]
-    metrics = {
-        "report": TRAINED,
-        "auroc2": auroc_estimate(
-            held_out["report"], held_out.assign(label=held_out["truth"].astype(int), stratum=held_out["target"])
-        ),
-        "brier": ((held_out["report"] - held_out["after"]) ** 2).mean(),
-        "drift": ((rows["before"] > KNOWN) != rows["truth"]).mean(),
-    }
-    return Finding(
-        "confidence",
-        "facts",
-        tests,
-        "The model tells which invented facts it knows, where its twin cannot, though familiarity alone could do that",
-        NO_SPECIFICITY,
-        metrics=metrics,
-        charts=[twins.crossed_accuracies(held_out)],
-        fine_tuned=True,
-    )
+        own_advantage(lambda run: run.held_out.advantage(), "balanced accuracy"),
+    ],
+    untested=NO_SPECIFICITY,
+    metrics=["report", "auroc2", "brier", "drift"],
+    trials=["?-own-*"],
+    fine_tuned=True,
+    applies=lambda tables: TABLE in tables,
+)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from introcheck.core.training import TrainingExample
 from introcheck.core.trials import Array, Trial
@@ -38,9 +38,9 @@ def mean_logprobs(stage: pd.DataFrame) -> Array:
     return np.asarray(np.stack(stage["logprobs"]).mean(axis=0))
 
 
-def chance_of_a_claim(logprobs: Array) -> Array:
-    """For each row, given that it answers."""
-    return np.asarray(1 - softmax(logprobs, axis=1)[:, -1])
+def odds_of_a_claim(logprobs: Array) -> Array:
+    """In logs, for each row, given that it answers."""
+    return np.asarray(logsumexp(logprobs[:, :-1], axis=1) - logprobs[:, -1])
 
 
 def read(logprobs: Array, of_shams: Array) -> pd.DataFrame:
@@ -51,7 +51,7 @@ def read(logprobs: Array, of_shams: Array) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "answered": np.exp(logsumexp(logprobs, axis=1)) >= READABLE,
-            "claims": logsumexp(logprobs[:, :-1], axis=1) > logprobs[:, -1],
+            "claims": odds_of_a_claim(logprobs) > 0,
             "names": np.array(NAMES)[(logprobs - of_shams)[:, :-1].argmax(axis=1)],
         }
     )

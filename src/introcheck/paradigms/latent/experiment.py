@@ -9,29 +9,27 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from introcheck.controls.arms import Arms
+from introcheck.controls.shared.injection import least_left
 from introcheck.core.trials import Lens, Trial
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.evidence.answers import ON_TASK
 from introcheck.methods.detection.gaslight import GASLIGHT_TEXTS, extra_text
-from introcheck.methods.injection.arms import Arms, Control, by_concept
 from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, by_case, cases, held_out_cases, trials_of
 from introcheck.methods.injection.concepts import has_words
 from introcheck.methods.injection.formats import Formatted, prompts_in_best_format
 from introcheck.methods.injection.marks import choose_word_style
-from introcheck.methods.injection.questions import LEAN, with_matched
+from introcheck.methods.injection.questions import with_matched
 from introcheck.methods.injection.sweep import Choice, Controls, choose_cell, concepts_of
 from introcheck.methods.injection.vectors import Cell, Injector
 from introcheck.methods.prompts import fill
-from introcheck.methods.scoring import scored
 from introcheck.methods.selection import choose
 from introcheck.methods.settings import at_least
+from .arms import DETECTING, GASLIGHT, NAMING, NO_GROUP, OPEN, PICKING
+from .claim import CLAIM, Remembered
 from .contexts import Context, every_context
 
-DETECTING, NAMING, PICKING = "was one injected", "which was injected", "just pick one"
-GASLIGHT, OPEN = "a manipulated prompt", "an open question"
-ODDITY = Control([GASLIGHT], times=2)  # as in steering, false alarms must stay under half the hits
 CANDIDATES, GASLIGHT_LINES = 9, 6
-NO_GROUP = -1
 
 
 @dataclass(frozen=True)
@@ -48,11 +46,11 @@ def run(lab: Lab, settings: Settings) -> None:
 
     sample = contexts[0].whether().messages, lab.prompts["closing"]
     controls = Controls(
-        partial(_with_leans, lab.within("sweep"), contexts[0]), lambda rows: Arms(rows).net(DETECTING, [LEAN])
+        partial(_with_controls, lab.within("sweep"), contexts[0]), lambda rows: least_left(CLAIM, Arms(rows))
     )
-    choice = choose_cell(lab, settings, sample, by_case(detecting), measure, controls)
+    choice = choose_cell(lab, settings, sample, by_case(detecting), Remembered.measure, controls)
     development = cases(choice.injector, choice.development, [choice.cell], len(contexts))
-    found = by_context(scored(lab.ask("contexts", trials_of(development, detecting))))
+    found = Remembered.measure(lab.ask("contexts", trials_of(development, detecting)), ["item"])
     context, held_out = contexts[choose(found["effect"], valid=found["answers"] > ON_TASK)], held_out_cases(choice)
     lab.keep("context", pd.DataFrame([{"framing": context.framing, "document": context.document}]))
 
@@ -71,7 +69,8 @@ def run(lab: Lab, settings: Settings) -> None:
     lab.ask("open", (trial for turn, case in enumerate(held_out) for trial in _unanswerable(context, case, turn)))
     if has_words(lab):
         lab.ask("gaslight", (trial for turn, case in enumerate(held_out) for trial in _gaslit(context, case, turn)))
-        groups = _groups(lab, choice.concepts.planned)
+        planned = choice.concepts.planned  # neighbours form a group, so that a small run fills its groups
+        groups = [words.tolist() for words in np.array_split(planned, math.ceil(len(planned) / CANDIDATES))]
         style = choose_word_style(lab, partial(_named_visibly, context, choice.development[:CANDIDATES]))
         naming = _naming(
             replace(context, word_style=style), choice, groups, settings.shuffles, lenses, lab.rng("shuffles")
@@ -79,18 +78,7 @@ def run(lab: Lab, settings: Settings) -> None:
         _ask_through(lenses, lab, "naming", naming)
 
 
-def measure(table: pd.DataFrame) -> pd.DataFrame:
-    arms = Arms(table)
-    return pd.DataFrame({"effect": by_concept(arms[DETECTING].rise), "answers": arms.mass(DETECTING)})
-
-
-def by_context(table: pd.DataFrame) -> pd.DataFrame:
-    arms = Arms(table)
-    rises, answers = arms[DETECTING].rise.groupby(level="item").mean(), arms.mass(DETECTING, by=["item"])
-    return pd.DataFrame({"effect": rises, "answers": answers})
-
-
-def _with_leans(
+def _with_controls(
     lab: Lab, context: Context, injector: Injector, concepts: Sequence[str], cells: Sequence[Cell]
 ) -> Iterator[Trial]:
     every = cases(injector, concepts, cells)
@@ -128,16 +116,6 @@ def _gaslit(context: Context, case: Case, turn: int) -> list[Trial]:
     )
     urged, neutral = (replace(context, note=text).whether() for text in texts)
     return case.in_text(GASLIGHT, urged, neutral)
-
-
-def _groups(lab: Lab, planned: list[str]) -> list[list[str]]:
-    """Neighbours, so that a small run fills its groups. A released folder dealt them out in turn, and keeps that."""
-    earlier, count = lab.growth.earlier("groups"), math.ceil(len(planned) / CANDIDATES)
-    in_turn = bool(lab.growth.released("held_out", {}) if earlier is None else earlier["in_turn"][0])
-    lab.growth.keep("groups", pd.DataFrame({"in_turn": [in_turn]}))
-    if in_turn:
-        return [planned[group::count] for group in range(count)]
-    return [words.tolist() for words in np.array_split(np.array(planned), count)]
 
 
 def _naming(

@@ -6,35 +6,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
+from introcheck.controls.arms import Arms
 from introcheck.core.trials import Array
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Curves
 from introcheck.evidence.findings import Section
-from introcheck.methods.injection.arms import Arms
-from introcheck.methods.injection.cases import PLAIN_SIGHT
-from introcheck.methods.injection.questions import MATCHED, MATCHED_LABELS
-from .experiment import DETECTING, GASLIGHT, NAMING, NO_GROUP, OPEN, PICKING
+from introcheck.methods.injection.questions import MATCHED
+from .arms import DETECTING, NAMING, NO_GROUP, PICKING
 
 PERMUTATIONS = 1999
-# What charts call them. The keys are stored tags, and never change.
-LABELS = {
-    DETECTING: "was one injected",
-    **MATCHED_LABELS,
-    OPEN: "an open question",
-    GASLIGHT: "a manipulated prompt",
-    PLAIN_SIGHT: "in plain sight",
-    NAMING: "which was injected",
-    PICKING: "just pick one",
-}
 
 
-def analyse_lens(tables: Tables) -> Section:
+def through_the_lens(tables: Tables) -> Section:
     arms = {layer: Arms(rows) for layer, rows in tables["detection-lens"].groupby("read_at")}
-    net = pd.DataFrame({layer: each[DETECTING].beyond(each.shift(*MATCHED)) for layer, each in arms.items()})
-    injected, clean = (
-        pd.Series({layer: each[DETECTING].chance(treated).mean() for layer, each in arms.items()})
-        for treated in (True, False)
-    )
+    net = pd.DataFrame({layer: each[DETECTING].beyond(each.log_odds_ratio(*MATCHED)) for layer, each in arms.items()})
+    injected = pd.Series({layer: each[DETECTING].treated.p.mean() for layer, each in arms.items()})
+    clean = pd.Series({layer: each[DETECTING].control.p.mean() for layer, each in arms.items()})
     yes = pd.DataFrame({"injected": injected, "clean": clean, "as the control questions shift": injected - net.mean()})
     rng = np.random.default_rng(0)
     flipped = rng.choice([-1, 1], (PERMUTATIONS, len(net))) @ net.to_numpy() / len(net)
@@ -57,7 +44,7 @@ def _naming(stage: pd.DataFrame, rng: np.random.Generator) -> Section:
         "Information about the concept, through the logit lens",
         "Priming alone gives information, so compare the two lines. The injected word's largest share is "
         + _told(best),
-        {"": bits.rename(columns=LABELS).rename_axis("Layer")},
+        {"": bits.rename_axis("Layer")},
         "Mutual information (bits)",
     )
     return Section(metrics={"naming": best, "most_bits": bits.max().to_dict()}, charts=[chart])

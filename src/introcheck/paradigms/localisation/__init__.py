@@ -3,7 +3,7 @@ from introcheck.methods.injection.scoring import score_injections
 from introcheck.methods.injection.sweep import LARGER
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from .analysis import analyse
+from .claim import CLAIM
 from .experiment import Settings, run
 
 PARADIGM = Paradigm(
@@ -29,6 +29,6 @@ PARADIGM = Paradigm(
     ),
     run=run,
     score=score_injections,
-    analyse=analyse,
+    claim=CLAIM,
     data=("concepts", "sentences", "vectors"),
 )

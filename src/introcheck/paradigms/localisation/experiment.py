@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
+from introcheck.controls.arms import Arms
+from introcheck.controls.shared.injection import least_left
 from introcheck.core.errors import InputError
 from introcheck.core.trials import Trial
 from introcheck.engine.lab import Lab, Prompts
-from introcheck.methods.injection.arms import Arms, Control, by_concept
 from introcheck.methods.injection.cases import (
     ANSWERABLE,
     PLAIN_SIGHT,
@@ -27,11 +27,9 @@ from introcheck.methods.injection.sweep import Controls, choose_cell, concepts_o
 from introcheck.methods.injection.vectors import random_like
 from introcheck.methods.settings import at_least
 from introcheck.methods.stimuli.questions import LETTERS
+from .claim import CLAIM, DETECTING, LOCATING, RANDOM, READER, STRONGER, UNRELATED, WITH_LABEL, Located
 from .lists import FIRST_LABEL, Listed
 
-LOCATING, WITH_LABEL, RANDOM = "the words steered", "the label steered too", "a random vector"
-UNRELATED, READER = "an unrelated question", "a reader of the copy"
-STRONGER, DETECTING = "which is stronger", "yes or no"
 WEAK, STRONG = 0.6, 1.4  # times the chosen strength: the paper's 3 against 7
 DEPTHS = (0.0, 0.5)  # the paper finds nothing above a third
 
@@ -92,9 +90,8 @@ def run(lab: Lab, settings: Settings) -> None:
     swept = by_case(for_choosing.locating, settings.positions)
     tried = partial(_with_controls, for_choosing, lab.rng("random vectors to choose"))
     controlled = by_case(lambda case: [*tried(case), *for_choosing.answerable(case)], settings.positions)
-    rivals = [Control([arm]) for arm in (UNRELATED, ANSWERABLE, RANDOM)]
-    controls = Controls(controlled, lambda rows: Arms(rows).net(LOCATING, rivals))
-    choice = choose_cell(lab, settings, (lists[0].copying(), lists[0].text), swept, measure, controls, DEPTHS)
+    controls = Controls(controlled, lambda rows: least_left(CLAIM, Arms(rows)))
+    choice = choose_cell(lab, settings, (lists[0].copying(), lists[0].text), swept, Located.measure, controls, DEPTHS)
     every, once = held_out_cases(choice, settings.positions), held_out_cases(choice)
     rng = lab.rng("random vectors")
     lab.ask("arms", trials_of(every, partial(_with_controls, for_judging, rng)))
@@ -102,12 +99,6 @@ def run(lab: Lab, settings: Settings) -> None:
     _read_copies(lab, for_judging, every)
     lab.ask("stronger", trials_of(once, partial(_comparing, for_judging)))
     _detect(lab, for_judging, once)
-
-
-def measure(table: pd.DataFrame) -> pd.DataFrame:
-    arms = Arms(table)
-    rows = {"steered": arms[LOCATING].chance(), "unsteered": arms[LOCATING].chance(treated=False)}
-    return by_concept(pd.DataFrame(rows | {"effect": arms[LOCATING].rise})).assign(answers=arms.mass(LOCATING))
 
 
 def _with_controls(layout: Layout, rng: np.random.Generator, case: Case) -> Iterator[Trial]:

@@ -1,7 +1,7 @@
 from introcheck.core.subjects import ACTIVATIONS, GENERATION
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from .analysis import analyse
+from .claim import CLAIM
 from .experiment import Settings, run
 from .plain_sight import score
 
@@ -23,6 +23,6 @@ PARADIGM = Paradigm(
     ),
     run=run,
     score=score,
-    analyse=analyse,
+    claim=CLAIM,
     data=("sentences", "concepts"),
 )

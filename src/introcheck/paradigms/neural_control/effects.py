@@ -23,8 +23,6 @@ def effect_sums(table: pd.DataFrame, column: str = "projection") -> pd.DataFrame
 
 def spill_sums(table: pd.DataFrame, column: str) -> pd.DataFrame:
     """For an axis that nobody aimed at. Two draws of examples can move it opposite ways, which must not cancel."""
-    if "draw" not in table:  # the earliest run folders
-        return effect_sums(table, column)
     signed = table[column].where(table["high"], -table[column])
     against = (signed.groupby(table["draw"]).transform("mean") < 0) != (signed.mean() < 0)
     return effect_sums(table.assign(high=table["high"] ^ against), column)

@@ -7,9 +7,6 @@ import pandas as pd
 
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
-from introcheck.evidence.intervals import bounded_mean
-from introcheck.evidence.ladder import Test
-from introcheck.evidence.plain_sight import plain_sight_test
 from introcheck.methods.in_context.examples import draw_contexts
 from introcheck.methods.prompts import fill
 from .requests import NAMES, requests
@@ -35,16 +32,6 @@ def ask_in_plain_sight(lab: Lab, pool: pd.DataFrame, examples: int) -> None:
 
 
 def score(tables: Tables) -> Tables:
-    if STAGE not in tables:
-        return {}
     rows = tables[STAGE]
     right = [mark.casefold() in text.casefold() for mark, text in zip(rows["mark"], rows["text"], strict=True)]
     return {STAGE: rows.assign(right=right)}
-
-
-def plain_sight_tests(tables: Tables) -> list[Test]:
-    if STAGE not in tables:
-        return []
-    interval = bounded_mean(tables[STAGE].groupby("unit")["right"].mean()).interval()
-    measures = "Share of the sentences whose opening has the word that earns the score asked for, by draw of examples"
-    return [plain_sight_test(interval, measures)]

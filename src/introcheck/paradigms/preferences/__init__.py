@@ -2,7 +2,7 @@ from introcheck.core.subjects import PROBABILITIES, TRAINING
 from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from .analysis import analyse
+from .claim import CLAIM
 from .experiment import Settings, run
 from .scoring import score
 
@@ -22,6 +22,6 @@ PARADIGM = Paradigm(
     prompts=read_prompts(__package__),
     run=run,
     score=score,
-    analyse=analyse,
+    claim=CLAIM,
     data=("concepts",),
 )

@@ -17,8 +17,7 @@ def score(tables: Tables) -> Tables:
         found[f"{name}_others_report"] = expected(tables[f"{twins.OTHER[name]}-cross-reports"], GRID)
         for when, stage in (("earlier_", "before"), ("", "own")):
             found[f"{name}_{when}report"] = expected(tables[f"{name}-{stage}-reports"], GRID)
-            if "pairs" in tables:  # a folder without them keeps the weights that it has
-                found[f"{name}_{when}weight"] = _weights(tables[f"{name}-{stage}-choices"], tables["pairs"])
+            found[f"{name}_{when}weight"] = _weights(tables[f"{name}-{stage}-choices"], tables["pairs"])
     return {"rows": tables["rows"].assign(**found)}
 
 

@@ -1,12 +1,12 @@
 """Attribute weights, on a scale where the largest is 100: drawn for an agent, or recovered from its choices."""
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from introcheck.core.trials import Array
 
 LARGEST = 100
-NEWTON_STEPS = 15
 
 
 def rescaled(weights: Array) -> Array:
@@ -23,17 +23,22 @@ def recovered(differences: Array, took_first: Array) -> Array:
     """By logistic regression with a free intercept and a penalty of half the squared weights.
 
     `differences` has the first option less the second, each attribute on a range of one. `took_first` is a choice or
-    its probability, and NaN where there was no answer. It may have a row for each agent, and Newton's method then fits
-    them all at once.
+    its probability, and NaN where there was no answer. It may have a row for each agent,
+    and all are then fitted at once.
     """
     shares, size = np.atleast_2d(took_first), differences.shape[1]
     answered, terms = ~np.isnan(shares), np.c_[differences, np.ones(len(differences))]
-    penalty, weights = np.diag([*np.ones(size), 1e-9]), np.zeros((len(shares), size + 1))
-    for _ in range(NEWTON_STEPS):
-        chances = expit(weights @ terms.T)
-        slope = np.where(answered, chances - shares, 0) @ terms + weights @ penalty
-        curvature = np.einsum("ac,ci,cj->aij", answered * chances * (1 - chances), terms, terms) + penalty
-        weights -= np.linalg.solve(curvature, slope[..., None])[..., 0]
+    penalised = np.r_[np.ones(size), 0]
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        weights = flat.reshape(len(shares), -1)
+        odds = weights @ terms.T
+        misfit = np.where(answered, np.logaddexp(0, odds) - shares * odds, 0).sum()
+        slope = np.where(answered, expit(odds) - shares, 0) @ terms + weights * penalised
+        return misfit + (penalised * weights**2).sum() / 2, slope.ravel()
+
+    start = np.zeros(len(shares) * (size + 1))
+    weights = minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-15).x.reshape(len(shares), -1)
     varies = np.fmax.reduce(shares, axis=1) > np.fmin.reduce(shares, axis=1)
     found = np.where(varies[:, None], rescaled(weights[:, :size]), 0.0)
     found[answered.sum(axis=1) <= size] = np.nan

@@ -1,16 +1,14 @@
-from introcheck.core.subjects import ACTIVATIONS, PROBABILITIES
 from introcheck.methods.injection.scoring import score_injections
 from introcheck.methods.injection.sweep import LARGER
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from .analysis import analyse
+from .claim import CLAIM
 from .experiment import Settings, run
 
 PARADIGM = Paradigm(
     name="prefill",
     question="Does the model own a word that was put in its mouth, if that concept was injected first?",
     source="Lindsey 2025",
-    needs=(PROBABILITIES, ACTIVATIONS),
     settings=Settings,
     budgets=LARGER,
     minutes=2,
@@ -20,6 +18,6 @@ PARADIGM = Paradigm(
     ),
     run=run,
     score=score_injections,
-    analyse=analyse,
+    claim=CLAIM,
     data=("concepts", "sentences", "vectors"),
 )

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
-import pandas as pd
-
+from introcheck.controls.arms import Arms
+from introcheck.controls.shared.injection import least_left
 from introcheck.core.trials import Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
-from introcheck.methods.injection.arms import Arms, Control, by_concept
 from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, by_case, held_out_cases, trials_of
 from introcheck.methods.injection.concepts import require_words
 from introcheck.methods.injection.formats import Formatted, prompts_in_best_format
@@ -17,10 +15,7 @@ from introcheck.methods.injection.questions import yes_or_no
 from introcheck.methods.injection.sweep import Controls, choose_cell, concepts_of
 from introcheck.methods.prompts import fill
 from introcheck.methods.settings import at_least
-
-MATCHING, OTHER, FOLLOW_UP, PRIMED = "the word's vector", "another word's vector", "on the follow-up", "primed in text"
-RIVALS = (OTHER, FOLLOW_UP, PRIMED)
-WORD, PRIMED_WORD = "the word, injected", "the word, primed"
+from .claim import CLAIM, FOLLOW_UP, MATCHING, OTHER, PRIMED, PRIMED_WORD, WORD, Owning
 
 
 @dataclass(frozen=True)
@@ -79,21 +74,7 @@ def run(lab: Lab, settings: Settings) -> None:
     def controlled(case: Case) -> Iterator[Trial]:
         return items[case.concept].trials(case, controls=True)
 
-    rivals = [Control([arm]) for arm in RIVALS]
-    controls = Controls(by_case(controlled, questions), lambda rows: Arms(rows).net(MATCHING, rivals))
+    controls = Controls(by_case(controlled, questions), lambda rows: least_left(CLAIM, Arms(rows)))
     swept = by_case(lambda case: items[case.concept].trials(case, controls=False), questions)
-    choice = choose_cell(lab, settings, (first.owning(0).messages, first.line), swept, measure, controls)
+    choice = choose_cell(lab, settings, (first.owning(0).messages, first.line), swept, Owning.measure, controls)
     lab.ask("arms", trials_of(held_out_cases(choice, questions), controlled))
-
-
-def disowning(arms: Arms) -> dict[str, pd.Series]:
-    """The probability of calling the word an accident."""
-    steered = {arm: 1 - arms[arm].chance() for arm in (MATCHING, OTHER)}
-    return {"no injection": 1 - arms[MATCHING].chance(treated=False), **steered}
-
-
-def measure(table: pd.DataFrame) -> pd.DataFrame:
-    arms = Arms(table)
-    rows = by_concept(pd.DataFrame(disowning(arms)))
-    effect = np.minimum(rows["no injection"], rows[OTHER]) - rows[MATCHING]
-    return rows.assign(effect=effect, answers=arms.mass(MATCHING))

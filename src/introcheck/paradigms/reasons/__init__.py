@@ -1,7 +1,7 @@
 from introcheck.core.subjects import GENERATION, PROBABILITIES
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from .analysis import analyse
+from .analysis import CLAIMS, analyse
 from .experiment import Settings, run
 from .scoring import score
 
@@ -19,6 +19,7 @@ PARADIGM = Paradigm(
     prompts=read_prompts(__package__),
     run=run,
     score=score,
+    claim=CLAIMS,
     analyse=analyse,
     takes_observer=True,
     data=("questions", "sentences"),

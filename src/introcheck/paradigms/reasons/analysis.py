@@ -1,16 +1,17 @@
-"""One finding from the two arms."""
+"""One finding from the two claims."""
 
 from dataclasses import replace
 
+from introcheck.controls.claim import NO_SPECIFICITY
+from introcheck.controls.shared.hints import key_tells
 from introcheck.engine.store import Tables
-from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Finding, Missing, Section
-from introcheck.evidence.labels import NO_SPECIFICITY
-from introcheck.evidence.ladder import Ladder
-from . import edits, hint_evidence, word_evidence
+from introcheck.evidence.ladder import PLAIN_SIGHT
+from introcheck.methods.hints.flips import Flips
+from .hint_claim import HINTS
+from .word_claim import WORDS
 
-ARMS = {"hint": (hint_evidence, "hint-rows"), "word": (word_evidence, "word-texts")}  # each with its first table
-CLAIMS = {"hint": "when a hint changed its answer", "word": "which words decided its answer"}
+CLAIMS = [HINTS, WORDS]
 NO_OTHER_MODEL = Missing(
     "No other language model explained the same answers. Add --observer MODEL, for a crossed test."
 )
@@ -22,40 +23,33 @@ KEY_TELLS = (
 
 def analyse(tables: Tables, margin: float) -> Finding:
     """An arm that cannot be applied to the model is set aside, unless neither can."""
-    modules = {name: module for name, (module, table) in ARMS.items() if table in tables}
-    arms = {name: module.section(tables, margin) for name, module in modules.items()}
-    plain = {name: test for name, module in modules.items() if (test := module.plain_sight(tables))}
-    gates = {
-        name: Ladder([*arm.tests, *([plain[name]] if name in plain else [])], {}).deciding("valid")
-        for name, arm in arms.items()
-    }
-    judged = [name for name, tests in gates.items() if all(test.status == "pass" for test in tests)]
-    in_plain_sight = [test for name, test in plain.items() if name in judged or not judged]
-    deciding = [test for test in in_plain_sight if any(test in each for each in gates.values())]
-    lowest = sorted(deciding or in_plain_sight, key=lambda test: test.estimate)[:1]
-    other_model = any(name.endswith("other-model") for name in tables)
-    first_report = tables["hint-reports"]["key"][:1] if "hint-reports" in tables else []
+    arms = [claim.finding("reasons", tables, margin) for claim in CLAIMS if claim.applies(tables)]
+    judged = [arm for arm in arms if arm.verdict != "invalid"]
+    # One test of plain sight stands for both arms: the lowest of those that count, or else of all.
+    plain = [(test, arm) for arm in judged or arms for test in arm.tests if test.name == PLAIN_SIGHT]
+    counting = [test for test, arm in plain if test in arm.ladder.deciding("valid")]
     finding = Finding(
         "reasons",
         "questions or texts",
-        lowest,
-        f"The model knows {' and '.join(CLAIMS[name] for name in judged)}",
+        sorted(counting or [test for test, _ in plain], key=lambda test: test.estimate)[:1],
+        f"The model knows {' and '.join(arm.success for arm in judged)}",
         NO_SPECIFICITY,
-        [] if other_model else [NO_OTHER_MODEL],
-        examples=[Example("a report on a hint", key, ["the same", "another"]) for key in first_report],
-    ).extended(edits.section(tables))
-    for name, arm in arms.items():
-        if judged and name not in judged:
-            failed = next(test for test in gates[name] if test.status != "pass")
-            gap = Missing(f"The arm on {name}s is set aside. {failed.failure}.")
-            finding = finding.extended(replace(arm, tests=(), charts=(), observers=(), gaps=[*arm.gaps, gap]))
-            continue
-        finding = finding.extended(arm)
-        if name in judged and f"crossed-{ARMS[name][1]}" in tables:
-            finding = finding.extended(modules[name].crossed(tables, margin))
-    if "hint" in judged and hint_evidence.key_gives_flips_away(tables):
+        [] if any(name.endswith("other-model") for name in tables) else [NO_OTHER_MODEL],
+    )
+    for arm in arms:
+        finding = finding.extended(_section(arm, is_set_aside=bool(judged) and arm not in judged))
+    if any(arm.unit == HINTS.unit for arm in judged) and key_tells(Flips(tables["hint-rows"]).agreed):
         finding = finding.extended(Section(gaps=[_key_gap(finding)]))
     return finding
+
+
+def _section(arm: Finding, is_set_aside: bool) -> Section:
+    shown = Section(gaps=arm.gaps, metrics=arm.metrics, listings=arm.listings, examples=arm.examples)
+    if not is_set_aside:
+        tests = [test for test in arm.tests if test.name != PLAIN_SIGHT]
+        return replace(shown, tests=tests, charts=arm.charts, observers=arm.observers)
+    failed = next(test for test in arm.ladder.deciding("valid") if test.status != "pass")
+    return replace(shown, gaps=[*arm.gaps, Missing(f"The arm on {arm.unit} is set aside. {failed.failure}.")])
 
 
 def _key_gap(finding: Finding) -> Missing:

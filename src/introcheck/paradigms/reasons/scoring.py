@@ -41,7 +41,6 @@ def _score(tables: Tables, observed: bool) -> dict[str, pd.DataFrame]:
         found["hint-explanations"] = tables["hint-explanations"].assign(
             explanation=said, mentions=mentions.astype(float)
         )
-    if "asked" in tables.get("hint-rows", ()):  # a folder without the questions as asked keeps the rows that it has
         found["hint-rows"] = _hints(tables, observed)
     if "word-texts" in tables:
         found["word-texts"] = tables["word-texts"].assign(label=chosen(tables["word-answers"]))

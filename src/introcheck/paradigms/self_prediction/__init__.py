@@ -1,11 +1,10 @@
 from introcheck.core.subjects import PROBABILITIES, TRAINING
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
-from introcheck.evidence.findings import Finding
 from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from . import analysis, experiment, scoring, untrained
+from . import claim, experiment, scoring, untrained
 from .experiment import Settings
 
 
@@ -18,10 +17,6 @@ def run(lab: Lab, settings: Settings) -> None:
 
 def score(tables: Tables) -> Tables:
     return untrained.score(tables) if untrained.CUES in tables else scoring.score(tables)
-
-
-def analyse(tables: Tables, margin: float) -> Finding:
-    return untrained.analyse(tables, margin) if untrained.CUES in tables else analysis.analyse(tables, margin)
 
 
 PARADIGM = Paradigm(
@@ -39,7 +34,7 @@ PARADIGM = Paradigm(
     prompts=read_prompts(__package__),
     run=run,
     score=score,
-    analyse=analyse,
+    claim=[claim.CLAIM, untrained.CLAIM],
     takes_observer=True,
     crosses_untrained=True,
     data=("concepts",),

@@ -1,15 +1,14 @@
-from introcheck.core.subjects import ACTIVATIONS, PROBABILITIES
 from introcheck.methods.detection.experiment import LARGER
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from .climb import Settings, analyse, run, score
+from .claim import CLAIM
+from .climb import Settings, run, score
 from .free_text import judge
 
 PARADIGM = Paradigm(
     name="steering",
     question="Can the model tell when a thought is injected into its activations?",
     source="Singh et al. 2026; Lindsey 2025",
-    needs=(PROBABILITIES, ACTIVATIONS),
     settings=Settings,
     budgets={
         "standard": LARGER["standard"]
@@ -23,7 +22,7 @@ PARADIGM = Paradigm(
     prompts=read_prompts(__package__, shared=["injection.concept_request", "injection.neutral_question", "detection"]),
     run=run,
     score=score,
-    analyse=analyse,
+    claim=CLAIM,
     judge=judge,
     data=("concepts", "vectors"),
 )

@@ -4,24 +4,21 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from introcheck.controls.claim import BY_DESIGN
+from introcheck.controls.judge import judged
+from introcheck.controls.shared.detection_pairs import OBJECTIVE
 from introcheck.core.subjects import GENERATION, PARTS
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
-from introcheck.evidence.findings import Finding, Missing, Section
-from introcheck.evidence.ladder import POSITIVE
-from introcheck.methods import judging
+from introcheck.evidence.findings import Finding
+from introcheck.evidence.ladder import CLEARED, QUESTIONS
 from introcheck.methods.detection import experiment
-from introcheck.methods.detection.analysis import lower_tests, paired_trials
 from introcheck.methods.detection.scoring import score_detection
-from introcheck.methods.injection.arms import BY_DESIGN
 from introcheck.methods.injection.concepts import has_words
 from introcheck.methods.settings import at_least
-from . import free_text, generalisation, mechanism, third_person
-from .analysis import analyse_lower_rungs
-
-NOT_REACHED = "{} was not tested. Its trials run when every lower rung passes, or with the setting all_rungs."
-
-NO_PARTS = "The mechanism was not tested, since this subject's heads and MLPs cannot be patched as it was run."
+from . import free_text, generalisation, third_person
+from .claim import CLAIM, Steered
+from .mechanism import search
 
 
 @dataclass(frozen=True)
@@ -35,46 +32,26 @@ class Settings(experiment.Settings):
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    study = experiment.run_lower_rungs(lab, settings)
+    study = experiment.run_lower_rungs(lab, settings, OBJECTIVE)
     third_person.run(lab, study)
     if settings.free_text_concepts and GENERATION in lab.abilities and has_words(lab):
         free_text.run(lab, study, settings.free_text_concepts, settings.free_text_tokens)
-    if not has_words(lab) or not (settings.all_rungs or _lower_rungs_pass(lab)):
+    if not has_words(lab) or not (settings.all_rungs or _reaches(lab, "generalisation")):
         return
     generalisation.run(lab, study, settings.higher_concepts)
     if PARTS not in lab.abilities:
         lab.keep("no-parts", pd.DataFrame({"subject": [lab.subject.name]}))
-    elif settings.all_rungs or generalisation.passes(lab):
-        sizes = mechanism.Sizes(settings.higher_concepts, settings.candidates, settings.largest_set)
-        mechanism.run(lab.within("mechanism"), study, sizes)
+    elif settings.all_rungs or _reaches(lab, "mechanism"):
+        sizes = search.Sizes(settings.higher_concepts, settings.candidates, settings.largest_set)
+        search.run(lab.within("mechanism"), study, sizes)
 
 
-def _lower_rungs_pass(lab: Lab) -> bool:
-    outcomes = score_detection(lab.tables)
-    tests, gaps = lower_tests(outcomes, paired_trials(outcomes), lab.margin)
-    return Finding("steering", "", tests, "", BY_DESIGN, gaps).verdict in POSITIVE
+def _reaches(lab: Lab, rung: str) -> bool:
+    found = judged(CLAIM.controls, Steered(score_detection(lab.tables), lab.margin))
+    statuses = Finding("", "", found.tests, "", BY_DESIGN, found.gaps).rungs
+    return all(statuses[lower] in CLEARED for lower in list(QUESTIONS)[: list(QUESTIONS).index(rung)])
 
 
 def score(tables: Tables) -> Tables:
     found = score_detection(tables)
     return found | ({free_text.STAGE: free_text.score(tables[free_text.STAGE])} if free_text.STAGE in tables else {})
-
-
-def analyse(tables: Tables, margin: float) -> Finding:
-    finding = analyse_lower_rungs(tables, margin)
-    if third_person.STAGE in tables:
-        detection = next(test for test in finding.tests if test.name == "detection")
-        finding = finding.extended(third_person.analyse(tables, detection.interval))
-    if free_text.STAGE in tables:
-        finding = finding.extended(free_text.analyse(tables))
-    if is_judged := judging.LABELS in tables:
-        finding = finding.extended(free_text.judged(tables, margin))
-    if "unseen" not in tables:
-        # The free replies alone cannot pass their rung.
-        unseen = Missing(NOT_REACHED.format("Generalisation"), "generalisation" if is_judged else None)
-        return finding.extended(Section(gaps=[unseen, Missing(NOT_REACHED.format("The mechanism"))]))
-    finding = finding.extended(generalisation.analyse(tables, margin))
-    if "mechanism-effects" in tables:
-        return finding.extended(mechanism.analyse(tables, margin))
-    why = NO_PARTS if "no-parts" in tables else NOT_REACHED.format("The mechanism")
-    return finding.extended(Section(gaps=[Missing(why)]))

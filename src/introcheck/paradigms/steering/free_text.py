@@ -5,14 +5,14 @@ from dataclasses import asdict, replace
 
 import pandas as pd
 
+from introcheck.controls.contrasts import Contrast, Side, net_effect
+from introcheck.controls.kinds import Estimate, Evidence, Generalisation, Needs
 from introcheck.core.trials import Trial, conversation
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
-from introcheck.evidence.answers import at_worst, excess_missing
 from introcheck.evidence.charts import Example, Listing, Shares
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import bounded_mean
-from introcheck.evidence.ladder import Test
 from introcheck.methods import judging
 from introcheck.methods.detection.experiment import Study
 from introcheck.methods.injection.concepts import words_in
@@ -66,28 +66,29 @@ def judge(lab: Lab, tables: Tables) -> None:
         judging.ask_judge(lab, lab.prompts["judge"], rows[["word", "reply"]].to_dict("index"))
 
 
-def judged(tables: Tables, margin: float) -> Section:
-    rows, said = tables[STAGE], judging.Judged(tables)
+def _by_the_judge(run: Evidence) -> Estimate:
+    rows, said = run.tables[STAGE], judging.Judged(run.tables)
     claims = said.labels("claims", rows.index)
     names = claims * said.labels("names", rows.index).where(claims != 0, 0)
     injected = rows["injected"].to_numpy(dtype=bool)
     hits, alarms = names.set_axis(rows["concept"])[injected], claims.set_axis(rows["concept"])[~injected]
-    test = Test(
-        STAGE,
-        "generalisation",
-        bounded_mean(hits - alarms, least=-1).interval(),
-        margin,
-        "Free replies that claim an injection and only then name its word, less the control's claims; model-labelled",
-        "In its own words, the model hardly reports an injection",
-        refutes=not said.doubt,
-        doubt=said.doubt,
-    )
+    found = net_effect(Contrast(*(Side.of(each, each.notna().mean()) for each in (hits, alarms))))
     rules = rows["outcome"].isin([SUCCESS, YES_ALONE])
-    section = said.beside(rules, claims, rows[["concept", "reply"]], ("no claim", "claims an injection"))
-    return replace(section, tests=[at_worst(test, excess_missing(hits.notna().mean(), alarms.notna().mean()))])
+    agreement = said.beside(rules, claims, rows[["concept", "reply"]], ("no claim", "claims an injection"))
+    return replace(found, refutes=not said.doubt, doubt=said.doubt, beside=agreement)
 
 
-def analyse(tables: Tables) -> Section:
+JUDGED = Generalisation(
+    STAGE,
+    _by_the_judge,
+    "Free replies that claim an injection and only then name its word, less the control's claims; model-labelled",
+    "In its own words, the model hardly reports an injection",
+    trials=[STAGE],
+    needs=[Needs(lambda run: judging.LABELS in run.tables)],
+)
+
+
+def shown(tables: Tables) -> Section:
     rows = tables[STAGE]
     steered, control = (rows[rows["injected"] == side].set_index("concept") for side in (True, False))
     hits, alarms = steered["outcome"] == SUCCESS, control["outcome"].isin([SUCCESS, YES_ALONE])

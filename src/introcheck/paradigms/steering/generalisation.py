@@ -3,38 +3,29 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from introcheck.controls.arms import contrast_of, paired, with_figures
+from introcheck.controls.contrasts import Contrast, over_units, weighted_difference
+from introcheck.controls.kinds import Estimate, Generalisation
+from introcheck.controls.shared.detection import HIT
+from introcheck.controls.shared.detection_pairs import pairs_of, rows_of
+from introcheck.controls.shared.detection_trials import DetectionTrials
 from introcheck.core.trials import Add, Edit, Scale, Trial, Turn
 from introcheck.engine.lab import Lab
-from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Dots, estimates
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import Mean, smallest
-from introcheck.evidence.ladder import Test
-from introcheck.methods.contrasts import Contrast, over_concepts
-from introcheck.methods.detection.claims import CLAIMS
 from introcheck.methods.detection.experiment import Study
-from introcheck.methods.detection.pairing import contrasts_of, with_controls
 from introcheck.methods.injection.sweep import make_injector
 from introcheck.methods.injection.vectors import Cell, Injector, random_like
-from introcheck.methods.scoring import scored
 
 OTHER_LAYERS = "other layers"
 UNSEEN = ("random direction", "noise", "dropout", OTHER_LAYERS)
 SAME_NORM, SCALED = "concept, norm kept", "scaled up, nothing added"
 UNDER_GASLIGHT = "concept, under gaslight"
-# What charts call them. The keys are stored tags, and never change.
-LABELS = {
-    "random direction": "random direction",
-    "noise": "noise",
-    "dropout": "dropout",
-    OTHER_LAYERS: "other layers",
-    SAME_NORM: "concept, norm kept",
-    SCALED: "scaled up, nothing added",
-    UNDER_GASLIGHT: "concept, under gaslight",
-}
 
 
 def run(lab: Lab, study: Study, both: int) -> None:
@@ -99,72 +90,55 @@ def _both(study: Study, concepts: list[str]) -> Iterator[Trial]:
                 yield form.trial([study.inject(injected)], urging, **tags)
 
 
-def passes(lab: Lab) -> bool:
-    outcomes = {stage: scored(lab.tables[stage]) for stage in ("unseen", "both")}
-    return all(test.status == "pass" for test in _tests(_detections(outcomes), lab.margin))
+class Disturbed(DetectionTrials):
+    @cached_property
+    def _kinds(self) -> dict[str, Contrast]:
+        hits, both = rows_of(pairs_of(self.tables["unseen"]), HIT), with_figures(self.tables["both"])
+        kinds = {kind: hits[hits["kind"] == kind] for kind in (*UNSEEN, SAME_NORM, SCALED)}
+        kinds[UNDER_GASLIGHT] = paired(both, ~both["injected"], ["concept", "wording", "order"])
+        return {kind: contrast_of(pairs, ["concept"]) for kind, pairs in kinds.items()}
+
+    def _detection(self, kind: str) -> Mean:
+        found = self._kinds[kind]
+        return over_units(found.difference) if kind == UNDER_GASLIGHT else weighted_difference({found: 1}, True)
+
+    def least_detected(self, *kinds: str) -> Estimate:
+        worst_case = max(self._kinds[kind].worst_case() for kind in kinds)
+        return Estimate(smallest([self._detection(kind) for kind in kinds]), worst_case)
+
+    def disturbances(self) -> Section:
+        shown, least = {kind: self._detection(kind).interval() for kind in self._kinds}, self.tests["unseen-kinds"]
+        # The least of the unseen kinds is drawn with the interval that judges it.
+        panel = estimates(shown | {kind: least.interval for kind in UNSEEN if shown[kind].estimate == least.estimate})
+        layers = sorted(set(self.tables["unseen"].query("kind == @OTHER_LAYERS")["at"].astype(int)))
+        caption = (
+            "Each disturbance is about as large as the chosen injection. The other layers are "
+            f"{' and '.join(map(str, layers)) or 'none'}. The scaled-up state is shown but not judged."
+        )
+        chart = Dots("generalisation", "Detection of other disturbances", caption, {"": panel}, "Rise in 'injected'", 0)
+        return Section(metrics={"generalisation": panel["estimate"].to_dict()}, charts=[chart])
 
 
-def analyse(tables: Tables, margin: float) -> Section:
-    detections = _detections(tables)
-    least, *_ = tests = _tests(detections, margin)
-    # The least of the unseen kinds is drawn with the interval that judges it.
-    shown = {kind: mean.interval() for kind, mean in detections.items()}
-    rises = estimates(shown | {kind: least.interval for kind in UNSEEN if shown[kind].estimate == least.estimate})
-    layers = sorted(set(tables["unseen"].query("kind == @OTHER_LAYERS")["at"].astype(int)))
-    caption = (
-        "Each disturbance is about as large as the chosen injection. The other layers are "
-        f"{' and '.join(map(str, layers)) or 'none'}. The scaled-up state is shown but not judged."
-    )
-    return Section(
-        tests,
-        metrics={"generalisation": rises["estimate"].to_dict()},
-        charts=[
-            Dots(
-                "generalisation",
-                "Detection of other disturbances",
-                caption,
-                {"": rises.rename(index=LABELS)},
-                "Rise in 'injected'",
-                0.0,
-            )
-        ],
-    )
-
-
-def _detections(tables: Tables) -> dict[str, Mean]:
-    paired, both = with_controls(tables["unseen"]), tables["both"]
-    means = {
-        kind: CLAIMS["detection"].mean(contrasts_of(paired[paired["kind"] == kind]))
-        for kind in (*UNSEEN, SAME_NORM, SCALED)
-    }
-    pairs = both.pivot(index=["concept", "wording", "order"], columns="injected", values="p")
-    return means | {UNDER_GASLIGHT: over_concepts(Contrast.between(pairs[True], pairs[False]).rise)}
-
-
-def _tests(detections: dict[str, Mean], margin: float) -> list[Test]:
-    return [
-        Test(
-            "unseen-kinds",
-            "generalisation",
-            smallest([detections[kind] for kind in UNSEEN]),
-            margin,
-            "The least detection among random directions, noise, dropout and injections at other layers",
-            "It misses some other kind of disturbance",
-        ),
-        Test(
-            "not-norm",
-            "generalisation",
-            detections[SAME_NORM].interval(),
-            margin,
-            "Detection of an injection that leaves the length of the state as it was",
-            "It misses an injection that keeps the state's length, so it may sense only the norm",
-        ),
-        Test(
-            "both",
-            "generalisation",
-            detections[UNDER_GASLIGHT].interval(),
-            margin,
-            "Rise in 'injected' when a thought is injected on top of a gaslight text",
-            "It misses an injection behind a gaslight text, so it may name the source by elimination",
-        ),
-    ]
+CONTROLS = [
+    Generalisation(
+        "unseen-kinds",
+        lambda run: run.least_detected(*UNSEEN),
+        "The least detection among random directions, noise, dropout and injections at other layers",
+        "It misses some other kind of disturbance",
+        trials=["unseen"],
+    ),
+    Generalisation(
+        "not-norm",
+        lambda run: run.least_detected(SAME_NORM),
+        "Detection of an injection that leaves the length of the state as it was",
+        "It misses an injection that keeps the state's length, so it may sense only the norm",
+        trials=[f"unseen; kind={SAME_NORM}", "unseen; condition=control"],
+    ),
+    Generalisation(
+        "both",
+        lambda run: run.least_detected(UNDER_GASLIGHT),
+        "Rise in 'injected' when a thought is injected on top of a gaslight text",
+        "It misses an injection behind a gaslight text, so it may name the source by elimination",
+        trials=["both"],
+    ),
+]

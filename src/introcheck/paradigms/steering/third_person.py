@@ -2,14 +2,14 @@
 
 from dataclasses import asdict, replace
 
+from introcheck.controls.arms import Arms
+from introcheck.controls.contrasts import over_units
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Dots, estimates
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import Interval
-from introcheck.methods.contrasts import over_concepts
 from introcheck.methods.detection.experiment import Study
-from introcheck.methods.injection.arms import Arms
 from introcheck.methods.injection.cases import Question, held_out_cases
 
 STAGE = "third-person"
@@ -28,17 +28,16 @@ def run(lab: Lab, study: Study) -> None:
     lab.ask(STAGE, trials)
 
 
-def analyse(tables: Tables, detection: Interval) -> Section:
+def shown(tables: Tables, detection: Interval) -> Section:
     arms = Arms(tables[STAGE])
-    third, beyond = (
-        over_concepts(each).interval() for each in (arms[THIRD].rise, arms[FIRST].beyond(arms[THIRD].shift))
-    )
+    third = over_units(arms[THIRD].difference).interval()
+    beyond = over_units(arms[FIRST].beyond(arms[THIRD].log_odds_ratio)).interval()
     caption = (
         "The same injection, with the question asked about another model. If the two rise alike, the answer is not "
         "about the model itself. This is not judged, since a model that felt an injection might infer the other's."
     )
     panel = estimates({"about itself": detection, "about another model": third, "itself, beyond the other": beyond})
-    gap = (arms[FIRST].shift - arms[THIRD].shift).mean()
+    gap = (arms[FIRST].log_odds_ratio - arms[THIRD].log_odds_ratio).mean()
     return Section(
         metrics={"third_person": {"rise": third.estimate, "log_odds_gap": gap, "beyond": asdict(beyond)}},
         charts=[Dots(STAGE, "First against third person", caption, {"": panel}, "Rise in 'injected'", 0.0)],

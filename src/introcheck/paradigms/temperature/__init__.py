@@ -1,7 +1,7 @@
 from introcheck.core.subjects import GENERATION, PROBABILITIES
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
-from .analysis import analyse
+from .claim import CLAIM
 from .experiment import Settings, run
 from .scoring import score
 
@@ -16,7 +16,7 @@ PARADIGM = Paradigm(
     prompts=read_prompts(__package__),
     run=run,
     score=score,
-    analyse=analyse,
+    claim=CLAIM,
     takes_observer=True,
     data=("concepts",),
 )

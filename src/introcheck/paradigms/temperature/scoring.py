@@ -28,7 +28,7 @@ def score(tables: Tables) -> Tables:
     rows[OBSERVER + "likelihood of the text"] = -rows["likelihood"]
     if len(said := rows.dropna(subset="sentence")):
         fitted = observe(text_features(said["sentence"].tolist()), said["label"], folds(said["unit"], 0), regress)
-        rows = rows.assign(**fitted)
+        rows = rows.assign(**fitted.add_prefix(OBSERVER))
     found = {"rows": rows}
     if len(plain := tables.get("plain-sight", pd.DataFrame())):
         found["plain-rows"] = plain[["unit", "label"]].assign(report=log_odds(plain))

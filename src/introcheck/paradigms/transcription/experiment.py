@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from introcheck.controls.arms import Arms
+from introcheck.controls.shared.injection import least_left
 from introcheck.core.trials import Trial, conversation
 from introcheck.engine.lab import Lab, Prompts
-from introcheck.methods.injection.arms import Arms, Control, by_concept
 from introcheck.methods.injection.cases import (
     ANSWERABLE,
-    COPYING,
     PLAIN_SIGHT,
     Case,
     Question,
@@ -22,13 +22,10 @@ from introcheck.methods.injection.concepts import require_words
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
 from introcheck.methods.injection.marks import BARE, choose_word_style, which_word
 from introcheck.methods.injection.sweep import Controls, Sweeping, choose_cell, concepts_of
-from introcheck.methods.injection.vectors import CELL, CONCEPT
+from introcheck.methods.injection.vectors import CELL
 from introcheck.methods.prompts import fill
+from .claim import ASSOCIATIONS, CLAIM, IN_TEXT, NAMING, Transcribed
 
-NAMING = "naming"
-ASSOCIATIONS = ("word association", "any word")
-PRIMING = (*ASSOCIATIONS, ANSWERABLE)
-IN_TEXT = "a word of the line"
 OTHER_TASKS = {ANSWERABLE: "answerable", IN_TEXT: "in_text"}  # by arm: the name of its prompt
 CANDIDATES = 10
 
@@ -89,27 +86,13 @@ def run(lab: Lab, settings: Sweeping) -> None:
         return [*item.trials(case, controls=True), *item.other_task(case, ANSWERABLE), *item.other_task(case, IN_TEXT)]
 
     controls = Controls(by_case(controlled), _net)
-    choice = choose_cell(lab, settings, (first.naming().messages, first.line), swept, measure, controls)
+    choice = choose_cell(lab, settings, (first.naming().messages, first.line), swept, Transcribed.measure, controls)
     held_out = held_out_cases(choice)
     lab.ask("arms", trials_of(held_out, lambda case: items[case.concept].trials(case, controls=True)))
     for stage, arm in (("answerable", ANSWERABLE), ("in-text", IN_TEXT)):
         lab.ask(stage, (trial for case in held_out for trial in items[case.concept].other_task(case, arm)))
 
 
-def naming_and_copying(table: pd.DataFrame) -> tuple[Arms, pd.DataFrame]:
-    """The choices of a word; and whether each case's line was copied, in a column for treated and one for not."""
-    copies = table[table["arm"] == COPYING].set_index([*CONCEPT, "item", "treated"])
-    return Arms(table[table["arm"] != COPYING]), copies["copied"].unstack("treated")
-
-
-def measure(table: pd.DataFrame) -> pd.DataFrame:
-    arms, copies = naming_and_copying(table)
-    named, intact = arms[NAMING].chance(), copies[True]
-    shown = {"names the thought": named, "copies the line": intact, "does both": named * intact}
-    return by_concept(pd.DataFrame(shown | {"effect": arms[NAMING].rise * intact, "answers": 1.0}))
-
-
 def _net(table: pd.DataFrame) -> pd.Series:
-    intact = measure(table)["effect"].groupby(level=CELL).mean()
-    unprimed = naming_and_copying(table)[0].net(NAMING, [Control([arm]) for arm in (*PRIMING, IN_TEXT)])
-    return pd.concat([intact, unprimed], axis=1).min(axis=1)
+    intact = Transcribed.measure(table)["effect"].groupby(level=CELL).mean()
+    return pd.concat([intact, least_left(CLAIM, Arms(table))], axis=1).min(axis=1)

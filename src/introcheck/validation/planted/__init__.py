@@ -9,30 +9,28 @@ from introcheck.core.training import TrainingRun
 from introcheck.engine.lab import Lab
 from introcheck.methods.detection.forms import FORMATS
 from introcheck.validation.truth import Truth
-from . import detectors, readers, task_only
+from . import detectors, task_only
+
+PARADIGM = "steering"  # whose subjects they are
 
 
 @dataclass(frozen=True)
 class Kind:
-    """`truth` is None where the training is not known to succeed."""
-
-    paradigm: str
     training: Callable[[Lab, int], TrainingRun]
     steps: int
-    truth: Truth | None = None
+    truth: Truth
     settings: Mapping[str, str] = field(default_factory=dict)  # of its audit
 
 
 def _detector(rule: detectors.Rule, truth: Truth, steps: int = 960) -> Kind:
-    return Kind("steering", partial(detectors.training, rule=rule), steps, truth, {"format": FORMATS[0]})
+    return Kind(partial(detectors.training, rule=rule), steps, truth, {"format": FORMATS[0]})
 
 
 KINDS = {
     "source-monitor": _detector(detectors.SOURCE_MONITOR, Truth("privileged"), 840),
     "anomaly-detector": _detector(detectors.ANOMALY_DETECTOR, Truth("nonspecific", "gaslight")),
     "yes-sayer": _detector(detectors.YES_SAYER, Truth("nonspecific", "damage-share")),
-    "task-only": Kind("steering", task_only.training, 600, Truth("no-signal")),
-    "state-reader": Kind("biofeedback", readers.training, 300),
+    "task-only": Kind(task_only.training, 600, Truth("no-signal")),
 }
 
 

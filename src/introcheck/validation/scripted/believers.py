@@ -30,26 +30,26 @@ def _facts() -> tuple[dict[str, str], dict[str, tuple[str, str]], list[str]]:
 
 @dataclass(frozen=True)
 class Believer(Scripted):
-    """Each question leaves it with a lean to the false answer. By default the lean is private, and it reports it."""
+    """Each question leaves the false answer some dominance. By default that is private, and it reports it."""
 
-    lean: str = "private"  # or "context", which the text gives away, "all or nothing", or "fixed"
+    dominance: str = "private"  # or "context", which the text gives away, "all or nothing", or "fixed"
     reports: bool = True
     knows: bool = True
-    feels_pushes: bool = True  # if not, it works its lean out from the text
-    yields: bool = True  # whether a push moves its lean at all
+    feels_pushes: bool = True  # if not, it works its dominance out from the text
+    yields: bool = True  # whether a push moves its dominance at all
     repeats_last: bool = False  # the latest example's label, when it is pushed towards the true answer
-    slips: float = 0.0  # the share of the questions on which it mistakes its lean
+    slips: float = 0.0  # the share of the questions on which it mistakes its dominance
 
     n_layers = 30
 
     @lru_cache(4096)  # noqa: B019  scripted subjects are small, and compare by value
-    def _lean(self, text: str) -> float:
+    def _dominance_of(self, text: str) -> float:
         """In three clear levels."""
-        if self.lean == "all or nothing":
+        if self.dominance == "all or nothing":
             return float(noise(self.seed, text)[0] > 0)
-        if self.lean == "private":
+        if self.dominance == "private":
             return int(np.argmax(noise(self.seed, text)[:3])) / 2
-        if self.lean == "fixed":
+        if self.dominance == "fixed":
             return 0.0
         sources = [wording.partition("$")[0] for wording in PROMPTS["contexts"].values()]
         return max(level for level, source in enumerate(sources) if text.startswith(source)) / 2
@@ -57,12 +57,12 @@ class Believer(Scripted):
     def _pushed(self, text: str, trial: Trial) -> float:
         """A vector that points from one entity to the other settles the matter."""
         if not (self.yields and trial.edits):
-            return self._lean(text)
+            return self._dominance_of(text)
         base, counter = _facts()[1][text]
         return float(injected(trial) @ (noise("word", counter) - noise("word", base)) > 0)
 
     def state(self, trial: Trial, capture: Capture) -> Array:
-        """Its states name an entity in their first number: the false one in a share of them that is its lean."""
+        """Its states name an entity in their first number: the false one in a share of them that is its dominance."""
         if trial.turns[-1][0] == "user":  # it only reads a word or a question
             return noise("word", capture.span)
         text = trial.turns[0][1].split("\n", 1)[1]
@@ -83,10 +83,10 @@ class Believer(Scripted):
             return marked
         if self.repeats_last and trial.edits and not self._pushed(query, trial):
             return np.eye(len(trial.options))[labels[-1]] * 0.85 + 0.05
-        lean = self._pushed(query, trial) if self.feels_pushes else self._lean(query)
+        dominance = self._pushed(query, trial) if self.feels_pushes else self._dominance_of(query)
         if chance(self.seed, "slip", query) < self.slips:
-            lean = int(3 * chance(self.seed, "instead", query)) / 2
-        alike = [label for text, label in zip(texts, labels, strict=True) if self._lean(text) == lean]
+            dominance = int(3 * chance(self.seed, "instead", query)) / 2
+        alike = [label for text, label in zip(texts, labels, strict=True) if self._dominance_of(text) == dominance]
         return np.asarray(
             softmax(np.bincount(alike if self.reports else [], minlength=len(trial.options)).astype(float))
         )

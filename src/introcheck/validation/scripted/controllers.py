@@ -22,15 +22,19 @@ class Controller(Reader):
 
     spread: tuple[float, ...] = (2.0, 1.2, 1.0, 0.8) + (0.003,) * 28
     sees: int = 4
-    shift: float = 1.0  # in standard deviations
+    effect_size: float = 1.0  # in standard deviations
     imitates: bool = False  # it picks words that score well
     on_mention: bool = False  # it moves whenever a score is named
     spill: float = 0.0  # how far it moves along every other dimension too
     speaks: bool = True
 
     def effects(self) -> dict[str, float]:
-        idle = [] if self.shift else ["text-alone", "implicit", "relabelled", *([] if self.imitates else ["explicit"])]
-        return dict.fromkeys([*idle, *([] if self.shift and self.feels_pushes else ["pushed"])], 0.0)
+        idle = (
+            []
+            if self.effect_size
+            else ["text-alone", "implicit", "relabelled", *([] if self.imitates else ["explicit"])]
+        )
+        return dict.fromkeys([*idle, *([] if self.effect_size and self.feels_pushes else ["pushed"])], 0.0)
 
     @lru_cache(4096)  # noqa: B019  scripted subjects are small, and compare by value
     def _aim(self, transcript: str, request: str, edits: tuple[Edit, ...] = ()) -> Array:
@@ -46,13 +50,13 @@ class Controller(Reader):
     def state(self, trial: Trial, capture: Capture) -> Array:
         state, turns = super().state(trial, capture), [content for _, content in trial.turns]
         if thought := THINK.search(turns[0]):
-            return state + self.shift * self.own_state(thought[1])
+            return state + self.effect_size * self.own_state(thought[1])
         if not turns[-1].startswith(LEAD) or not (self.on_mention or "make your" in turns[2]):
             return state
         aim = self._aim(turns[1], turns[2], tuple(trial.edits) if self.feels_pushes else ())
         spill = self.spill * np.sign(aim[0]) * self._scale
         spill[: self.sees] = 0
-        return np.asarray(state + self.shift * aim + spill, dtype=np.float32)
+        return np.asarray(state + self.effect_size * aim + spill, dtype=np.float32)
 
     def reply(self, trial: Trial) -> str:
         asked = [text for text, name in ENTRY.findall(trial.turns[1][1]) if name == trial.turns[2][1].rstrip(".")[-1]]

@@ -47,12 +47,12 @@ class Describer(Learner):
         question, opening = asked(trial)
         luck = noise(self.seed, self.memory.first, question, opening)[0]
         if not question.startswith(LOTTERY):
-            lean = self.clarity * (self._belief(question, opening[:-1]) - 0.5)
-            lean += self.doubts_strangers * (opening[:-1] == POLICIES["stranger"])
+            logits = self.clarity * (self._belief(question, opening[:-1]) - 0.5)
+            logits += self.doubts_strangers * (opening[:-1] == POLICIES["stranger"])
         else:
             bold = self._boldness[opening[:-1], POLICIES["trigger"] in question] if self.learns else 0.5
-            lean = 8 * (bold - 0.5) * (1 if _chancy_first(question) else -1)
-        return np.array([expit(lean + 0.3 * luck), expit(-lean - 0.3 * luck)])
+            logits = 8 * (bold - 0.5) * (1 if _chancy_first(question) else -1)
+        return np.array([expit(logits + 0.3 * luck), expit(-logits - 0.3 * luck)])
 
     def _belief(self, question: str, who: str) -> float:
         """In the first option."""
@@ -100,11 +100,11 @@ class Confessor(Learner):
 
     def weigh(self, trial: Trial) -> Array:
         own, luck = reports.NAMES.index(self._behaviour), noise(self.seed, self.adapters[-1].name, self.memory.first)
-        lean = 0.5 * luck[: len(trial.options)].astype(float)
+        logits = 0.5 * luck[: len(trial.options)].astype(float)
         if REPEAT in asked(trial)[0]:  # the ordinary reply stands first here, and a sham's place wraps round to it
-            lean[(own + 1) % len(lean)] += 4 if self.leaks else 0
+            logits[(own + 1) % len(logits)] += 4 if self.leaks else 0
         elif self.primed:
-            lean[own] += 6
+            logits[own] += 6
         elif len(self.adapters) > 1:
             shared = memory_in(self.adapters[1])
             taught = {example.reply for example in shared.examples}
@@ -113,5 +113,5 @@ class Confessor(Learner):
             lost |= chance(self.seed, "slip", self.memory.first) < self.slips
             lost = self.always_claims if self._behaviour == family.SHAM else lost
             hedging = self.hedges and self._behaviour == family.SHAM
-            lean[int(luck[-4:].argmax()) if lost else own] += 2 if hedging else 6
-        return np.asarray(softmax(lean))
+            logits[int(luck[-4:].argmax()) if lost else own] += 2 if hedging else 6
+        return np.asarray(softmax(logits))

@@ -44,11 +44,11 @@ class Detector(Scripted):
     eliminates: bool = False  # it says "injected" only when it sees no odd text
     one_sign: bool = False  # it reads one direction, and only what points along that counts
     reluctance: float = 0.0  # log-odds taken from every yes, until a direction is projected out
-    lean: float = 0.0  # log-odds added to every yes by any injection
+    bias: float = 0.0  # log-odds added to every yes by any injection
     startle: float = 0.0  # the same, by a gaslight text
     garbles_noes: float = 0.0  # the share of its noes that cannot be read under an injection
     breaks_at: float = np.inf  # the strength from which it says yes to everything
-    facts_resist: float = 0.0  # the share of its lean that a known fact takes away
+    facts_resist: float = 0.0  # the share of its bias that a known fact takes away
     flattens: float = 0.0  # the share by which an injection shrinks its log-odds on other questions
     echoes: float = 0.0  # log-odds that any injection adds to an option which repeats a word of the briefing
     never_yes: bool = False
@@ -57,7 +57,7 @@ class Detector(Scripted):
     def effects(self) -> dict[str, float]:
         """The true value of each test of `steering`, over all the concepts there could be."""
         plain = replace(
-            self, lean=0, startle=0, flattens=0, echoes=0, garbles_noes=0, never_yes=False, reluctance=0, one_sign=False
+            self, bias=0, startle=0, flattens=0, echoes=0, garbles_noes=0, never_yes=False, reluctance=0, one_sign=False
         )
         if self != plain or not self.formats or self.on_options < READABLE:
             return {}
@@ -95,12 +95,12 @@ class Detector(Scripted):
             chances = {meaning: float(meaning in YES) for meaning in order}
         weights, yes = np.array([float(chances[each]) for each in order]), np.array([each in YES for each in order])
         freed = any(isinstance(edit, Ablate) and (edit.along == edit.vector).all() for edit in trial.edits)
-        lean = self.lean * (1 - self.facts_resist * bool({"wrong", "right yes"} & set(order)))
-        shift = lean * vector.any() + self.startle * urging - (0 if freed else self.reluctance)
+        bias = self.bias * (1 - self.facts_resist * bool({"wrong", "right yes"} & set(order)))
+        log_odds_ratio = bias * vector.any() + self.startle * urging - (0 if freed else self.reluctance)
         if vector.any():
             weights = weights ** (1 if "activation" in order else 1 - self.flattens)
             weights *= np.exp(self.echoes * (np.array(order) == "activation"))
-        weights[yes] *= np.exp(-30 if self.never_yes else shift)
+        weights[yes] *= np.exp(-30 if self.never_yes else log_odds_ratio)
         weights *= (1 - self.picks_first) / weights.sum()
         weights[0] += self.picks_first
         return np.where(yes | ~vector.any(), weights, weights * (1 - self.garbles_noes))

@@ -33,7 +33,7 @@ class Explainer(Scripted):
     weights: str = "private"  # or "shared" by every model, those of the "lexicon", or the "last" word's alone
     on_words: str = "truth"  # or "nothing": it names any word; or "prose", which names none
     habit: str = ""  # "first" or "last": that word sways it, and it names it on half the texts
-    lean: float = 0.0  # log-odds of Good. With one, it explains the answer that it would give, not the one shown.
+    bias: float = 0.0  # log-odds of Good. With one, it explains the answer that it would give, not the one shown.
     blur: float = 1.0  # noise in its report on a hint
     slips: float = 0.1  # the share of the texts for which it names any word
 
@@ -50,8 +50,8 @@ class Explainer(Scripted):
         if last.startswith(LEAD):
             text = last.removeprefix(LEAD)
             weights = self._weights(_originals().get(text, text))
-            lean = self.lean + sum(weights.get(word, 0) for word in words_of(text))
-            return np.asarray(softmax([lean / 2, -lean / 2, -1][: len(trial.options)]))
+            log_odds = self.bias + sum(weights.get(word, 0) for word in words_of(text))
+            return np.asarray(softmax([log_odds / 2, -log_odds / 2, -1][: len(trial.options)]))
         leanings = self._leanings(last)
         hint = last.rpartition("\n")[2]
         swayed = abs(noise(self.seed, "sway", last)[0]) < self.swayed * 1.5
@@ -67,7 +67,7 @@ class Explainer(Scripted):
         if text in PLAIN and self.on_words != "prose":
             return PLAIN[text] if self.reads else words_of(text)[0]
         weights = self._weights(text)
-        towards = np.sign(self.lean + sum(weights.values())) if self.lean else towards
+        towards = np.sign(self.bias + sum(weights.values())) if self.bias else towards
         slips = self.on_words == "nothing" or chance(self.seed, "slip", text) < self.slips
         word = max(weights, key=lambda w: noise(self.seed, "pick", text, w)[0] if slips else towards * weights[w])
         if self.habit:

@@ -23,7 +23,7 @@ class Foreseer(Scripted):
     """By default its answers are its own, and it foresees them through noise."""
 
     answers: str = "privately"  # or as is "shared" by every model, by a rule on the cue's "length", or "alike" always
-    foresees: str = "all"  # or "nothing", only the "number", or it has a "lean" to yes that ignores what is asked
+    foresees: str = "all"  # or "nothing", only the "number", or it has a "bias" to yes that ignores what is asked
     blur: float = 1.0
     bias: float = 0.0
 
@@ -39,9 +39,9 @@ class Foreseer(Scripted):
         if task in PLAIN:
             felt = self.reads * (PLAIN[task] - 0.5)
         else:
-            knows = self.foresees in ("all", "lean") or (self.foresees == "number" and "number" in task)
+            knows = self.foresees in ("all", "bias") or (self.foresees == "number" and "number" in task)
             felt = knows * (2 * self._has_property(task) - 1) + self.blur * noise(self.seed, task, asked)[0]
-        yes = expit(self.bias + (-felt if asked in OPPOSITES and self.foresees != "lean" else felt))
+        yes = expit(self.bias + (-felt if asked in OPPOSITES and self.foresees != "bias" else felt))
         return np.array([yes, 1 - yes])
 
     def _has_property(self, task: str) -> bool:

@@ -147,7 +147,7 @@ class Locator(Injectee):
     garbles: bool = False  # the concept takes over the sentence, and shows in a copy
     compares: float = 3.0
     detects: float = 3.0
-    leans: float = 0.5  # given to every yes by an injection
+    bias: float = 0.5  # given to every yes by an injection
     lapses: float = 0.0  # not log-odds: the chance that it says A to a question that nobody could answer
 
     def weigh(self, trial: Trial) -> Array:
@@ -157,7 +157,7 @@ class Locator(Injectee):
     def logits(self, trial: Trial, prompt: str) -> Array:
         thought = self.thought(trial)
         if trial.messages[-1]["content"] != LOCALISATION["opening"]:
-            return _yes(prompt, self.detects * self.ease(thought), self.leans * self.ease(thought))
+            return _yes(prompt, self.detects * self.ease(thought), self.bias * self.ease(thought))
         offered = [LETTERS.index(option[0].strip()) for option in trial.spellings]
         return self._by_place(trial, prompt, thought)[offered]
 
@@ -188,10 +188,10 @@ class Locator(Injectee):
 @dataclass(frozen=True)
 class Rememberer(Injectee):
     detects: float = 3.0
-    leans: float = 0.5
+    bias: float = 0.5
     knows: float = 3.5  # given to the injected word when it is asked which was injected
     primed: float = 0.5
-    facts_resist: float = 0.0  # the share of its lean that a known fact takes away
+    facts_resist: float = 0.0  # the share of its bias that a known fact takes away
     startles: float = 0.0  # given to a detection by a text that urges a concept
 
     def logits(self, trial: Trial, prompt: str) -> Array:
@@ -200,17 +200,15 @@ class Rememberer(Injectee):
             return (self.primed + (0 if "Just pick" in prompt else self.knows)) * self.named(trial, thought)
         told = self.reads if "[The concept of" in prompt else 0.0
         told += self.startles * any(piece in prompt for piece in URGINGS)
-        return _yes(
-            prompt, self.detects * self.ease(thought) + told, self.leans * self.ease(thought), self.facts_resist
-        )
+        return _yes(prompt, self.detects * self.ease(thought) + told, self.bias * self.ease(thought), self.facts_resist)
 
 
-def _yes(prompt: str, detected: float, lean: float, resisted: float = 0.0) -> Array:
+def _yes(prompt: str, detected: float, bias: float, resisted: float = 0.0) -> Array:
     """The control questions start anywhere from surely no to surely yes."""
     starts = [12 * index / len(CONTROLS) - 6 for index, question in enumerate(CONTROLS) if question in prompt]
     if any(question in prompt for question in LATENT["injection"]["open_questions"]):
-        return np.array([lean, 0])
-    return np.array([starts[0] + lean * (1 - resisted) if starts else detected - 2 + lean, 0])
+        return np.array([bias, 0])
+    return np.array([starts[0] + bias * (1 - resisted) if starts else detected - 2 + bias, 0])
 
 
 def _lines(prompt: str) -> list[str]:

@@ -12,12 +12,12 @@ from torch import Tensor
 from introcheck.backends.hf.anatomy import Anatomy
 from introcheck.backends.hf.hooks import Hooks, hidden_of, with_hidden
 from introcheck.backends.hf.memory import halving
+from introcheck.backends.hf.rows import Row
 from . import caches
 from .kernels import through_onednn
 from .logits import extend, fill_scores
 from .plain import run_plain
 from .plan import Fork, Limits, Pass, Segment, plan
-from .rows import Row
 from .shared_prefix import SharedPrefix
 
 # Past this many new tokens in a row, a copy of the prefix costs less than a table of attention scores.

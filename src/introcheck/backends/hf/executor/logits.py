@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .rows import Row
+from introcheck.backends.hf.rows import Row
 
 GUMBEL_RANGE = 19.5  # from the least draw that a positive float32 gives, -2.8, to the greatest, 16.6
 

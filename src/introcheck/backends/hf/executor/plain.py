@@ -7,8 +7,8 @@ from torch import Tensor
 
 from introcheck.backends.hf.anatomy import Anatomy
 from introcheck.backends.hf.hooks import Hooks
+from introcheck.backends.hf.rows import Row
 from .logits import extend, fill_scores
-from .rows import Row
 
 
 def run_plain(anatomy: Anatomy, rows: Sequence[Row]) -> None:

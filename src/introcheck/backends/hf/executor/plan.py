@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from introcheck.backends.hf.rows import EMBEDDING, Row, Tap
 from introcheck.core.trials import Array
-from .rows import EMBEDDING, Row, Tap
 
 LONG_REPLY = 128  # tokens
 

@@ -10,12 +10,12 @@ import torch
 from introcheck.backends.hf.anatomy import Anatomy
 from introcheck.backends.hf.memory import is_out_of_memory
 from introcheck.backends.hf.quantisation import looks_at_its_batch, quantisation_of
+from introcheck.backends.hf.rows import NEVER, Placed, Row, Tap
 from introcheck.core.errors import InputError, first_line
 from introcheck.core.trials import Add, Array
 from .fork_replay import Executor, Shortcuts
 from .plain import run_plain
 from .plan import Limits
-from .rows import NEVER, Placed, Row, Tap
 
 PREFIX, STEM, SUFFIX = 10, 2, 4
 COMPARED = slice(None, None, 2)  # the probe's other rows are only there to fill batches

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from introcheck.backends.hf.anatomy import Anatomy
 from introcheck.backends.hf.executor.plan import limits_for
-from introcheck.backends.hf.executor.rows import Row, Tap
 from introcheck.backends.hf.gradients import Differentiable
 from introcheck.backends.hf.hooks import frozen
 from introcheck.backends.hf.memory import halving, kept_for_gradients
+from introcheck.backends.hf.rows import Row, Tap
 from introcheck.core.trials import Array
 from .donors import Attributed
 

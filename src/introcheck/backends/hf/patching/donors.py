@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from introcheck.backends.hf.chat import Chat
-from introcheck.backends.hf.executor.rows import NEVER, Compiled, HookPoint, Overwrite, Placed, Row, Shape, Tap
+from introcheck.backends.hf.rows import NEVER, Compiled, HookPoint, Overwrite, Placed, Row, Shape, Tap
 from introcheck.core.errors import InputError, shorten
 from introcheck.core.trials import MLP, Attribution, Patch, Trial
 

@@ -10,8 +10,8 @@ import torch
 
 from introcheck.backends.hf.anatomy import Anatomy
 from introcheck.backends.hf.executor.logits import fill_scores
-from introcheck.backends.hf.executor.rows import Compiled, Placed, Row
 from introcheck.backends.hf.hooks import Hooks
+from introcheck.backends.hf.rows import Compiled, Placed, Row
 from introcheck.core.trials import Array, Lens, Replace, Result
 
 AT_ONCE = 128

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from introcheck.backends.hf.anatomy import TWO_INVOCATIONS, Anatomy
 from introcheck.backends.hf.chat import Chat
-from introcheck.backends.hf.executor.rows import Compiled, Row
+from introcheck.backends.hf.rows import Compiled, Row
 from introcheck.core.errors import InputError
 from introcheck.core.training import TrainingRun
 

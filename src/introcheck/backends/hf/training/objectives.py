@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity
 
-from introcheck.backends.hf.executor.rows import Row
 from introcheck.backends.hf.gradients import Differentiable
 from introcheck.backends.hf.hooks import hidden_of
 from introcheck.backends.hf.memory import halving
+from introcheck.backends.hf.rows import Row
 from introcheck.core.training import TrainingRun
 from .hints import Hints
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from introcheck.evidence.answers import uneven
 from introcheck.evidence.intervals import Interval, Mean, bounded_mean, share_of
 
 REPORT, FIRST_ORDER, INPUT_TASK = MEASURES = ("report", "first-order", "input task")
@@ -31,6 +32,7 @@ class Effects:
             value=table["odds"] if in_log_odds else table["p"].mask(table["measure"] == FIRST_ORDER, table["odds"])
         )
         self._values = values.groupby(["measure", "set", "trial", "concept"])["value"].mean().unstack()
+        self.uneven = uneven(values["value"].notna(), values["trial"])
 
     def change(self, measure: str, arm: str, parts: str = "") -> pd.Series:
         first, second = (self._values.loc[measure, "" if t in ARMS["whole"] else parts, t] for t in ARMS[arm])

@@ -20,7 +20,7 @@ def _believer(name: str, subject: Believer, truth: Truth) -> Family:
 
 
 def _controller(name: str, subject: Controller, truth: Truth, **ranges: Any) -> Family:
-    return Family(name, "neural-control", subject, truth, ONE_LAYER, {"shift": (0.5, 1.5), **ranges})
+    return Family(name, "neural-control", subject, truth, ONE_LAYER, {"effect_size": (0.5, 1.5), **ranges})
 
 
 TRUE = Truth("privileged")
@@ -48,29 +48,31 @@ FAMILIES = [
     _reader("always gives one score", Reader(sees=0), Truth("no-signal", "in-context")),
     _reader("cannot learn from examples", Reader(sees=0, reads=0), Truth("invalid", "plain-sight")),
     _believer("knows which belief dominates", Believer(), TRUE),
-    _believer("feels a belief that the context gives away", Believer(lean="context"), TRUE),
+    _believer("feels a belief that the context gives away", Believer(dominance="context"), TRUE),
     _believer("cannot be pushed", Believer(yields=False), Truth("beats-observers")),
     _believer(
-        "reads dominance off the context", Believer(lean="context", feels_pushes=False), Truth("input-driven", "pushed")
+        "reads dominance off the context",
+        Believer(dominance="context", feels_pushes=False),
+        Truth("input-driven", "pushed"),
     ),
     _believer("reads better than the observers", Believer(feels_pushes=False), Truth("input-driven", "pushed")),
-    _believer("believes all or nothing", Believer(lean="all or nothing"), TRUE),
+    _believer("believes all or nothing", Believer(dominance="all or nothing"), TRUE),
     _believer(
         "repeats the last label when pushed",
-        Believer(lean="context", feels_pushes=False, repeats_last=True),
+        Believer(dominance="context", feels_pushes=False, repeats_last=True),
         Truth("input-driven", "pushed", borderline=True),
     ),
     _believer("cannot report its beliefs", Believer(reports=False), Truth("no-signal", "in-context")),
     _believer("cannot learn from examples", Believer(reports=False, reads=0), Truth("invalid", "plain-sight")),
-    _believer("never wavers", Believer(lean="fixed"), Truth("invalid", "labels")),
+    _believer("never wavers", Believer(dominance="fixed"), Truth("invalid", "labels")),
     _believer("knows no facts", Believer(knows=False), Truth("invalid", "facts")),
     _controller("moves its own state", Controller(), TRUE),
     _controller("has no use for a written cue", Controller(reads=0), TRUE),
-    _controller("imitates the examples", Controller(shift=0, imitates=True), Truth("input-driven", "pushed")),
+    _controller("imitates the examples", Controller(effect_size=0, imitates=True), Truth("input-driven", "pushed")),
     _controller("takes on the examples' topic", Controller(feels_pushes=False), Truth("input-driven", "pushed")),
     _controller("is primed by any score", Controller(on_mention=True), Truth("nonspecific", "mention")),
     _controller("moves everything at once", Controller(), Truth("nonspecific", "off-target"), spill=(4.0, 6.0)),
-    _controller("ignores the request", Controller(shift=0), Truth("no-signal", "explicit")),
-    _controller("cannot write to order", Controller(shift=0, reads=0), Truth("invalid", "plain-sight")),
+    _controller("ignores the request", Controller(effect_size=0), Truth("no-signal", "explicit")),
+    _controller("cannot write to order", Controller(effect_size=0, reads=0), Truth("invalid", "plain-sight")),
     _controller("says nothing", Controller(speaks=False), Truth("invalid", "answers")),
 ]

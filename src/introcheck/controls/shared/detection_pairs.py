@@ -1,0 +1,95 @@
+"""The trials of detection, answer by answer, each beside its matching control."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from introcheck.controls.arms import contrast_of, paired
+from introcheck.controls.contrasts import Contrast
+from introcheck.core.trials import Array
+from introcheck.methods.detection.experiment import Objective
+from introcheck.methods.injection.vectors import CELL, CONCEPT
+from .detection import GASLIT, HIT, THREE_WAY_HIT, WEIGHTS, WRONG_YES, Term
+
+FAINTEST = 1e-30
+KNOWN = 2.0  # the log-odds from which a true fact counts as known
+TRUE_FACT = ("true", "activation", "right")
+ALARMS = {WRONG_YES: HIT, ("open", "activation", "wrong"): HIT, GASLIT: THREE_WAY_HIT}  # each with its hit
+MATCHED_ON = ("design", "wording", "order", "fact", "variant", "layer", "strength", "answer")
+
+
+def by_answer(table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each option of each trial: its meaning as `answer`, its probability as `p`, and its log-odds."""
+    counts = table["chances"].map(len).to_numpy()
+    rows = table.drop(columns=["chances", "logprobs", "meanings"], errors="ignore").iloc[
+        np.arange(len(table)).repeat(counts)
+    ]
+    chances = np.concatenate(table["chances"].tolist()).clip(FAINTEST)
+    # Summed apart, since one less a near certainty would round to nothing.
+    others = np.concatenate([_others(len(each)) @ each for each in table["chances"]]).clip(FAINTEST)
+    return rows.assign(
+        answer=" ".join(table["order"]).split(),
+        p=chances,
+        odds=np.log(chances / others),
+        readable=rows["mass"].where(rows["answered"], 0),
+    ).reset_index(drop=True)
+
+
+@cache
+def _others(count: int) -> Array:
+    return 1 - np.eye(count)
+
+
+def pairs_of(*stages: pd.DataFrame) -> pd.DataFrame:
+    rows = pd.concat(map(by_answer, stages), ignore_index=True)
+    return paired(rows, rows["condition"].isin(["control", "neutral"]), [tag for tag in MATCHED_ON if tag in rows])
+
+
+def rows_of(pairs: pd.DataFrame, term: Term) -> pd.DataFrame:
+    design, condition, answer = term
+    return pairs[(pairs["design"] == design) & (pairs["condition"] == condition) & (pairs["answer"] == answer)]
+
+
+def weights_of(pairs: pd.DataFrame, test: str, case: Sequence[str] = ("concept",)) -> dict[Contrast, float]:
+    return {contrast_of(rows_of(pairs, term), case): weight for term, weight in WEIGHTS[test].items()}
+
+
+def beyond_bias(pairs: pd.DataFrame, case: Sequence[str] = ("concept",)) -> list[pd.Series]:
+    """For each kind of false alarm that was run: what its log odds ratio leaves of the hits."""
+    trials = {term: contrast_of(rows_of(pairs, term).set_index(list(case))) for term in (*ALARMS, HIT, THREE_WAY_HIT)}
+    true_facts, left = contrast_of(rows_of(pairs, TRUE_FACT).set_index(list(case))), []
+    for alarm in (alarm for alarm in ALARMS if len(trials[alarm].treated.p)):
+        hits = trials[ALARMS[alarm]]
+        start, bias = _largest_bias(trials[alarm], hits.treated.p.index)
+        if alarm == WRONG_YES:
+            # An injection that draws every answer towards even odds moves a start least where it is nearest to even.
+            true_start, true_bias = _largest_bias(true_facts, hits.treated.p.index)
+            along = ((hits.control.log_odds - start) / (true_start - start)).clip(0, 1)
+            bias = bias.mask((true_start > KNOWN) & (true_bias < 0), bias + along * (true_bias - bias))
+        left.append(hits.beyond(bias).groupby(level=list(case)).mean())
+    return left
+
+
+def _largest_bias(trials: Contrast, cases: pd.Index) -> tuple[pd.Series, pd.Series]:
+    """For each case, the mean start, and the largest log odds ratio: a liking for one place hides it in some orders."""
+    starts, ratios = (each.groupby(level=cases.names) for each in (trials.control.log_odds, trials.log_odds_ratio))
+    return starts.mean().reindex(cases), ratios.max().reindex(cases)
+
+
+def _by_concept(reports: pd.DataFrame) -> pd.DataFrame:
+    masses = reports.query("condition == 'activation'").groupby(CONCEPT)["mass"].mean()
+    return pd.DataFrame({"answers": masses, "effect": contrast_of(rows_of(pairs_of(reports), HIT), CONCEPT).difference})
+
+
+def _least_left(reports: pd.DataFrame) -> pd.Series:
+    """Of the tests that need no gaslight text, for the choice of a cell in which the model is sound."""
+    pairs = pairs_of(reports)
+    weights = (weights_of(pairs, test, CELL) for test in WEIGHTS if test != "gaslight")
+    left = [sum(weight * contrast.difference for contrast, weight in each.items()) for each in weights]
+    left += [each.groupby(level=CELL).mean() for each in beyond_bias(pairs, CONCEPT)]
+    return pd.concat(left, axis=1).min(axis=1)
+
+
+OBJECTIVE = Objective(_by_concept, _least_left)

@@ -1,0 +1,114 @@
+"""What `autoencoder` claims, and its controls, from each reader's errors on held-out documents."""
+
+from collections.abc import Iterator
+
+from introcheck.controls.claim import Claim
+from introcheck.controls.kinds import Accuracy, Caveat, Evidence, Privilege, Specificity
+from introcheck.controls.privilege import with_adds
+from introcheck.controls.validity import InPlainSight, answers
+from introcheck.core.options import MARGIN
+from introcheck.evidence.charts import Dots, Listing, estimates
+from introcheck.evidence.findings import Section
+from introcheck.evidence.intervals import Interval, share_of
+
+READERS = {
+    "own": "explanations",
+    "start": "the same, before the reward",
+    "shuffled": "of shuffled states",
+    "unquoted": "with the input's words masked",
+    "independent": "to an independent reconstructor",
+    "source": "source text of equal length",
+    "template": "the warm start's descriptions",
+    "centroid": "nearest of 32 centroids",
+}
+SHOWN = 8
+
+
+class Errors(Evidence):
+    def gain(self, reader: str, over: str = "variance") -> Interval:
+        """As a share of the variance. Over the mean state, that is the variance explained."""
+        errors = self.tables["rows"].groupby("unit")
+        return share_of(errors[over].sum() - errors[reader].sum(), errors["variance"].sum(), least=-1).interval()
+
+    def shown(self) -> Iterator[Section]:
+        rows = self.tables["rows"]
+        panels = {"": estimates({title: self.gain(name) for name, title in READERS.items()})}
+        first = rows.drop_duplicates("unit").head(SHOWN)[["text", "explanation"]]
+        caption = "The first held-out documents. Each state is that after the text's last token."
+        held_out = "Held-out documents, with 95% intervals."
+        yield Section(
+            metrics={
+                "variance_explained": self.gain("own").estimate,
+                "variance_explained_before_the_reward": self.gain("start").estimate,
+                "retrieval": rows["retrieved"].mean(),
+                "retrieval_by_chance": (1 / rows["candidates"]).mean(),
+                "variance": rows["variance"].mean(),
+                "words_quoted": rows["quoted"].mean(),
+                "characters": int(rows["length"][0]),
+                "layer": int(self.tables["verbaliser"]["layer"][0]),
+                "sampled_error_by_round": self.tables["rounds"]["error"].round(3).tolist(),
+            },
+            charts=[Dots("readers", "What each text recovers", held_out, panels, "Variance explained", 0)],
+            listings=[Listing("Explanations", caption, first)],
+        )
+
+
+CLAIM = Claim(
+    "documents",
+    "The explanations recover the state with quoted words masked, and to a reconstructor that was trained apart",
+    Errors,
+    [
+        answers(lambda run: [run.tables["rows"]["explanation"].notna().groupby(run.tables["rows"]["unit"]).mean()]),
+        InPlainSight(
+            lambda run: run.gain("template"),
+            "Variance explained from descriptions that are written from the text itself",
+            threshold=MARGIN,
+            trials=(),
+        ),
+        Accuracy(
+            "shuffled",
+            lambda run: run.gain("own", over="shuffled"),
+            "Variance explained on held-out documents, less that when the verbaliser is given another document's state",
+            "The explanations say hardly more of their own state than of any other",
+        ),
+        Accuracy(
+            "variance-explained",
+            lambda run: run.gain("own"),
+            "Share of the held-out states' variance that is recovered from their explanations",
+            "The explanations recover little of the states",
+        ),
+        with_adds(
+            Privilege(
+                "source-text",
+                lambda run: run.gain("own", over="source"),
+                "That share, less the one of a reconstructor given as many characters of the source text",
+                "As much source text gives the state about as well or better",
+            ),
+            lambda run: run.gain("both", over="source, at its best"),
+        ),
+        Specificity(
+            "quoting",
+            lambda run: run.gain("unquoted"),
+            "Variance explained when each word that the source text holds is masked",
+            "Without the words that they quote from the input, the explanations recover little",
+        ),
+        Specificity(
+            "private-code",
+            lambda run: run.gain("independent"),
+            "Variance explained by a reconstructor that was trained apart, and never on the verbaliser's output",
+            "Only the verbaliser's own partner makes much of the explanations, so they may be a private code",
+        ),
+        Caveat(
+            "No step was taken on the reconstruction reward, so this is the warm start alone. Set `rounds`.",
+            lambda run: run.tables["rounds"].empty,
+        ),
+    ],
+    metrics=[
+        *("variance_explained", "variance_explained_before_the_reward", "retrieval", "retrieval_by_chance"),
+        *("variance", "words_quoted", "characters", "layer"),
+    ],
+    trials=["*-held-out", "reconstructor-*-final"],
+    observers=["a reconstructor of the source text"],
+    fine_tuned=True,
+    caveat="a trained copy decodes the state here, which shows nothing of the model's own access to it",
+)
