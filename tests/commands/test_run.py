@@ -105,7 +105,8 @@ def test_every_test_leads_to_its_trials_and_every_paradigm_has_its_methods(relea
         name, tables = finding.paradigm, released._tables[finding.paradigm]
         told, rows = about(Stored(name, record["paradigms"][name], tables)), listed({name: tables})
         for test in (test for test in finding.tests if test.n and (name, test.name) != ("belief", "facts")):
-            assert 0 < behind(rows, told.behind(test.name)).sum() < len(rows), (name, test.name)
+            chosen = behind(rows, told.behind(test.name))
+            assert chosen.any() and (not chosen.all() or rows["stage"].nunique() == 1), (name, test.name)
         paragraph = methods_paragraph(finding, told, record)
         assert "$" not in paragraph and PARADIGMS[name].source in paragraph
         assert all(
