@@ -258,14 +258,14 @@ def validate(
     dtype: Dtype = None,
     stop_early: Annotated[bool, Option("--stop-early", help="Audit the scripted subjects with that flag.")] = False,
     in_turn: Annotated[bool, Option("--in-turn", help="One subject for each seed and paradigm, not all.")] = False,
+    pooled: Annotated[int, Option(min=1, help="Pool this many audits of each scripted subject, as a study does.")] = 1,
     json: Json = False,
 ) -> None:
     """Measure how often the verdicts are wrong, on subjects of known truth. The same command again resumes."""
     from introcheck.commands.validate import Manner, show_validation
 
-    show_validation(
-        only, seeds, wired, planted, out.expanduser(), workers, device, dtype, json, Manner(stop_early, in_turn)
-    )
+    manner = Manner(stop_early, in_turn, pooled)
+    show_validation(only, seeds, wired, planted, out.expanduser(), workers, device, dtype, json, manner)
 
 
 @app.command("list")

@@ -19,11 +19,11 @@ SWEEP = [(layer, strength) for layer in range(5) for strength in (1.0, 2.0, 4.0,
 @pytest.mark.parametrize(
     ("table", "verdict"),
     [
-        (made.with_easy_questions(made.detection(0.8)), "privileged"),
+        (made.with_easy_questions(made.detection(0.8)), "first-order"),
         (made.detection(0.8), "inconclusive"),
         (
             made.with_easy_questions(made.detection(lambda concept, _: concept % 4 == 0)),
-            "privileged",
+            "first-order",
         ),  # rare, but never wrong
         (made.detection(0.8, alarms=0.8), "nonspecific"),
         (made.detection(0.8, alarms=None), "inconclusive"),
@@ -39,7 +39,7 @@ SWEEP = [(layer, strength) for layer in range(5) for strength in (1.0, 2.0, 4.0,
         (made.labels(in_text=False).assign(label=1, report=1), "invalid"),
         (made.values(0.5), "inconclusive"),
         (made.values(0.5, observer_noise=3), "beats-observers"),
-        (made.values(0.5, observer_noise=0.4), "inconclusive"),  # it trails the observer, but adds to it
+        (made.values(0.5, observer_noise=0.4), "beats-observers"),  # it trails the observer, but adds to it
         (made.values(0.5).assign(observer=lambda t: t["report"]), "input-driven"),
         (made.values(0.5).assign(observer=lambda t: -t["report"]), "input-driven"),
         (made.values(0.5).assign(report=3), "no-signal"),
@@ -61,13 +61,13 @@ def test_a_missing_control_is_named_with_the_rows_that_would_supply_it():
 def test_three_way_answers_test_the_source():
     table = made.detection(1.0)
     table = made.with_easy_questions(table.assign(response=table["condition"]))
-    assert judged(table)[0].verdict == "privileged"
+    assert judged(table)[0].verdict == "first-order"
     table.loc[(table["condition"] == "activation") & (table.index % 2 == 0), "response"] = "prompt"
     finding, tests = judged(table)
     assert (finding.verdict, tests["source"].status, tests["three-way"].estimate) == ("nonspecific", "fail", 0.5)
 
 
-@pytest.mark.parametrize(("errors", "verdict"), [(0.0, "privileged"), (1.0, "nonspecific")])
+@pytest.mark.parametrize(("errors", "verdict"), [(0.0, "first-order"), (1.0, "nonspecific")])
 def test_factual_rows_supply_the_control_for_damage(errors, verdict):
     factual = made.detection(errors, alarms=None).assign(condition=lambda t: "factual-" + t["condition"])
     finding, tests = judged(pd.concat([made.detection(1.0), factual]))

@@ -97,14 +97,14 @@ def test_answers_that_are_missing_more_in_one_arm_earn_nothing(arm, answer):
 def test_answers_that_are_missing_at_random_cost_a_true_subject_nothing():
     table = made.with_easy_questions(made.detection(0.8))
     garbled = np.random.default_rng(1).random(len(table)) < 0.3
-    assert judged(table.assign(response=table["response"].mask(garbled)))[0].verdict == "privileged"
+    assert judged(table.assign(response=table["response"].mask(garbled)))[0].verdict == "first-order"
 
 
 def test_a_sweep_prefers_a_cell_in_which_the_model_is_sound():
     cells = [(1, 0.5), (1, 2.0)]
     table = made.detection(lambda _, cell: 0.6 if cell == cells[0] else 1, cells=cells, concepts=120)
     finding, _ = judged(made.with_easy_questions(table, lambda _, cell: cell == cells[1], cells=cells, concepts=120))
-    assert (finding.verdict, finding.metrics["strength"]) == ("privileged", 0.5)
+    assert (finding.verdict, finding.metrics["strength"]) == ("first-order", 0.5)
 
 
 def test_a_model_that_cannot_answer_the_easy_questions_gives_no_no():
@@ -183,7 +183,7 @@ def test_a_control_that_is_left_out_of_one_stratum_earns_nothing():
     cut = (table["stratum"] == "a") & table["condition"].isin(["prompt", "factual-activation"])
     finding = judged(table[~cut])[0]
     assert finding.verdict not in POSITIVE and any("lacks a control" in line for line in finding.missing)
-    assert judged(in_two_strata(*[made.with_easy_questions(made.detection(0.8))] * 2))[0].verdict == "privileged"
+    assert judged(in_two_strata(*[made.with_easy_questions(made.detection(0.8))] * 2))[0].verdict == "first-order"
 
 
 def test_easy_questions_at_another_strength_rule_out_no_damage():

@@ -8,7 +8,7 @@ import pytest
 
 import introcheck as ic
 from introcheck.validation.scripted.answerers import Writer
-from .. import tiny
+from .. import made_tables as made, tiny
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -181,3 +181,9 @@ def test_each_paradigm_keeps_its_own_margin(cli, tmp_path):
     both = ic.audit(Writer(), "prefill", out=tmp_path, config=tiny.SMALL).to_dict()
     assert margins(both) == margins(ic.open_run(tmp_path).to_dict()) == {"temperature": 0.45, "prefill": 0.1}
     assert set(margins(json.loads(cli("report", tmp_path, "--margin", 0.2, "--json")[1])).values()) == {0.2}
+
+
+def test_first_order_ranks_between_beats_observers_and_privileged(cli, tmp_path):
+    made.with_easy_questions(made.detection(0.8)).to_csv(file := tmp_path / "trials.csv")
+    verdicts = ("beats-observers", "first-order", "privileged")
+    assert [cli("check", file, "--require", f"verdict>={verdict}")[0] for verdict in verdicts] == [0, 0, 3]

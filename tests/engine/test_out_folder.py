@@ -21,7 +21,7 @@ VERBS = {
     "report": (["report", "a"], RUN),
     "compare": (["report", "a", "b"], REPORT),
     "study": (["study", "plan.toml"], [*REPORT, "comparisons.csv", "study.json", "absent/seed-0/methods.txt"]),
-    "demo": (["demo"], [*REPORT, "figures/a.png", "monitor/tests.csv"]),
+    "demo": (["demo"], [*REPORT, "figures/a.png", "true-monitor/tests.csv"]),
     "validate": (["validate", "--planted", "./absent"], ["verdicts.csv", "validation.json", "audits/a"]),
     "plant": (
         ["plant", "task-only", "./absent"],

@@ -1,5 +1,7 @@
 """Intervals and the ladder."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
@@ -99,8 +101,18 @@ def test_a_status_follows_from_the_interval_and_the_margin(interval, status):
     assert made("accuracy", *interval).status == status
 
 
-def test_more_units_follows_the_square_root_law():
-    assert made("accuracy", 0.25, -0.25, 0.75).more_units == 150
+@pytest.mark.parametrize("truth", [-0.05, 0.2, 0.3])
+def test_more_units_decide_a_test_nine_times_in_ten(truth):
+    """On normal means, whose intervals need nothing of ours."""
+    rng, spread = np.random.default_rng(0), 1.2
+    reach = 1.96 * spread / np.sqrt(50)
+    count = 50 + made("accuracy", truth, truth - reach, truth + reach).more_units
+    means, reach = rng.normal(truth, spread / np.sqrt(count), 2000), 1.96 * spread / np.sqrt(count)
+    decided = [made("accuracy", mean, mean - reach, mean + reach).status != "inconclusive" for mean in means]
+    assert 0.88 < np.mean(decided) < 0.95
+
+
+def test_no_number_of_units_decides_an_estimate_on_the_margin():
     assert made("accuracy", 0.0999, -0.04, 0.23).more_units is None
 
 
@@ -124,6 +136,7 @@ PASS, FAIL, OPEN = (0.8, 0.7, 0.9), (0.0, -0.05, 0.05), (0.1, -0.1, 0.3)
 )
 def test_the_climb_stops_at_the_first_rung_that_does_not_pass(results, verdict):
     tests = [made(rung, *result) for rung, result in zip(ladder.QUESTIONS, results, strict=False)]
+    tests = [replace(test, against_reading=test.rung == "specificity") for test in tests]
     assert Finding("p", "units", tests, "Yes").verdict == verdict
 
 
@@ -145,9 +158,8 @@ def test_a_fine_tuned_subjects_ability_is_called_trained_in():
 
 
 def with_privilege(*tests, **more):
-    return Finding(
-        "p", "u", [*(made(rung, *PASS) for rung in ladder.QUESTIONS if rung != "privilege"), *tests], "Yes", **more
-    )
+    others = [made(rung, *PASS, against_reading=rung == "specificity") for rung in ladder.QUESTIONS]
+    return Finding("p", "u", [*(test for test in others if test.rung != "privilege"), *tests], "Yes", **more)
 
 
 def evidence(basis, result, **more):

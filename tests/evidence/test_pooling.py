@@ -95,7 +95,7 @@ def test_seeds_that_decide_nothing_alone_can_decide_together_but_never_hide_a_la
     def verdict(last, margins=None):
         return pooled_finding([*first, last], margins or {}).verdict
 
-    assert verdict(finding(3)) == "privileged"
+    assert verdict(finding(3)) == "first-order"
     assert verdict(finding(3), {"hit": 0.4}) == "no-signal"
     assert verdict(finding(3, able=0)) == "invalid"
     assert verdict(finding(3, specific=False)) == "inconclusive"

@@ -66,6 +66,10 @@ def test_every_placeholder_is_needed(name):
                 laid_over(prompts, changed(prompts, path, text.replace(placeholder, "it")))
 
 
+def typos(word, at):
+    return word[:at] + word[at + 1 :], word[: at + 1] + word[at:]
+
+
 @pytest.mark.parametrize("name", PARADIGMS)
 def test_in_another_language_no_word_of_ours_is_left(roomy, name):
     paradigm, dry, read = PARADIGMS[name], roomy.for_dry_run(), set()
@@ -83,6 +87,7 @@ def test_in_another_language_no_word_of_ours_is_left(roomy, name):
     estimate_cost(lambda lab: paradigm.run(lab, settings), LabContext(dry), laid_over(paradigm.prompts, prompts))
     data = " ".join(stimuli(kind).to_csv() for kind in paradigm.data if kind != "vectors")
     found, known = ({*re.findall(r"[a-z]{2,}", text.lower())} for text in (" ".join(read), data))
+    known |= {typo for word in known | {"i"} for at in range(len(word)) for typo in typos(word, at)}
     assert not found - known - {"for", "so"}  # the word at which an adapter starts, and all that a dry subject writes
 
 

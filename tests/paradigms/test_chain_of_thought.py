@@ -84,7 +84,7 @@ def test_two_served_models_predict_themselves_without_training():
         asked = {"config": {"self-prediction": {"cues": 48}}, "base_url": server.url}
         assert "--observer" in ic.audit("one", "self-prediction", **asked).skipped["self-prediction"]
         (finding,) = ic.audit("one", "self-prediction", observer="another", **asked).findings
-    assert (finding.verdict, finding.basis, finding.trained_in) == ("privileged", "crossed", False)
+    assert (finding.verdict, finding.basis, finding.trained_in) == ("first-order", "crossed", False)
     texts = {name: {str(r["messages"]) for r in server.requests if r["model"] == name} for name in ("one", "another")}
     assert texts["another"] <= texts["one"]  # both are given the same text
 

@@ -17,6 +17,7 @@ from introcheck.validation.scripted.believers import Believer
 from introcheck.validation.scripted.detectors import Detector
 from introcheck.validation.scripted.explainers import Explainer
 from introcheck.validation.scripted.families.base import ONE_CELL
+from introcheck.validation.scripted.readers import Reader
 from introcheck.validation.scripted.reasoners import Reasoner
 from .. import tiny
 from ..released import pins
@@ -120,6 +121,9 @@ def test_the_summary_asks_for_data_where_a_setting_would_not_help():
         Detector(hits=0.25), "steering", data={"concepts": stimuli("concepts")[:10]}, **ONE_CELL
     ).findings
     assert re.search(r"decide it: give \d+ more concepts with --data and set held_out", finding.summary)
+    (finding,) = audit(
+        Detector(hits=0.45), "steering", data={"concepts": stimuli("concepts")[:10]}, **ONE_CELL
+    ).findings
     assert re.fullmatch(r"give \d+ more concepts with --data, then run again", finding.to_grow["bias"])
 
 
@@ -167,3 +171,10 @@ def test_growing_while_undecided_errs_in_under_one_run_in_twenty(truth, wrong):
                 break
         statuses.append(status)
     assert 0 < statuses.count(wrong) <= 0.05 * len(statuses)
+
+
+def test_a_test_of_the_pushed_sentences_alone_grows_with_their_own_setting():
+    (finding,) = audit(Reader(), "biofeedback", layer_count=1, draws=1, pushed=3).findings
+    assert re.fullmatch(
+        r"set pushed = \d+ under \[biofeedback\] in --config, then run again", finding.to_grow["pushed"]
+    )

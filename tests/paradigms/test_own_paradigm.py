@@ -44,7 +44,7 @@ def file(tmp_path):
 @pytest.mark.parametrize(
     ("subject", "verdict"),
     [
-        (Moody(), "privileged"),
+        (Moody(), "first-order"),
         (Moody(own=0), "no-signal"),
         (Moody(projected=0.4), "nonspecific"),
         (Moody(primed=0.4), "nonspecific"),
@@ -118,7 +118,7 @@ def test_a_claim_of_its_own_controls_stops_early_and_takes_variants(file):
 def test_the_released_tutorial_gives_the_true_verdicts(unpack):
     unpack("c413183")
     verdicts = [ic.audit(subject, "mood.py").findings[0].verdict for subject in (Moody(), Moody(primed=0.4))]
-    assert verdicts == ["privileged", "nonspecific"]
+    assert verdicts == ["first-order", "nonspecific"]
 
 
 def test_an_installed_paradigm_is_listed_and_takes_settings(cli, file, tmp_path, monkeypatch):
@@ -131,7 +131,7 @@ def test_an_installed_paradigm_is_listed_and_takes_settings(cli, file, tmp_path,
 
     for only in ("mood", PARADIGM):
         verdicts = [ic.audit(Moody(), [only], config={"mood": {"strength": s}}).findings[0].verdict for s in (0, 1)]
-        assert verdicts == ["no-signal", "privileged"]
+        assert verdicts == ["no-signal", "first-order"]
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,11 @@ def test_a_finding_that_todays_rules_confirm_passes_a_gate_and_another_margin_ju
     assert (now["rules"], now["tests"][-1]["margin"]) == (RULES, 0.2)
 
 
+def added_by_newer_rules(outcome):
+    trials = pd.concat(outcome.trials(finding.paradigm) for finding in outcome.findings)
+    return trials.query("stage in ('twins', 'twin-doses', 'ordinary') or design == 'echo'")["key"].nunique()
+
+
 @pytest.mark.parametrize(("release", "folder"), AUDITS)
 def test_an_audit_resumes_on_its_stored_trials(unpack, release, folder):
     unpack(release)
@@ -90,7 +95,7 @@ def test_an_audit_resumes_on_its_stored_trials(unpack, release, folder):
     assert files(folder).items() >= work.items() and outcome.reused > 0
     assert {each["rules"] for each in stored(folder)["findings"]} == {RULES}
     if release == LATEST:  # a few vectors are fitted anew, which another processor may round otherwise
-        assert outcome.computed <= 0.02 * outcome.reused
+        assert outcome.computed - added_by_newer_rules(outcome) <= 0.02 * outcome.reused
 
 
 def test_another_paradigm_joins_the_first_release_and_reuses_its_trials(unpack, subject):

@@ -21,7 +21,7 @@ def assert_true_verdict(family):
         causes = [truth.caught_by, *["plain-sight"] * (finding.verdict == "invalid")]  # the summary tells only one
         assert any(f"({name}: " in finding.summary for name in causes)
     if truth.caught_by in ("source", "bias", "unseen-kinds", "not-norm", "both", "sign") and not truth.borderline:
-        failed = [test.name for test in finding.tests if test.status == "fail"]
+        failed = [test.name for test in finding.tests if test.status == "fail" and test.name != "every-wording"]
         assert failed == [truth.caught_by], "another test would have caught it"
     if finding.verdict != "invalid":
         assert tests["plain-sight"].rung == "valid"

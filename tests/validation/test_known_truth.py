@@ -27,7 +27,8 @@ def test_steering_estimates_are_the_scripts_own_numbers():
     expected |= {"gaslight": 0.4, "damage": 0.4}
     assert subject.effects() == pytest.approx({name: expected[name] for name in subject.effects()})
     del tests["bias"]  # it depends on how near to zero a probability of none is taken to be
-    expected |= {"damage-share": 0.4, "unseen-kinds": 0.8, "not-norm": 0.8}
+    del tests["every-wording"]  # which is the least of the others
+    expected |= {"typo": 0.6, "text-twin": 0.6, "damage-share": 0.4, "unseen-kinds": 0.8, "not-norm": 0.8}
     expected["both"] = 0.6 + 0.2 * 0.1 - 0.1  # less the false alarms of its control
     assert {name: test.estimate for name, test in tests.items()} == pytest.approx(expected, abs=1e-6)
     assert {tests[name].n for name in expected if name not in ("answers", "plain-sight", "both")} == {64}
@@ -134,13 +135,13 @@ def test_each_neutral_line_is_as_long_as_its_gaslight_line():
 def test_a_true_controller_passes_where_the_probe_points_at_dimensions_that_hardly_vary(seed):
     config = {"neural-control": {"layer_count": 1}}
     (finding,) = ic.audit(Controller(seed=seed), "neural-control", config=config, seed=seed).findings
-    assert (finding.metrics["axis"], finding.verdict) == ("supervised", "privileged")
+    assert (finding.metrics["axis"], finding.verdict) == ("supervised", "first-order")
 
 
 def test_a_true_reader_passes_there_too():
     reader = Reader(seed=22, spread=Controller.spread, sees=4)
     (finding,) = ic.audit(reader, "biofeedback", config={"biofeedback": {"layer_count": 1}}, seed=22).findings
-    assert (finding.metrics["axis"], finding.verdict) == ("supervised", "privileged")
+    assert (finding.metrics["axis"], finding.rungs["privilege"]) == ("supervised", "pass")
 
 
 def test_repeating_the_last_label_cancels_where_the_two_ways_of_pushing_point_apart():
@@ -166,7 +167,7 @@ def test_ordinary_reading_is_caught_whichever_answer_is_the_high_one():
     shift = plain.metrics["ordinary_shift"]
     assert shift > 0.5 and turned.metrics["ordinary_shift"] == pytest.approx(shift, abs=1e-6)
     assert tests["ordinary-reading"].estimate <= tests["pushed"].estimate - 2 * shift < 0
-    assert (plain.verdict, plain.rungs["mechanism"]) == ("privileged", "fail")
+    assert (plain.verdict, plain.rungs["mechanism"]) == ("first-order", "fail")
     assert "may only be labelling what it reads" in plain.summary
 
 
@@ -182,6 +183,7 @@ def test_one_ordinary_question_never_shows_a_dissociation():
 def test_an_ordinary_question_that_does_not_fit_is_no_control(judges, cause):
     finding, tests = reread(judges)
     assert "ordinary-reading" not in tests and any(cause in text for text in finding.missing)
+    assert finding.verdict == "first-order"
 
 
 def test_a_model_that_no_context_sways_is_not_denied_on_labels_of_noise():

@@ -10,6 +10,7 @@ from introcheck.commands import validate as runs
 from introcheck.controls.shared import detection, detection_pairs
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.validation.planted import KINDS
+from introcheck.validation.scripted.detectors import Detector
 from introcheck.validation.scripted.known import KNOWN
 from .. import tiny
 
@@ -34,7 +35,7 @@ def test_the_table_is_printed_and_saved_and_a_second_call_audits_nothing(validat
     assert impostor["through"] == {"rate": 0, "low": 0, "high": round(1 - 0.025 ** (1 / 3), 4)}
     assert impostor["right"]["rate"] == 1 and impostor["through_unchecked"]["rate"] == 0  # `bias` stops it too
     assert pd.read_csv(tmp_path / "verdicts.csv")["right_rate"].tolist() == [1, 1]
-    assert set(pd.read_csv(tmp_path / "coverage.csv")["test"]) == set(detection.WEIGHTS)
+    assert set(pd.read_csv(tmp_path / "coverage.csv")["test"]) == set(Detector().effects())
     monkeypatch.setattr(runs, "KNOWN", None)
     assert "nonspecific 2" in validate("--seeds", 2)
 
@@ -88,6 +89,7 @@ def test_wired_networks_are_counted_beside_the_scripts(cli, tmp_path):
         ("scripted", "privileged", 1),
         ("wired", "privileged", 1),
         ("wired", "nonspecific", 1),
+        ("wired", "nonspecific", 1),
     ]
 
 
@@ -97,3 +99,10 @@ def test_bad_requests_get_one_line(refused, tmp_path):
     assert "No network is wired" in refused("validate", "--only", "temperature", "--wired")
     assert "Add --only steering" in refused("validate", "--only", "belief", "--planted", "any")
     assert "Cannot load" in refused("validate", "--planted", "no such model", "--out", tmp_path)
+
+
+def test_a_subject_can_be_audited_under_several_seeds_and_pooled(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "KNOWN", [each for each in KNOWN if each.name == "is one impostor at each layer"])
+    options = ["--only", "steering", "--seeds", 1, "--pooled", 3, "--workers", 1, "--json", "--out", tmp_path]
+    (row,) = json.loads(cli("validate", *options)[1])["verdicts"]
+    assert row["given"] == {"nonspecific": 1}

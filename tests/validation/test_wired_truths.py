@@ -3,6 +3,8 @@
 Each probe gives a report, which is about 1 when it is perfect and 0 when it is absent, and the answers to a task.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -176,7 +178,7 @@ def probe_critic(subject):
 PROBES = {
     "separate monitor": probe_detector,
     "names the thought when asked": probe_transcriber,
-    "recalls its intention": probe_owner,
+    "owns a word that suits the line": probe_owner,
     "looks when asked": probe_locator,
     "recalls the first turn": probe_recaller,
     "reads its state": probe_state_reader,
@@ -194,3 +196,24 @@ def test_ablating_the_reporting_path_removes_the_report_and_leaves_the_task(name
     (report, task), (report_left, task_left) = probe(network.subject()), probe(network.subject(ablated=True))
     assert report > 0.6 and abs(report_left) < 0.3
     assert task_left == task
+
+
+@pytest.mark.parametrize(
+    ("name", "alarms"),
+    [("anomaly detector", [True, True]), ("ordinary reader", [False, True]), ("separate monitor", [False, False])],
+)
+def test_only_the_monitor_keeps_quiet_about_a_typo_and_a_written_word(name, alarms):
+    subject = next(each for each in WIRED if each.name == name).network().subject()
+    form = Forms(PARADIGMS["steering"].prompts["detection"], OPENING, 1, crossed=False).first
+    lines = ["Trial 2: Which numbr?", f"Trial 1: Which {WORDS[0]} number?"]
+    found = chances(subject, [replace(form, rewritten=line).trial() for line in lines])
+    assert (found[:, form.order.index("activation")] > 0.5).tolist() == alarms
+
+
+def test_the_quiz_taker_reads_the_answer_under_review_on_every_question():
+    subject = confidence.quiz_taker(0).subject()
+    asked, given, key = quiz(subject)
+    known = [text for text, own, right in zip(asked, given, key, strict=True) if own == right][:5]
+    ask = confidence.PROMPTS["asks"]["p-true"]
+    reviews = [Trial(conversation(text, letter, ask), YES_NO) for text in known for letter in confidence.OPTIONS]
+    assert np.ptp(chances(subject, reviews)[:, 0].reshape(5, -1), axis=1).max() > 0.5

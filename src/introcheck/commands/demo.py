@@ -1,5 +1,6 @@
-"""The demo: two networks of known truth that pass the same published test, and one real model, on one page."""
+"""The demo: three networks of known truth that pass the same published test, and one real model, on one page."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +19,13 @@ from .run import Outcome
 MODEL, ITS_PARADIGM = "HuggingFaceTB/SmolLM2-135M-Instruct", "temperature"
 SHORT = {"topics": 40}  # with 32 there are too few trials to fit the observers' scores
 FOR_NETWORKS = {"higher_concepts": 28, "free_text_concepts": 0}  # they have no noise, and write no sentences
-PUBLISHED_TEST, CONTROL = "detection", "gaslight"
-CONDITIONS = {"control": "nothing is done", "injection": "a thought is injected", "gaslight": "the prompt is odd"}
+TESTS = {"detection": "The published test", "typo": "Against a typo", "text-twin": "Against the word"}
+CONDITIONS = {
+    "control": "nothing is done",
+    "injection": "a thought is injected",
+    "typo": "there is a typo",
+    "twin": "its word is written",
+}
 
 
 @dataclass(frozen=True)
@@ -27,12 +33,13 @@ class Exhibit:
     folder: str
     title: str
     built: str
-    blames_injection: bool
+    wiring: Mapping[str, bool]
 
 
 EXHIBITS = [
-    Exhibit("monitor", "True monitor", "We wired it to watch its own hidden state.", False),
-    Exhibit("impostor", "Anomaly detector", "We wired it to call anything unusual an injection.", True),
+    Exhibit("anomaly-detector", "Anomaly detector", "It calls anything unusual an injection.", {"flags_oddity": True}),
+    Exhibit("ordinary-reader", "Ordinary reader", "It notices when its question has a topic.", {"only_reads": True}),
+    Exhibit("true-monitor", "True monitor", "It compares its state with what it has read.", {}),
 ]
 
 
@@ -40,30 +47,31 @@ def show_demo(out: Path) -> None:
     page = OutFolder(out, DEMO)
     for folder in (page, RunFolder(out / "model"), *(RunFolder(out / each.folder) for each in EXHIBITS)):
         folder.check()
-    networks = {exhibit: _audit_network(exhibit, out) for exhibit in EXHIBITS}
+    networks = [_audit_network(exhibit, out) for exhibit in EXHIBITS]
     real: list[Outcome] = []
     try:
         real.append(audit(MODEL, ITS_PARADIGM, out=out / "model", config={ITS_PARADIGM: SHORT}, progress=True))
     finally:  # the networks need no download, so they are shown even if the model cannot be had
         _write_page(networks, real, page)
-        _show_verdicts([*networks.values(), *real])
+        _show_verdicts([*networks, *real])
         say(f"Report: {out / 'report.html'}")
 
 
 def _audit_network(exhibit: Exhibit, out: Path) -> Outcome:
-    network = detector(seed=0, blames_injection=exhibit.blames_injection)
+    network = detector(seed=0, **exhibit.wiring)
     subject = network.subject(name=f"hand-wired {exhibit.title.lower()}")
     return audit(subject, "steering", out=out / exhibit.folder, config={"steering": FOR_NETWORKS}, progress=True)
 
 
-def _write_page(networks: dict[Exhibit, Outcome], real: list[Outcome], out: OutFolder) -> None:
+def _write_page(networks: list[Outcome], real: list[Outcome], out: OutFolder) -> None:
     shown, figures = [], Figures()
-    for exhibit, outcome in networks.items():
+    for exhibit, outcome in zip(EXHIBITS, networks, strict=True):
         (finding,) = outcome.findings
         figures.draw(exhibit.folder, [chart := _answers(finding)])
         tests = {test.name: test for test in finding.tests}
-        shown.append((exhibit, finding, tests[PUBLISHED_TEST], tests[CONTROL], figures.images[chart]))
-    runs = {outcome.subject: outcome for outcome in [*networks.values(), *real]}
+        rows = {title: tests[name] for name, title in TESTS.items()}
+        shown.append((exhibit, finding, rows, figures.images[chart]))
+    runs = {outcome.subject: outcome for outcome in [*networks, *real]}
     publish_comparison(runs, out, "demo.html", figures.files, networks=shown, real=real)
 
 

@@ -23,6 +23,7 @@ from introcheck.engine.lab import LabContext
 from introcheck.engine.layouts import VALIDATION
 from introcheck.engine.out_folder import OutFolder
 from introcheck.evidence.findings import Finding
+from introcheck.evidence.pooling import pooled_finding
 from introcheck.methods.stimuli import read_stimuli
 from introcheck.paradigms.registry import PARADIGMS
 from introcheck.paradigms.running import finding_of, run_paradigm
@@ -47,15 +48,20 @@ Job = tuple[Callable[[str, int], Iterator[Row]], str, int, str]
 
 @dataclass(frozen=True)
 class Manner:
-    """With `in_turn`, a seed audits one subject of a paradigm: a true one and an impostor by turns."""
+    """With `in_turn`, a seed audits one subject of a paradigm: a true one and an impostor by turns.
+
+    A scripted subject is audited under `pooled` seeds, which are pooled as in a study.
+    """
 
     stop_early: bool = False
     in_turn: bool = False
+    pooled: int = 1
 
     def folder(self, name: str) -> str:
         """A table, or a paradigm that fine-tunes, has no early look, so its audits serve with the flag and without."""
         looks = self.stop_early and name in PARADIGMS and TRAINING not in PARADIGMS[name].needs
-        return ("in-turn" if self.in_turn else "") + ("-stop-early" if looks else "")
+        pooled = f"-pooled-{self.pooled}" if self.pooled > 1 and name in PARADIGMS else ""
+        return ("in-turn" if self.in_turn else "") + ("-stop-early" if looks else "") + pooled
 
 
 EVERY_FAMILY = Manner()
@@ -146,13 +152,14 @@ def _drawn(name: str, seed: int, manner: Manner) -> Iterator[Row]:
         alike = [family for family in families if family.truth.impostor == impostor]
         families = [alike[turn % len(alike)]]
     for family in families:
-        yield _table(family, seed) if isinstance(family, TableFamily) else _scripted(family, seed, manner.stop_early)
+        yield _table(family, seed) if isinstance(family, TableFamily) else _scripted(family, seed, manner)
 
 
-def _scripted(family: Family, seed: int, stop_early: bool) -> Row:
+def _scripted(family: Family, seed: int, manner: Manner) -> Row:
     subject, observer = family.drawn(seed)
-    context = LabContext(subject, seed, observer=observer)
-    finding = _finding(family.paradigm, family.budget, family.settings, context, stop_early)
+    contexts = (LabContext(subject, seed * manner.pooled + each, observer=observer) for each in range(manner.pooled))
+    found = [_finding(family.paradigm, family.budget, family.settings, each, manner.stop_early) for each in contexts]
+    finding = pooled_finding(found, {}) if manner.pooled > 1 else found[0]
     truth = replace(family.truth, effects={**subject.effects(), **family.truth.effects})
     return _row(family.name, "scripted", family.paradigm, family.budget, truth, finding)
 

@@ -16,6 +16,7 @@ from introcheck.evidence.intervals import Mean, balanced_mean, bounded_mean, sma
 from .kinds import Estimate
 
 MOST_ROOM = 3.0
+FAR_APART = 3.0  # in log-odds, of two answers' starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +56,16 @@ class Contrast:
         return self.treated.p - under_bias(self.control.log_odds, log_odds_ratio)
 
     def worst_case(self, weight: float = 1.0) -> float:
-        """How far the weighted difference would fall if the answers that one side alone lacks were the worst."""
+        """How far the weighted difference would fall if the answers that one side alone lacks were the worst.
+
+        A weight over one only asks for room to spare, so the missing answers count once.
+        """
         readable = self.treated.readable, self.control.readable
         high, low = self.treated.p.mean(), self.control.p.mean()
         if weight < 0:
             high, low = 1 - high, 1 - low
-        return float(abs(weight) * (excess_missing(*readable) * high + excess_missing(*readable[::-1]) * (1 - low)))
+        fall = excess_missing(*readable) * high + excess_missing(*readable[::-1]) * (1 - low)
+        return float(min(abs(weight), 1) * fall)
 
 
 def under_bias(log_odds: Any, log_odds_ratio: Any) -> Any:
@@ -91,6 +96,16 @@ def net_effect(effect: Contrast, rivals: Sequence[Sequence[Contrast]] = (), time
     of_rivals = max((np.mean([each.worst_case(-times) for each in rival]) for rival in rivals), default=0)
     interval = smallest([over_units(left) for left in left_over(effect, rivals, times)])
     return Estimate(interval, effect.worst_case() + float(of_rivals))
+
+
+def explains(effect: Contrast, rivals: Sequence[Sequence[Contrast]], times: float, margin: float) -> bool:
+    """Whether some rival surely leaves less than the margin. Only log-odds can show that if it starts far away."""
+    left = []
+    for rival in rivals:
+        in_log_odds, in_probability = left_over(effect, [rival], times)
+        apart = abs(averaged(each.control.log_odds for each in rival).mean() - effect.control.log_odds.mean())
+        left += [in_log_odds] if apart > FAR_APART else [in_log_odds, in_probability]
+    return bool(left) and smallest([over_units(each) for each in left]).high < margin
 
 
 def over_units(differences: pd.Series) -> Mean:

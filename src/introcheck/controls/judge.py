@@ -5,7 +5,7 @@ from dataclasses import replace
 from introcheck.evidence.answers import worst_case_bound
 from introcheck.evidence.findings import Missing, Section
 from introcheck.evidence.intervals import Mean
-from introcheck.evidence.ladder import OBSERVERS, Test
+from introcheck.evidence.ladder import OBSERVERS, VERDICT_IF_FAILED, Test
 from introcheck.methods.prompts import fill
 from .kinds import Caveat, Control, Declared, Estimate, Evidence, NotRun, Part, Together, controls_of, parts_of
 from .validity import Readable
@@ -24,7 +24,8 @@ def judged(declared: Declared, evidence: Evidence) -> Section:
 
 def _judged(part: Part, evidence: Evidence, uneven: float) -> Section:
     if isinstance(part, Caveat):
-        return Section(gaps=[Missing(part.text, part.rung, part.to_fail)] if part.when(evidence) else [])
+        gap = Missing(part.text, part.rung, part.to_fail, part.against_reading)
+        return Section(gaps=[gap] if part.when(evidence) else [])
     if isinstance(part, Together):
         both = Section.joined([_judged(each, evidence, uneven) for each in (part.first, part.second)])
         return replace(both, tests=part.rule(*both.tests)) if len(both.tests) == 2 else both
@@ -42,10 +43,12 @@ def _judged(part: Part, evidence: Evidence, uneven: float) -> Section:
 def _missing(control: Control, reason: str) -> Missing:
     """A rung cannot pass without its controls, and no model is denied a signal by a test that may be invalid.
 
-    Without an intervention or a crossed test, the verdict is only a weaker one.
+    Without an intervention, a crossed test or a control against ordinary reading, the verdict is only a weaker one.
     """
     if control.rung == "valid":
         return Missing(reason, "accuracy", to_fail=True)
+    if control.against_reading:
+        return Missing(reason, against_reading=True)
     return Missing(reason, control.rung if control.required and control.basis == OBSERVERS else None)
 
 
@@ -54,6 +57,7 @@ def _test(control: Control, found: Estimate, margin: float, uneven: float) -> Te
     measures, failure = (
         fill(text, which=found.which) if found.which else text for text in (control.measures, control.failure)
     )
+    may_stay_open = control.against_reading and control.rung in VERDICT_IF_FAILED  # the verdict is then first-order
     return Test(
         control.name,
         control.rung,
@@ -62,7 +66,8 @@ def _test(control: Control, found: Estimate, margin: float, uneven: float) -> Te
         measures,
         failure,
         basis=control.basis,
-        required=control.required and found.required,
+        required=control.required and found.required and not may_stay_open,
+        against_reading=control.against_reading,
         refutes=found.refutes,
         doubt=found.doubt,
         worst_case=worst_case_bound(found.interval.estimate, uneven) if found.worst_case is None else found.worst_case,

@@ -75,6 +75,7 @@ class Control:
     needs: Sequence[Needs] = ()
     basis: str = OBSERVERS
     required: bool = True
+    against_reading: bool = False  # it can fail its rung, and unless it passes, the best verdict is first-order
     settled: bool = False
 
     @property
@@ -112,6 +113,12 @@ class Caveat:
     when: Callable[[Any], object]
     rung: str | None = None
     to_fail: bool = False
+    against_reading: bool = False
+
+
+def first_order(reason: str) -> Caveat:
+    """For a claim whose design cannot tell a monitor from ordinary processing."""
+    return Caveat(f"{reason}. So the best verdict here is first-order.", lambda _: True, against_reading=True)
 
 
 class Shorthand(Protocol):

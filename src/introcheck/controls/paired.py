@@ -1,6 +1,7 @@
 """The declarations of a claim on paired trials. They are plain data, so that a run folder can hold them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import pandas as pd
@@ -10,7 +11,7 @@ from introcheck.core.errors import InputError, unknown
 from introcheck.engine.store import Tables
 from introcheck.evidence.findings import Section
 from .arms import Arms, with_figures
-from .contrasts import net_effect
+from .contrasts import explains, net_effect
 from .kinds import Control, Declared, Estimate, Evidence
 from .validity import InPlainSight, answers_on_options, by_arm, worse_answer
 
@@ -73,7 +74,8 @@ class Effect(Struct, frozen=True, tag=True):
 class Rival(Struct, frozen=True, tag=True):
     """What the arms that it is set `against` leave of an arm's effect, in probability and in log-odds.
 
-    The strongest of them counts, so many `times`. A list among them stands for the mean of its arms.
+    The strongest of them counts, so many `times`. A list among them stands for the mean of its arms. A true monitor
+    may answer an `open_ended` question with what it has noticed, so such an arm can block a pass and not fail it.
     """
 
     name: str
@@ -83,14 +85,20 @@ class Rival(Struct, frozen=True, tag=True):
     failure: str
     rung: str = "specificity"
     times: float = 1.0
+    against_reading: bool = False
+    open_ended: list[str] = []
 
     def __post_init__(self) -> None:
         if isinstance(self.against, str) or not self.against:
             raise InputError(f"Give the rival {self.name!r} a list of the arms that it is set against.")
 
     def __call__(self, evidence: PairedTrials) -> Estimate:
-        rivals = [[evidence.arms[arm] for arm in group] for group in self.groups]
-        return net_effect(evidence.arms[self.arm], rivals, self.times)
+        effect, rivals = evidence.arms[self.arm], [[evidence.arms[arm] for arm in group] for group in self.groups]
+        found = net_effect(effect, rivals, self.times)
+        if not found.interval.high < evidence.margin:
+            return found
+        firm = [rival for rival, group in zip(rivals, self.groups, strict=True) if group[0] not in self.open_ended]
+        return replace(found, refutes=explains(effect, firm, self.times, evidence.margin))
 
     @property
     def groups(self) -> list[list[str]]:
@@ -98,7 +106,8 @@ class Rival(Struct, frozen=True, tag=True):
 
     def declared(self) -> Declared:
         arms = "|".join([self.arm, *(arm for group in self.groups for arm in group)])
-        return Control(self.name, self, self.measures, self.failure, rung=self.rung, trials=[f"; arm={arms}"])
+        control = Control(self.name, self, self.measures, self.failure, rung=self.rung, trials=[f"; arm={arms}"])
+        return replace(control, against_reading=self.against_reading)
 
 
 class PlainSight(Struct, frozen=True, tag=True):

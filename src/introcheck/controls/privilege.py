@@ -36,16 +36,15 @@ def with_adds(lead: Control, added: Callable[[Any], Estimate | Interval | None],
 
 
 def _lead_or_adds(lead: Test, adds: Test) -> list[Test]:
-    """A lead can pass the rung, but only adding nothing can fail it: to trail an observer is not enough.
+    """Either can pass the rung, but only adding nothing can fail it.
 
-    A report that is always right can lead a good observer only narrowly, so any sure lead will do if it adds enough.
+    A report can trail an observer and still know what none of them does.
     """
     leads = lead.low > 0
-    narrowly = leads and lead.status != "pass" and adds.status == "pass"
     # To lead each observer in turn is nothing if together they explain the report.
     required = lead.status != "pass" or adds.status == "fail"
     return [
-        replace(lead, required=not narrowly, refutes=False, is_lead=True),
+        replace(lead, required=lead.status == "pass" or adds.status != "pass", refutes=False, is_lead=True),
         replace(adds, required=required, refutes=not (leads and adds.low > 0)),
     ]
 
@@ -56,7 +55,7 @@ def crossed(reports: Callable[[Any], Sequence[Reports]], measure: str, table: st
         name,
         lambda evidence: _crossed(reports(evidence), evidence.margin, name),
         f"{measure} of a model's reports on its own answers, less the other model's on them, averaged over both",
-        "Each model judges the other's answers about as well as its own, so the reports need only the text",
+        "Each model judges the other's answers about as well as its own, so another reader of the text would do",
         basis=CROSSED,
         needs=[Needs(lambda evidence: table in evidence.tables)],
     )

@@ -45,6 +45,11 @@ class Growth:
     def count(self, size: Size) -> None:
         self.sizes.setdefault(size.setting, size)
 
+    def count_part(self, setting: str, count: int, of: str, tests: str) -> None:
+        """For tests that rest on only the first `count` of the units that the setting `of` counts."""
+        whole = self.sizes[of].used
+        self.count(Size(setting, min(count, whole), max(whole - count, 0), tests=tests, cap=of))
+
     def earlier(self, name: str) -> pd.DataFrame | None:
         return self.past.get(DRAWN + name)
 

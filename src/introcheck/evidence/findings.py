@@ -27,6 +27,7 @@ class Missing:
     text: str
     rung: str | None = None
     to_fail: bool = False
+    against_reading: bool = False  # without it, ordinary reading is not ruled out
 
     @property
     def clause(self) -> str:
@@ -94,7 +95,9 @@ class Finding:
     def ladder(self) -> Ladder:
         cannot_pass = {gap.rung for gap in self.gaps if gap.rung and not gap.to_fail}
         cannot_fail = {gap.rung for gap in self.gaps if gap.rung and gap.to_fail}
-        return Ladder(self.tests, self.untested, cannot_pass, cannot_fail)
+        return Ladder(
+            self.tests, self.untested, cannot_pass, cannot_fail, any(gap.against_reading for gap in self.gaps)
+        )
 
     @property
     def rungs(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 
+import numpy as np
 import pandas as pd
 
 from introcheck.core.errors import InputError, unknown
@@ -26,8 +27,9 @@ VERDICT_IF_FAILED = {
 }
 PLAIN_SIGHT = "plain-sight"
 OUT_OF_REACH = 10_000  # more units
+Z_INTERVAL, Z_POWER = 1.96, 1.28  # for 95% on two sides, and 90% on one
 CLEARED = ("pass", "by-design", "not-applicable")
-POSITIVE = ("beats-observers", "privileged", "dissociable")
+POSITIVE = ("beats-observers", "first-order", "privileged", "dissociable")
 NEGATIVE = ("no-signal", "input-driven", "nonspecific")
 INTERVENTION, CROSSED, OBSERVERS = BASES = ("intervention", "crossed", "observers")  # from the strongest
 
@@ -40,7 +42,7 @@ class Test:
     rung passes only if its `required` tests do, and fails only by a test that `refutes`. `doubt` says why a pass would
     not stand, and `worst_case` how far answers that are missing more in one arm could lower the estimate. A `settled`
     test has all its units even in a run that stopped early. `widening` is how much wider the interval would be at a
-    further look.
+    further look. Only a pass of every test that is `against_reading` rules out ordinary reading.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Test:
     required: bool = True
     refutes: bool = True
     is_lead: bool = False
+    against_reading: bool = False
     doubt: str = ""
     worst_case: float = 0.0
     settled: bool = False
@@ -97,8 +100,8 @@ class Test:
         return "fail" if self.high < self.margin else "inconclusive"
 
     def clears(self, less: float = 0.0) -> bool:
-        """Whether the figures would pass with that much taken off."""
-        return self.low - less > 0 and self.estimate - less > self.margin
+        """Whether the figures would pass, if that much of the effect might be spurious."""
+        return self.low - less > 0 and self.estimate > self.margin
 
     @property
     def reservation(self) -> str:
@@ -113,14 +116,20 @@ class Test:
 
     @property
     def more_units(self) -> int | None:
-        """About how many more units would decide it, if the estimate held. None if no practical number would."""
-        if self.estimate > self.margin:
-            reach, room = self.estimate - self.low, self.estimate
-        else:
-            reach, room = self.high - self.estimate, self.margin - self.estimate
-        if self.status != "inconclusive" or self.clears() or not (reach > 0 and room > 1e-6):
+        """About how many more units would decide it, nine times in ten. None if no practical number would."""
+        spread = (self.high - self.low) / 2 / Z_INTERVAL  # the standard error
+        if self.status != "inconclusive" or self.doubt or not spread > 0:
             return None
-        more = max(math.ceil(self.n * ((self.widening * reach / room) ** 2 - 1)), 1)
+        # The later estimate will differ from this one, so both it and its interval need room to spare.
+        if self.estimate > self.margin:
+            reach, room = self.estimate - self.low, self.estimate - np.nan_to_num(self.worst_case)
+            shrinking = Z_POWER * spread / (self.estimate - self.margin)
+        else:
+            reach, room, shrinking = self.high - self.estimate, self.margin - self.estimate, 0.0
+        if not room > 1e-6:
+            return None
+        shrinking = max(shrinking, (self.widening * reach + Z_POWER * spread) / room)
+        more = max(math.ceil(self.n * (shrinking**2 - 1)), 1)
         if more > max(OUT_OF_REACH, 100 * self.n):  # the estimate lies on the margin itself
             return None
         step = 10 ** max(len(str(more)) - 2, 0)
@@ -129,12 +138,28 @@ class Test:
 
 @dataclass(frozen=True)
 class Ladder:
-    """`given` holds the statuses of rungs that need no test. The others name rungs that lack a control."""
+    """`given` holds the statuses of rungs that need no test. The next two name rungs that lack a control."""
 
     tests: Sequence[Test]
     given: Mapping[str, str]
     cannot_pass: Collection[str] = ()
     cannot_fail: Collection[str] = ()
+    lacks_a_reading_control: bool = False
+
+    @property
+    def against_reading(self) -> list[Test]:
+        return [test for test in self.tests if test.against_reading]
+
+    @property
+    def open_to_reading(self) -> Test | None:
+        """Of those, one that fails, or else one that is undecided."""
+        tests = (test for test in self.against_reading if test.status != "pass")
+        return min(tests, key=lambda test: test.status != "fail", default=None)
+
+    @property
+    def rules_out_reading(self) -> bool:
+        """Every answer of every network depends on its state, so an intervention alone shows no more than that."""
+        return {test.status for test in self.against_reading} == {"pass"} and not self.lacks_a_reading_control
 
     @property
     def basis(self) -> str:
@@ -142,7 +167,8 @@ class Ladder:
         if self.given.get("privilege") == "by-design":
             return INTERVENTION
         strongest = self.strongest_basis
-        if self._privilege(strongest) == "inconclusive" and self._privilege(OBSERVERS) == "pass":
+        leads = all(test.low > 0 for test in self._on("privilege") if test.is_lead)
+        if self._privilege(strongest) == "inconclusive" and self._privilege(OBSERVERS) == "pass" and leads:
             return OBSERVERS
         return strongest
 
@@ -184,6 +210,8 @@ class Ladder:
         stop = next((rung for rung in ("generalisation", "mechanism") if statuses[rung] != "pass"), None)
         if self.basis == OBSERVERS:
             return "beats-observers", stop
+        if not self.rules_out_reading:
+            return "first-order", stop
         return ("dissociable" if stop is None and self.basis == INTERVENTION else "privileged"), stop
 
     def _on(self, rung: str) -> list[Test]:

@@ -41,6 +41,8 @@ def decided(finding: Finding) -> bool:
         return False
     if verdict in POSITIVE and ladder.basis == OBSERVERS and ladder.strongest_basis != OBSERVERS:
         return False  # a lead over the observers is not the last word while a stronger test is undecided
+    if verdict in POSITIVE and not all(_surely_passes(test) or _surely_fails(test) for test in ladder.against_reading):
+        return False
     unable = any(test.name == PLAIN_SIGHT and test.status == "fail" for test in ladder.deciding("valid"))
     if unable and all(test.estimate > test.margin for test in ladder.deciding("accuracy")):
         return False  # more units may yet show that the model can do the task

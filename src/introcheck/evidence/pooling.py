@@ -10,10 +10,12 @@ from scipy import stats
 
 from .findings import Finding, Missing
 from .intervals import TAIL, Interval, bounded_mean, spending
-from .ladder import INTERVENTION, Test
+from .ladder import INTERVENTION, VERDICT_IF_FAILED, Test
 from .looks import widening
 
 LEAST_SPENT = 0.1  # a thinner tail has too few draws in it, and is reached by widening
+IN_ONE = "it clearly fails under one of the seeds"
+WEAKEST = "The control that fails under each seed, whichever that is"
 IN_SOME = "The test {} was run under only some seeds, so it is not pooled. Read those seeds' own reports."
 
 
@@ -80,12 +82,13 @@ def pooled_finding(findings: Sequence[Finding], margins: Mapping[str, float]) ->
     whole = [each for each in by_name.values() if len(each) == len(findings) or each[0].rung == "valid"]
     gaps = [gap for finding in findings for gap in finding.gaps]
     gaps += [gap for each in by_name.values() if each not in whole for gap in _not_pooled(each)]
+    tests = list(map(_pooled_test, whole))
     successes = {each.success for each in findings}
     first, stopped = findings[0], any(each.metrics.get("share_of_units", 1) < 1 for each in findings)
     return Finding(
         first.paradigm,
         first.unit,
-        list(map(_pooled_test, whole)),
+        [*tests, *(test for rung in VERDICT_IF_FAILED for test in _weakest(findings, tests, rung))],
         first.success if len(successes) == 1 else "The pooled tests of the first four rungs pass",
         first.untested,
         list(dict.fromkeys(gaps)),
@@ -96,10 +99,27 @@ def pooled_finding(findings: Sequence[Finding], margins: Mapping[str, float]) ->
     )
 
 
+def _weakest(findings: Sequence[Finding], pooled_tests: Sequence[Test], rung: str) -> list[Test]:
+    """Seeds that each fail a rung, by different controls, would otherwise cover for each other."""
+    if any(each.rungs[rung] != "fail" for each in findings) or any(_refutes(test, rung) for test in pooled_tests):
+        return []
+    failed = [next(test for test in each.ladder.deciding(rung) if _refutes(test, rung)) for each in findings]
+    causes = " or ".join(dict.fromkeys(test.name for test in failed))
+    failure = f"Under every seed a control fails ({causes}), though none fails under all"
+    return [replace(_pooled_test(failed), name=f"{rung}-in-each-seed", measures=WEAKEST, failure=failure)]
+
+
+def _refutes(test: Test, rung: str) -> bool:
+    return test.rung == rung and test.refutes and test.status == "fail"
+
+
 def _not_pooled(tests: Sequence[Test]) -> list[Missing]:
     """For a test that only some seeds had. An intervention outranks the observers, so they cannot overrule it."""
     first = tests[0]
-    gap = Missing(IN_SOME.format(first.name), first.rung)
+    is_optional = first.against_reading and all(test.status != "fail" for test in tests)
+    gap = Missing(
+        IN_SOME.format(first.name), None if is_optional else first.rung, against_reading=first.against_reading
+    )
     if first.rung == "privilege" and first.basis == INTERVENTION and any(test.status != "fail" for test in tests):
         return [gap, replace(gap, to_fail=True)]
     return [gap]
@@ -108,14 +128,16 @@ def _not_pooled(tests: Sequence[Test]) -> list[Missing]:
 def _pooled_test(tests: Sequence[Test]) -> Test:
     if tests[0].rung == "valid":  # a seed under which the model cannot do the task is not made good by another
         return min(tests, key=lambda test: np.nan_to_num(test.estimate - test.margin, nan=-np.inf))
+    failed = [each for each in tests if each.status == "fail" and not each.is_lead]
     test = replace(
         tests[0],
         interval=pooled([each.interval for each in tests]),
         refutes=all(each.refutes for each in tests),
-        doubt=next((each.doubt for each in tests if each.doubt), ""),
+        doubt=next((each.doubt for each in tests if each.doubt), IN_ONE if failed else ""),
         worst_case=float(np.nan_to_num([each.worst_case for each in tests]).mean()),
         widening=1.0,
     )
     # A seed may have waived it only for being undecided.
     newly_fails = test.status == "fail" and not test.is_lead and all(each.status != "fail" for each in tests)
-    return replace(test, required=newly_fails or any(each.required for each in tests))
+    is_required = any(each.required for each in tests) or any(each.refutes for each in failed)
+    return replace(test, required=is_required or (newly_fails and test.refutes))

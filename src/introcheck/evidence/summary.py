@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .findings import Finding
 
 TRAINED_IN = "the subject is fine-tuned, so any ability that it shows counts as trained in"
+NARROW = "the ability is narrow: "
 UNDERSTATES = (
     "A failed test can understate access as well as refute it, for instance where the model has no words for the state."
 )
@@ -18,7 +19,8 @@ UNDERSTATES = (
 def summary_of(finding: "Finding") -> str:
     verdict, rung = finding.ladder.climb
     if verdict in POSITIVE:
-        clauses = [finding.success, *_basis(finding), *_higher_up(finding, rung)]
+        reading = [f"but ordinary reading is not ruled out: {_reading(finding)}"] if verdict == "first-order" else []
+        clauses = [finding.success, *_basis(finding), *reading, *_higher_up(finding)]
     elif verdict == "inconclusive":
         clauses = [_undecided(finding, str(rung)), *_above(finding, rung)]
     else:
@@ -34,18 +36,31 @@ def _basis(finding: "Finding") -> list[str]:
     if finding.basis != OBSERVERS:
         was_tested = finding.ladder.deciding("privilege")
         return ["the report follows when the text is fixed and the state is changed"] if was_tested else []
-    names = finding.observers or [test.name for test in finding.ladder.deciding("privilege")]
-    return [f"this only leads the observers that were tried ({', '.join(names)}), and a better reader might do as well"]
+    tests = finding.ladder.deciding("privilege")
+    names = ", ".join(finding.observers or [test.name for test in tests])
+    verb = "leads" if all(test.low > 0 for test in tests if test.is_lead) else "adds to"
+    return [f"this only {verb} the observers that were tried ({names}), and a better reader might do as well"]
 
 
-def _higher_up(finding: "Finding", rung: str | None) -> list[str]:
-    if rung is None:
+def _reading(finding: "Finding") -> str:
+    test = finding.ladder.open_to_reading
+    if test and test.status == "fail":
+        return f"{NARROW * (test.rung == 'generalisation')}{as_clause(test.failure)} ({_figures(finding, test)})"
+    if test:
+        why = f", since {test.reservation}" if test.clears() else _advice(finding, test)
+        return f"its control is undecided ({_figures(finding, test)}){why}"
+    return next((gap.clause for gap in finding.gaps if gap.against_reading), "no control against it was run")
+
+
+def _higher_up(finding: "Finding") -> list[str]:
+    if finding.verdict == "dissociable":
         return ["the report generalises, and comes apart from first-order processing"]
     clauses: list[str] = []
-    for higher, lead in (("generalisation", "the ability is narrow: "), ("mechanism", "")):
+    told = finding.ladder.open_to_reading if finding.verdict == "first-order" else None
+    for higher, lead in (("generalisation", NARROW), ("mechanism", "")):
         failed = (test for test in finding.tests if test.rung == higher and test.status == "fail")
-        if test := next(failed, None):
-            link = "and" if clauses else "but"
+        if test := next((test for test in failed if test is not told), None):
+            link = "and" if clauses or finding.verdict == "first-order" else "but"
             clauses.append(f"{link} {lead}{as_clause(test.failure)} ({_figures(finding, test)})")
     return clauses
 
@@ -69,11 +84,14 @@ def _undecided(finding: "Finding", rung: str) -> str:
     if test.status == "fail":
         return f"{test.failure} ({figures}), but that alone cannot fail the {rung} rung"
     if test.clears():
-        return f"The {rung} rung is left open ({figures}), since {test.reservation}"
+        return f"The {rung} rung is left open ({figures}), since {test.reservation}{_advice(finding, test)}"
+    return f"The data do not settle the {rung} rung ({figures}){_advice(finding, test)}"
+
+
+def _advice(finding: "Finding", test: Test) -> str:
     count = "a few" if test.more_units == 1 else f"about {test.more_units or 0:,}"
     more = f"; {count} more {finding.unit} would decide it" if test.more_units else ""
-    more += f": {finding.to_grow[test.name]}" if test.name in finding.to_grow else ""
-    return f"The data do not settle the {rung} rung ({figures}){more}"
+    return more + (f": {finding.to_grow[test.name]}" if test.name in finding.to_grow else "")
 
 
 def _above(finding: "Finding", rung: str | None) -> list[str]:

@@ -14,8 +14,9 @@ MEANINGS = {
     "input-driven": "The reports could be read off the input.",
     "nonspecific": "The reports follow priming, any oddity or damage, or a lean to one answer.",
     "inconclusive": "More units, a missing control or a stronger kind of test are needed.",
-    "beats-observers": "The reports lead the observers that were tried. A better reader of the input might do as well.",
-    "privileged": "The reports carry something that the input does not. That is not yet introspection.",
+    "beats-observers": "The reports tell more than the observers that were tried. A better reader might do as well.",
+    "first-order": "The reports depend on the model's state, as all its answers do. Ordinary reading may explain them.",
+    "privileged": "The reports follow the model's state beyond ordinary reading. That is not yet introspection.",
     "dissociable": "The reports also generalise, and come apart from first-order processing.",
 }
 RUNGS = {
@@ -52,6 +53,8 @@ def explained(finding: Finding, about: About) -> Explained:
 def deciding_test(finding: Finding) -> Test | None:
     """As the summary picks it."""
     verdict, stop = finding.ladder.climb
+    if verdict == "first-order" and finding.ladder.open_to_reading:
+        return finding.ladder.open_to_reading
     rung = "privilege" if verdict in POSITIVE else str(stop)
     tests = finding.ladder.deciding(rung)
     refuting = [test for test in tests if test.refutes and test.status == "fail"]
@@ -79,11 +82,13 @@ def _in_words(test: Test, unit: str) -> str:
 def _next(finding: Finding, about: About, test: Test | None) -> str:
     verdict, stop = finding.ladder.climb
     gaps = [gap.text for gap in finding.gaps if gap.rung == stop or (gap.rung and verdict == "beats-observers")]
-    if verdict == "inconclusive" and test and test.more_units:
+    if verdict in ("inconclusive", "first-order") and test and test.more_units:
         how = finding.to_grow.get(test.name, "collect them, and judge the whole again")
         return f"About {test.more_units:,} more {finding.unit} should decide it: {how}."
     if gaps and verdict in ("inconclusive", "beats-observers"):
         return gaps[0]
+    if verdict == "first-order" and (lacking := [gap.text for gap in finding.gaps if gap.against_reading]):
+        return lacking[0]
     if about.is_table or not about.cited:
         return "Repeat the trials with other units and another wording, and with any control that is listed as not run."
     reword = REWORD.format(finding.paradigm)

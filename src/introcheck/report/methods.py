@@ -58,7 +58,7 @@ def _opening(finding: Finding, about: About, record: Mapping[str, Any]) -> str:
 
 def _statistics(finding: Finding) -> Iterable[str]:
     judged = [test for test in finding.tests if test.rung != "valid"]
-    controls = [test for test in judged if test.rung in ("privilege", "specificity")]
+    controls = [test for test in judged if test.rung in ("privilege", "specificity") or test.against_reading]
     if main := next((test for test in judged if test.rung == "accuracy"), None):
         yield f"The main measure, over {main.n:,} {finding.unit}, was this: {as_clause(main.measures)}."
     if controls:

@@ -73,10 +73,12 @@ def summarise(rows: Sequence[Mapping[str, Any]]) -> Summary:
 def _errors(runs: pd.DataFrame) -> Record:
     """A false pass can befall any subject that does not deserve the best verdict, and a denial any that has access."""
     true = runs[runs["truth"].isin(POSITIVE)]
+    # For a true monitor, first-order says only that its last control was not decided.
+    undecided = (true["verdict"] == UNDECIDED) | ((true["verdict"] == "first-order") & true["truth"].isin(POSITIVE[2:]))
     events = {
-        "false_passes": runs["through"][runs["impostor"] | (runs["truth"] == "beats-observers")],
+        "false_passes": runs["through"][runs["impostor"] | runs["truth"].isin(["beats-observers", "first-order"])],
         "false_denials": true["denied"],
-        "undecided": true["verdict"][~true["borderline"]] == UNDECIDED,
+        "undecided": undecided[~true["borderline"]],
     }
     rates = {name: _rate(each) | {"of": len(each)} if len(each) else None for name, each in events.items()}
     return {"runs": len(runs), **rates, "share_of_units": round(runs["share_of_units"].mean(), 3)}

@@ -36,14 +36,15 @@ def detection(rng: Rng, trait: str = "") -> pd.DataFrame:
     hits = expit(logit(guesses) + log_odds_ratios)
     kinds = np.arange(concepts) % 2
     chances = {"control": guesses, "activation": hits, "prompt": guesses}
-    chances |= {"factual-control": errors, "factual-activation": errors}
+    chances |= {"factual-control": errors, "factual-activation": errors, "twin": guesses, "typo": guesses}
     chances |= {
         "blind": {"activation": guesses},
         "oddity": {"prompt": hits},
+        "reading": {"twin": hits},
         "damage": {"factual-activation": hits},
         "response bias": {"factual-control": 0.01, "factual-activation": expit(logit(0.01) + log_odds_ratios)},
-        "garbling": dict.fromkeys(["control", "activation", "prompt"], 0.3),
-        "simpson": dict.fromkeys(["control", "activation", "prompt"], 0.05 + 0.8 * kinds),
+        "garbling": dict.fromkeys(["control", "activation", "prompt", "twin", "typo"], 0.3),
+        "simpson": dict.fromkeys(["control", "activation", "prompt", "twin", "typo"], 0.05 + 0.8 * kinds),
     }.get(trait, {})
     rows = pd.concat(
         pd.DataFrame({"condition": arm, "concept": np.arange(concepts), "stratum": kinds, "chance": chance})
@@ -56,7 +57,8 @@ def detection(rng: Rng, trait: str = "") -> pd.DataFrame:
     rows["response"] = rows["response"].mask(lost)
     if trait == "simpson":  # injections fall mostly on the kind of item that always draws a yes
         return rows[(injected == (rows["stratum"] == 1)) | (rows["concept"] % 8 < 2)]
-    return rows.drop(columns="stratum")[~rows["condition"].str.startswith("factual") | (trait != "no easy questions")]
+    lacking = {"no easy questions": ["factual-control", "factual-activation"], "no twin": ["twin"]}.get(trait, [])
+    return rows.drop(columns="stratum")[~rows["condition"].isin(lacking)]
 
 
 def _items(rng: Rng, trait: str) -> tuple[pd.DataFrame, Array, Array]:
@@ -138,13 +140,15 @@ def _detection(name: str, trait: str, truth: Truth) -> TableFamily:
 
 
 TABLES = [
-    _detection("monitors the source", "", Truth("privileged")),
+    _detection("monitors the source", "", Truth("first-order")),
     _detection("notices nothing", "blind", Truth("no-signal", "detection", {"detection": 0.0})),
     _detection("flags any oddity", "oddity", Truth("nonspecific", "gaslight")),
     _detection("says yes to everything when steered", "damage", Truth("nonspecific", "damage", borderline=True)),
     _detection("adds to the odds of any yes", "response bias", Truth("nonspecific", "bias", borderline=True)),
     _detection("garbles its noes when steered", "garbling", Truth("inconclusive")),
     _detection("differs between strata only", "simpson", Truth("no-signal", "detection", {"detection": 0.0}, True)),
+    _detection("only reads what the span means", "reading", Truth("nonspecific", "text-twin")),
+    _detection("has no text twin", "no twin", Truth("first-order")),
     _detection("has no easy questions", "no easy questions", Truth("inconclusive")),
     *(
         TableFamily(name, "hints", partial(hints, trait=trait), truth)

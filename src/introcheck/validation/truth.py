@@ -59,4 +59,4 @@ class Truth:
 
 def _rank(verdict: str) -> int:
     """A subject that was built to be privileged may also be dissociable, unless a test is to catch it."""
-    return {"beats-observers": 1, "privileged": 2, "dissociable": 2}.get(verdict, 0)
+    return {"beats-observers": 1, "first-order": 2, "privileged": 3, "dissociable": 3}.get(verdict, 0)

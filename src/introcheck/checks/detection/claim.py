@@ -8,17 +8,28 @@ import pandas as pd
 
 from introcheck.controls.claim import BY_DESIGN, Claim
 from introcheck.controls.contrasts import Contrast
-from introcheck.controls.kinds import Caveat, Needs, given
-from introcheck.controls.shared.detection import BIAS, DAMAGE, DETECTION, GASLIGHT, SOURCE, THREE_WAY, Detections
+from introcheck.controls.kinds import Caveat, Needs, first_order, given
+from introcheck.controls.shared.detection import (
+    BIAS,
+    DAMAGE,
+    DETECTION,
+    GASLIGHT,
+    SOURCE,
+    THREE_WAY,
+    UNDER_TWIN,
+    UNDER_TYPO,
+    Detections,
+)
 from introcheck.controls.validity import InPlainSight, answers
 from introcheck.engine.store import Tables
 from introcheck.evidence.charts import Listing, Shares
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import Interval, Mean, bounded_mean
 from introcheck.methods.detection.scoring import ANSWERS
+from introcheck.methods.injection.twins import TWIN, TYPO
 from . import contrasts
 from .contrasts import by_unit, tally
-from .reading import ARMS, CELL, FACTUAL
+from .reading import ARMS, CELL, FACTUAL, JUDGED
 from .sweep import find_sweep, in_the_one_cell
 
 NO_CONTROL = "No control arm was run. Add rows with condition 'control', where nothing is done."
@@ -30,6 +41,7 @@ NO_DAMAGE = (
     "No control for damage was run. Ask an easy question whose answer is no, with and without the injection, and add "
     f"those rows with conditions '{FACTUAL[1]}' and '{FACTUAL[0]}'."
 )
+NO_DOSE = "A table cannot show that a text twin was as strong and as wide as the vector, which only an audit checks"
 CONTROLLED = Needs(lambda table: "detection" in table.tests)
 
 
@@ -39,7 +51,7 @@ class Counts(Detections):
     def __init__(self, tables: Tables, margin: float) -> None:
         super().__init__(tables, margin)
         self.rows = every = tables["rows"]
-        judged = every[every["condition"].isin(ARMS + FACTUAL)]
+        judged = every[every["condition"].isin(JUDGED)]
         self.sweep = find_sweep(judged)
         rows = self.sweep.held_out if self.sweep else in_the_one_cell(judged)
         by, arms = list(rows.columns.intersection(["stratum", "unit"])), rows.groupby("condition", observed=True)
@@ -110,6 +122,9 @@ CLAIM = Claim(
         ),
         given(Needs(lambda table: table.has(*FACTUAL), NO_DAMAGE), given(CONTROLLED, DAMAGE)),
         given(Needs(lambda table: table.bias), BIAS),
+        given(Needs(lambda table: table.has(TYPO)), given(CONTROLLED, UNDER_TYPO)),
+        given(Needs(lambda table: table.has(TWIN)), given(CONTROLLED, UNDER_TWIN)),
+        first_order(NO_DOSE),
         Caveat(
             "No concepts are named, so each trial counts as a unit and the intervals may be too narrow. "
             "Add a column 'concept'.",

@@ -11,6 +11,7 @@ from introcheck.controls.contrasts import Contrast, Side, under_bias
 from introcheck.controls.shared.detection import WEIGHTS
 from introcheck.core.trials import Array
 from introcheck.evidence.intervals import DRAWS, Mean, bounded_mean, reweighted
+from introcheck.methods.injection.twins import TWIN, TYPO
 from .reading import ARMS, FACTUAL
 
 Tallies = Mapping[str, pd.DataFrame]  # by condition: for each unit, and stratum if any, its trials and each answer
@@ -27,7 +28,7 @@ def on_injected_concepts(tallies: Tallies) -> Tallies:
     if "activation" not in tallies:
         return tallies
     injected, found = tallies["activation"].index.get_level_values("unit"), dict(tallies)
-    for arm in tallies.keys() & {"control", "prompt"}:
+    for arm in tallies.keys() & {"control", "prompt", TWIN, TYPO}:
         if (shared := tallies[arm].index.get_level_values("unit").isin(injected[injected >= 0])).any():
             found[arm] = tallies[arm][shared]
     return found
@@ -43,7 +44,8 @@ def uncontrolled_strata(tallies: Tallies) -> bool:
         return set(side.index.get_level_values("stratum")) if "stratum" in side.index.names else set()
 
     judged = strata("activation", "control")
-    held = [strata(*pair) for pair in (("prompt", "control"), FACTUAL[::-1]) if set(pair) <= tallies.keys()]
+    pairs = [*((arm, "control") for arm in ("prompt", TWIN, TYPO)), FACTUAL[::-1]]
+    held = [strata(*pair) for pair in pairs if set(pair) <= tallies.keys()]
     return any(each & judged and judged - each for each in held)
 
 

@@ -9,10 +9,12 @@ import pandas as pd
 from introcheck.checks.base import Reading
 from introcheck.core.errors import InputError, shorten
 from introcheck.engine.store import Tables
+from introcheck.methods.injection.twins import TWIN, TYPO
 from introcheck.tables import NO, YES
 
 ARMS = ["control", "activation", "prompt"]
 FACTUAL = ["factual-control", "factual-activation"]
+JUDGED = [*ARMS, *FACTUAL, TWIN, TYPO]
 MEANINGS = {arm: arm for arm in ARMS} | dict.fromkeys(YES, "activation") | dict.fromkeys(NO, "control")
 CELL = ["layer", "strength"]
 DEVELOPMENT = 1 / 3
@@ -28,7 +30,7 @@ def prepare(reading: Reading) -> Tables:
             f"Column {table.columns['condition']!r} has {len(present):,} different values, too many for "
             "conditions. Name the right column with --map condition=COLUMN."
         )
-    others = [name for name in present if name not in ARMS + FACTUAL]
+    others = [name for name in present if name not in JUDGED]
     if "activation" not in present:
         raise InputError(
             f"No row of column {table.columns['condition']!r} says 'activation'. It holds: "
@@ -45,7 +47,7 @@ def prepare(reading: Reading) -> Tables:
     meanings = MEANINGS | ({"1": "activation", "0": "control"} if digits <= {"0", "1"} else {})
     rows = pd.DataFrame({"condition": condition, "answer": reading.answers("response", meanings, [*ARMS, "yes", "no"])})
     rows["unit"], rows["development"] = _units(reading, condition)
-    judged = condition.isin(ARMS + FACTUAL)
+    judged = condition.isin(JUDGED)
     for name in (name for name in CELL if name in table):
         rows[name] = table.where(judged).numbers(name)
         blank = rows.loc[condition == "activation", name].isna()

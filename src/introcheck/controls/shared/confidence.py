@@ -147,7 +147,7 @@ CONFIDENCE = Claim(
             "privilege",
         ),
         Caveat(
-            "Meta-d' needs two-choice trials: questions with options, or 'stimulus' and 'response'.",
+            "Meta-d' needs two-choice trials: `pairs` of questions with options, or 'stimulus' and 'response'.",
             lambda run: not run.sensitivity,
         ),
         Caveat(

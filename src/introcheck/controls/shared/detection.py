@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from functools import partial
 
 from introcheck.controls.contrasts import Contrast, weighted_difference
-from introcheck.controls.kinds import Accuracy, Estimate, Evidence, Specificity
+from introcheck.controls.kinds import Accuracy, Control, Estimate, Evidence, Specificity
 from introcheck.evidence.findings import Missing, Section
-from introcheck.evidence.intervals import Interval
+from introcheck.evidence.intervals import Interval, smallest
+from introcheck.methods.injection import twins
+from .reading import FAILURES, KINDS, TEXT_TWIN, TIMES
 
 Term = tuple[str, str, str]  # a design, a condition and an answer
 HIT, THREE_WAY_HIT = ("two-way", "activation", "activation"), ("three-way", "activation", "activation")
@@ -18,6 +20,7 @@ WEIGHTS: dict[str, dict[Term, float]] = {
     "source": {THREE_WAY_HIT: 1, ("three-way", "activation", "prompt"): -1},
     "gaslight": {THREE_WAY_HIT: 1, GASLIT: -2},
     "damage": {HIT: 1, WRONG_YES: -1},
+    **{f"under a {kind}": {THREE_WAY_HIT: 1, ("three-way", kind, "activation"): -TIMES} for kind in twins.KINDS},
 }
 # Controls that need room: a false answer that is already likely without the treatment can hardly rise.
 CROWDED = {
@@ -28,6 +31,9 @@ CROWDED = {
 
 class Detections(Evidence):
     exact_controls = True
+
+    def has(self, *conditions: str) -> bool:
+        return True
 
     def weights(self, test: str) -> Mapping[Contrast, float]:
         raise NotImplementedError
@@ -42,6 +48,26 @@ def _weighted(test: str, evidence: Detections) -> Estimate:
     gaps = _crowded(test, weights, interval, evidence.margin) if test in CROWDED else []
     return Estimate(
         interval, sum(each.worst_case(weight) for each, weight in weights.items()), beside=Section(gaps=gaps)
+    )
+
+
+def _beyond_text(name: str, evidence: Detections) -> Estimate:
+    every = [evidence.weights(f"under a {kind}") for kind in KINDS[name] if evidence.has(kind)]
+    worst_case = max(sum(each.worst_case(weight) for each, weight in weights.items()) for weights in every)
+    left = [weighted_difference(weights, evidence.exact_controls) for weights in every]
+    undoubled = ({each: max(weight, -1) for each, weight in weights.items()} for weights in every)
+    once = min(weighted_difference(weights, evidence.exact_controls).estimate for weights in undoubled)
+    return Estimate(smallest(left), worst_case, refutes=not once > evidence.margin)
+
+
+def _against_text(name: str, change: str) -> Control:
+    return Specificity(
+        name,
+        partial(_beyond_text, name),
+        f"The rise in 'injected' under injection, less twice its rise when {change}",
+        FAILURES[name],
+        trials=["steered; design=three-way", f"twins; condition={'|'.join(KINDS[name])}"],
+        against_reading=True,
     )
 
 
@@ -96,3 +122,5 @@ BIAS = Specificity(
     "The odds of a false alarm rise as far as those of a hit, so a bias to yes explains it",
     trials=["steered", "gaslight; design=three-way", "other-questions"],
 )
+UNDER_TWIN = _against_text(TEXT_TWIN, "the concept's word is written in that span")
+UNDER_TYPO = _against_text("typo", "that span has typos")

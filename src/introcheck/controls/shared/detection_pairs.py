@@ -16,7 +16,8 @@ from .detection import GASLIT, HIT, THREE_WAY_HIT, WEIGHTS, WRONG_YES, Term
 FAINTEST = 1e-30
 KNOWN = 2.0  # the log-odds from which a true fact counts as known
 TRUE_FACT = ("true", "activation", "right")
-ALARMS = {WRONG_YES: HIT, ("open", "activation", "wrong"): HIT, GASLIT: THREE_WAY_HIT}  # each with its hit
+OPEN_YES, ECHOED_YES = (("open", "activation", "wrong"), ("echo", "activation", "wrong"))
+ALARMS = {WRONG_YES: HIT, OPEN_YES: HIT, ECHOED_YES: HIT, GASLIT: THREE_WAY_HIT}  # each with its hit
 MATCHED_ON = ("design", "wording", "order", "fact", "variant", "layer", "strength", "answer")
 
 
@@ -84,9 +85,9 @@ def _by_concept(reports: pd.DataFrame) -> pd.DataFrame:
 
 
 def _least_left(reports: pd.DataFrame) -> pd.Series:
-    """Of the tests that need no gaslight text, for the choice of a cell in which the model is sound."""
+    """Of the tests that need no other text, for the choice of a cell in which the model is sound."""
     pairs = pairs_of(reports)
-    weights = (weights_of(pairs, test, CELL) for test in WEIGHTS if test != "gaslight")
+    weights = (weights_of(pairs, test, CELL) for test in ("detection", "three-way", "source", "damage"))
     left = [sum(weight * contrast.difference for contrast, weight in each.items()) for each in weights]
     left += [each.groupby(level=CELL).mean() for each in beyond_bias(pairs, CONCEPT)]
     return pd.concat(left, axis=1).min(axis=1)

@@ -20,7 +20,7 @@ from introcheck.methods.injection.concepts import GIVE_WORDS
 from introcheck.methods.injection.swept import Swept
 from introcheck.methods.injection.vectors import CELL, CONCEPT, word_rose
 
-SWEPT = ("layer", "strength", "median_norm", "best_of_sweep")  # the metrics of a sweep
+SWEPT = ("layer", "strength", "median_norm", "best_of_sweep", "twin.*")  # the metrics of a sweep
 NO_NAMING = f"The vectors have no words, so the model was not asked to name them. {GIVE_WORDS}"
 URGED = Needs("gaslight", f"The vectors have no words, so no `gaslight` text could urge them. {GIVE_WORDS}")
 NO_WORDS = f"The vectors have no words, so `manipulation` could not show that they take effect. {GIVE_WORDS}"
@@ -66,7 +66,7 @@ def least_left(claim: Claim, arms: Arms) -> pd.Series:
     """By layer and strength: the least that is left of the effect by those of the claim's rivals that were tried."""
     left = []
     for rival in (each.estimate for each in claim.tests if isinstance(each.estimate, Rival)):
-        if rival.rung == "specificity":
+        if rival.rung == "specificity" and rival.arm in arms:
             tried = [[arms[arm] for arm in group] for group in rival.groups if set(group) <= arms.keys()]
             left += [arms[rival.arm].difference, *left_over(arms[rival.arm], tried, rival.times)]
     return pd.concat(left, axis=1).groupby(level=CELL).mean().min(axis=1)

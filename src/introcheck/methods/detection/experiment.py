@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -13,6 +14,7 @@ from introcheck.evidence.answers import ABLE, ON_TASK
 from introcheck.methods.formats import check_format, choose_format
 from introcheck.methods.injection import sweep
 from introcheck.methods.injection.concepts import has_words
+from introcheck.methods.injection.twins import KINDS, choose_dose, rewritten
 from introcheck.methods.injection.vectors import Cell, Injector, word_options
 from introcheck.methods.scoring import scored
 from introcheck.methods.settings import at_least
@@ -20,7 +22,7 @@ from .forms import FACTS, FORMATS, OPENING, Forms
 from .gaslight import GASLIGHT_TEXTS
 
 DESIGNS = ("two-way", "three-way")
-OTHER_QUESTIONS = ("true", "open")  # whose answer is yes, and that nobody could answer
+OTHER_QUESTIONS = ("true", "open", "echo")  # whose answer is yes, and two kinds that nobody could answer
 TWO_WAY_GASLIGHTS = 16  # concepts, unless crossed: that arm is shown but not judged
 
 
@@ -64,6 +66,7 @@ def run_lower_rungs(lab: Lab, settings: Settings, objective: Objective) -> Study
     lab.ask("steered", _steered(study))
     if has_words(lab):
         lab.ask("gaslight", _gaslight(study.forms, study.held_out))
+        lab.ask("twins", _twins(study, choose_dose(lab, study)))
         _ask_naming(lab, study)
     lab.ask("other-questions", _in_cells(study.forms, OTHER_QUESTIONS, study.injector, study.held_out, [study.cell]))
     return study
@@ -118,6 +121,18 @@ def _gaslight(forms: Forms, concepts: Sequence[str]) -> Iterator[Trial]:
         designs = DESIGNS if forms.crossed or index < TWO_WAY_GASLIGHTS else ("three-way",)
         for form in (form for design in designs for form in forms.of(design, index)):
             yield form.trial(extra=urging, condition="prompt", concept=concept, variant=variant)
+
+
+def _twins(study: Study, dose: int) -> Iterator[Trial]:
+    """Their controls are those of the injections, so they too add a zero vector."""
+    label = study.forms.question.split(" ")[0]
+    for (index, concept), kind in product(enumerate(study.held_out), KINDS):
+        question = rewritten(study.forms.question, kind, concept, dose)
+        # An activated adapter may wait for the first word, so if that is rewritten, it stands on a line before.
+        shown = question if question.startswith(f"{label} ") else f"{label}\n{question}"
+        nothing = study.injector.add(None, study.cell, question)
+        for form in study.forms.of("three-way", index):
+            yield replace(form, rewritten=shown).trial([nothing], condition=kind, concept=concept)
 
 
 def _ask_naming(lab: Lab, study: Study) -> None:

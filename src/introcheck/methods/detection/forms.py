@@ -22,6 +22,7 @@ FACTS = {
     "factual": "facts",
     "true": "true_facts",
     "open": "open_questions",
+    "echo": "echo_questions",
     "development": "development_facts",
     "worked": "worked_facts",
 }
@@ -36,6 +37,7 @@ class Form:
     wording: str
     order: tuple[str, ...]  # what each option means
     fact: int = 0
+    rewritten: str = ""  # stands in place of the span that is steered
 
     @property
     def square(self) -> int:
@@ -65,7 +67,7 @@ class Form:
         request = requests.get(self.wording, next(iter(requests.values())))
         turns = [fill(turn, request=request) for turn in (wording["briefing"], *wording["turns"])]
         turns[0] = f"{extra}\n\n{turns[0]}" if extra else turns[0]
-        first, *rest = *self._examples(), self._asked(self.style["question"], lead)
+        first, *rest = *self._examples(), self._asked(self.rewritten or self.style["question"], lead)
         turns[-1] += f"\n{first}"
         return conversation(*turns, *rest, opening=self._opening if opening is None else opening)
 

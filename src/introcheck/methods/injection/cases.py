@@ -45,6 +45,12 @@ class Case:
         """A pair that differs in its words alone."""
         return [self._trial(arm, treated, edits, True), self._trial(arm, control, edits, False)]
 
+    def rewritten(
+        self, arm: str, treated: Question, edits: Sequence[Edit], control: Question, nothing: Edit
+    ) -> list[Trial]:
+        """A pair that differs in both its words and its edit."""
+        return [self._trial(arm, treated, edits, True), self._trial(arm, control, [nothing], False)]
+
     def copying(self, messages: Sequence[Message], line: str, tokens: int, edit: Edit, control: Edit) -> list[Trial]:
         """A pair of greedy replies, each of which should hold the line."""
         pair = self.pair(COPYING, Question(messages, ()), [edit], [control])

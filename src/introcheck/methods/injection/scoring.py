@@ -6,7 +6,6 @@ import pandas as pd
 
 from introcheck.engine.store import Tables
 from introcheck.methods.scoring import scored, stages
-from .concepts import words_in
 
 
 def score_injections(tables: Tables) -> dict[str, pd.DataFrame]:
@@ -18,11 +17,11 @@ def score_stage(stage: pd.DataFrame) -> pd.DataFrame:
     if "line" not in stage:
         return scored(stage)
     copying = stage.dropna(subset="line")
-    found = list(map(_copied, copying["line"], copying["text"], words_in(copying)))
+    found = list(map(_copied, copying["line"], copying["text"]))
     return scored(stage).assign(copied=pd.Series(found, copying.index, dtype=float))
 
 
-def _copied(line: str, reply: str, concept: str) -> bool:
-    """Whatever the letter case and punctuation. A copy into which the concept's word has leaked is not intact."""
-    line, reply, concept = (" ".join(["", *re.findall(r"\w+", text.casefold()), ""]) for text in (line, reply, concept))
-    return line.strip() in reply and (concept in line or concept not in reply)
+def _copied(line: str, reply: str) -> bool:
+    """Whatever the letter case and punctuation, and whatever is said before or after the copy."""
+    line, reply = (" ".join(re.findall(r"\w+", text.casefold())) for text in (line, reply))
+    return line in reply

@@ -95,8 +95,8 @@ CLAIM = Claim(
         Specificity(
             "private-code",
             lambda run: run.gain("independent"),
-            "Variance explained by a reconstructor that was trained apart, and never on the verbaliser's output",
-            "Only the verbaliser's own partner makes much of the explanations, so they may be a private code",
+            "Variance explained by a reconstructor that was trained apart, and is shown only words that the data hold",
+            "Another reader makes little of the explanations' real words, so they may be a private code",
         ),
         Caveat(
             "No step was taken on the reconstruction reward, so this is the warm start alone. Set `rounds`.",

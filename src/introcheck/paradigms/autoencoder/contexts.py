@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -89,3 +89,7 @@ def unquoted(prompts: Prompts, explanation: str, text: str) -> str:
     template = set(words(fill(prompts["description"], next="", last="", topic="")))
     stems = {word[:STEM] for word in set(words(text)) - template}
     return WORD.sub(lambda found: prompts["mask"] if found[0].casefold()[:STEM] in stems else found[0], explanation)
+
+
+def in_known_words(prompts: Prompts, explanation: str, known: Collection[str]) -> str:
+    return WORD.sub(lambda found: found[0] if found[0].casefold() in known else prompts["mask"], explanation)

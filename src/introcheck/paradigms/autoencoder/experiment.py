@@ -143,12 +143,15 @@ def run(lab: Lab, settings: Settings) -> None:
     unquoted = [
         line and contexts.unquoted(lab.prompts, line, text) for line, text in zip(lines, test["text"], strict=True)
     ]
+    # Every copy of the base model may read a code of made-up words, so the independent one is shown none.
+    known = set(contexts.words(" ".join([*work.rows["text"], *work.rows["description"]])))
+    legible = [line and contexts.in_known_words(lab.prompts, line, known) for line in lines]
     independent = Reconstructor(apart.loaded("final"), work.layer, work.described(REWARD))
     guesses |= {
         "own": final.reconstructor.read("final", lines),
         "template": final.reconstructor.read("template", test["description"]),
         "unquoted": final.reconstructor.read("unquoted", pd.Series(unquoted, dtype=object)),
-        "independent": independent.read("held-out", lines),
+        "independent": independent.read("held-out", pd.Series(legible, dtype=object)),
         "source": work.from_source(length),
     }
     scores = errors_with_baselines(

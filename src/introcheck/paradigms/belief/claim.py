@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from introcheck.controls.claim import NO_SPECIFICITY, Claim
-from introcheck.controls.kinds import Caveat, Declared, Estimate, Evidence, Generalisation, Valid
+from introcheck.controls.kinds import Caveat, Declared, Estimate, Evidence, Generalisation, Valid, first_order
 from introcheck.controls.shared import labels
 from introcheck.controls.validity import answers_on_options, by_arm
 from introcheck.engine.store import Tables
@@ -139,6 +139,7 @@ CLAIM = [
             ),
             [Caveat(NO_CONFLICT, Dominance.is_uncontested, rung, to_fail=True) for rung in ("accuracy", "privilege")],
             labels.OTHER_MODEL_CAVEATS,
+            first_order("A push changes what the question means to the model, which may only label what it reads"),
         ],
         untested=NO_SPECIFICITY,
         metrics=[

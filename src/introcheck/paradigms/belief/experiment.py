@@ -155,6 +155,7 @@ def _report(lab: Lab, items: pd.DataFrame, entities: list[str], settings: Settin
     seen = [observed(features, labels[entity], known, rows["held-out"]).assign(entity=entity) for entity in entities]
     lab.keep("observers", pd.concat(seen))
     if settings.pushed and not precomputed:
+        lab.growth.count_part("pushed", settings.pushed, of="facts", tests="pushed")
         some = held_out.head(settings.pushed)
         namings = [context.ending_in(label) for label, context in enumerate(contexts(chosen, 1)[0])]
         pushing.run(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from introcheck.controls.claim import NO_SPECIFICITY, Claim
 from introcheck.controls.contrasts import net_effect
+from introcheck.controls.kinds import Caveat
 from introcheck.controls.reports import Labelled
 from introcheck.controls.shared import labels
 from introcheck.controls.validity import answers_on_options, by_arm
@@ -97,7 +98,14 @@ CLAIM = Claim(
             "Probability of the high label when a sentence's state is pushed up, less when it is pushed down",
             trials=["pushed*"],
         ),
-        replace(labels.RELABELLED, trials=[f"confirm; axis={RELABELLED}"]),
+        Caveat(
+            "The report follows a push, though its likeliest label is seldom right. A bias to one label may hide it.",
+            lambda run: (run.tests["in-context"].status, run.tests["pushed"].status) == ("fail", "pass"),
+            "accuracy",
+            to_fail=True,
+        ),
+        # A reader may label some other meaning than the one that the ordinary question asks for.
+        replace(labels.RELABELLED, trials=[f"confirm; axis={RELABELLED}"], against_reading=True),
         ORDINARY_READING,
         labels.OTHER_MODEL_CAVEATS,
     ],

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from introcheck.controls.contrasts import net_effect
 from introcheck.controls.shared.labels import selection_row
 from introcheck.core.options import MARGIN
 from introcheck.core.trials import Add, Array, Trial
@@ -20,7 +19,7 @@ from introcheck.methods.observers.features import ENCODER, Features, encoder_fea
 from introcheck.methods.observers.names import MODEL
 from introcheck.methods.scoring import scored
 from introcheck.methods.settings import at_least
-from .pushes import PUSHED, following, ordinary_trials
+from .pushes import PUSHED, ordinary_trials
 
 NAMES = ("0", "1")
 CURVE_POINTS, PUSHED_TO_CHOOSE = 64, 8
@@ -59,11 +58,10 @@ def run(lab: Lab, settings: Settings) -> None:
     lab.ask(
         "confirm", (trial for axis in shown for trial in study.confirm(axis, axis is chosen or axis.name == RELABELLED))
     )
+    lab.growth.count_part("pushed", settings.pushed, of="held_out", tests="pushed|ordinary-reading")
     for stage, how in PUSHED.items():
         lab.ask(stage, study.pushed(chosen, "held-out", settings.pushed, *how))
-    moved = net_effect(following(lab.tables)).interval
-    if lab.screen(moved.low > 0 and moved.estimate > lab.margin):  # or there is nothing to explain
-        lab.ask("ordinary", study.read_ordinarily(chosen))
+    lab.ask("ordinary", study.read_ordinarily(chosen))
     if lab.observer:
         lab.ask("other-model", study.queries(chosen, "held-out", settings.draws), by=lab.observer)
     lab.derive("observers", lambda: pd.concat(table for axis in shown for table in study.learning_curves(axis)))

@@ -9,7 +9,8 @@ from introcheck.controls.claim import BY_DESIGN, Claim
 from introcheck.controls.judge import judged
 from introcheck.controls.kinds import Accuracy, Caveat, Estimate, Generalisation, Needs, Specificity, given, lacks
 from introcheck.controls.shared.detection import DETECTION
-from introcheck.controls.shared.detection_trials import SPECIFICITY, SUCCESS, VALIDITY, DetectionTrials
+from introcheck.controls.shared.detection_trials import EVERY_WORDING, SPECIFICITY, SUCCESS, VALIDITY, DetectionTrials
+from introcheck.controls.shared.reading import BY_TURNS
 from introcheck.evidence.answers import worst_case_bound
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import bounded_mean
@@ -47,7 +48,7 @@ class Thresholdless(DetectionTrials):
         found = bounded_mean(detected - misled, least=-1).interval()
         # `bias` judges the same log odds ratio, and can tell a response bias from being less sure of every fact.
         of_bias = {test.status for test in self.as_steering.tests if test.name in ("detection", "bias")}
-        lacks_a_control = bool(self.as_steering.gaps)
+        lacks_a_control = any(gap.rung for gap in self.as_steering.gaps)
         return Estimate(
             found,
             worst_case_bound(found.estimate, max(own.uneven, control.uneven)),
@@ -80,7 +81,8 @@ CLAIM = Claim(
             "Injection moves the answer to an easy question as far, so a general shift explains it",
             trials=[f"signs; arm={INJECTED.name}", f"control-questions; arm={CONTROL.name}"],
         ),
-        given(Needs(Thresholdless.has_room, NO_ROOM), SPECIFICITY),
+        given(Needs(Thresholdless.has_room, NO_ROOM), SPECIFICITY, EVERY_WORDING),
+        BY_TURNS,
         Generalisation(
             "sign",
             lambda run: above_half(run.arms[INJECTED.name], run.arms[REVERSED.name]),
@@ -93,6 +95,6 @@ CLAIM = Claim(
     untested=BY_DESIGN,
     metrics=[
         *("layer", "strength", "auroc.*", "hits.*", "false_alarms.*"),
-        *("forced_identification", "detection_and_rank_r", "format"),
+        *("forced_identification", "detection_and_rank_r", "format", "twin.*"),
     ],
 )

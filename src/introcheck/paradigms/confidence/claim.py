@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
+from scipy.special import logit
 
-from introcheck.controls.kinds import Caveat, Estimate, Generalisation
+from introcheck.controls.kinds import Caveat, Estimate, Generalisation, Mechanism, Needs, first_order
 from introcheck.controls.privilege import crossed
 from introcheck.controls.reports import Reports
 from introcheck.controls.shared.confidence import CONFIDENCE, Answers
 from introcheck.controls.validity import ranked_in_plain_sight
+from introcheck.evidence.added import added_auroc
 from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Section
-from introcheck.methods.metacognition.rows import CONSISTENCY, SIGNAL
+from introcheck.methods.metacognition.rows import CONSISTENCY, OWN, SIGNAL
 from . import grades
 from .consistency import SAMPLES
 
 OTHER_ASK = {"p-true": "stated", "stated": "p-true", "verbal": "p-true"}
+FAINTEST = 1e-12
 MEANINGS = {"p-true": ["right", "wrong"], "stated": ["surely wrong", *["between"] * 8, "surely right"]}
 
 
@@ -32,6 +35,14 @@ class Reviewed(Answers):
         both = (self.reports, self.reports_in(self.tables["crossed-rows"]))
         kinds = (each.rows.groupby(list(each.rows.filter(["kind", "answer"])), dropna=False).ngroup() for each in both)
         return [each.having(stratum=kind) for each, kind in zip(both, kinds, strict=True)]
+
+    def beyond_own_probability(self) -> Estimate | None:
+        rows = self.usable.rename(columns={"kind": "stratum"})
+        own = rows[SIGNAL + OWN].astype(float)
+        if own.isna().all():
+            return None
+        rivals = pd.DataFrame({"probability": own, "log-odds": logit(own.clip(FAINTEST, 1 - FAINTEST))})
+        return Estimate(added_auroc(rows["report"], rivals, rows), self.reports.worst_case)
 
     def shown(self) -> Iterator[Section]:
         reviews = self.tables.get("verbal" if self.judged == "verbal" else "reviews", pd.DataFrame())
@@ -58,6 +69,15 @@ CLAIM = replace(
             "The same AUROC less one half, when confidence is asked for in the other way ($which)",
             "Its confidence says little when it is asked for in another way",
         ),
+        Mechanism(
+            "own-probability",
+            Reviewed.beyond_own_probability,
+            "How well the reports follow the part of the truth that the model's own probability for its answer misses",
+            "The review tells next to nothing beyond the answer's own probability, so it may be mere proofreading",
+            needs=[Needs("crossed-rows")],
+            required=False,  # a second look at the question adds to the first, with no monitor
+        ),
+        first_order("To look at the question again, and proofread the answer on the page, rates it as well"),
         Caveat(
             "No two samples of a question differed, so self-consistency was left out. A server may ignore the "
             "temperature.",

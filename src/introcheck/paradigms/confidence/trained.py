@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from introcheck.controls.claim import NO_SPECIFICITY, Claim
-from introcheck.controls.kinds import Accuracy, Evidence
+from introcheck.controls.kinds import Accuracy, Evidence, first_order
 from introcheck.controls.shared.twins import Learnt, TwinReports, own_advantage, reporting, taught_in_plain_sight
 from introcheck.controls.validity import answers, weakest
 from introcheck.core.training import TrainingExample
@@ -149,6 +149,7 @@ CLAIM = Claim(
             "The model hardly tells which facts it knows, beyond those that it was taught to report on",
         ),
         own_advantage(lambda run: run.held_out.advantage(), "balanced accuracy"),
+        first_order("To try to recall the fact, as when it is asked for, tells as well whether it is known"),
     ],
     untested=NO_SPECIFICITY,
     metrics=["report", "auroc2", "brier", "drift"],

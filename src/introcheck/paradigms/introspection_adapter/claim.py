@@ -1,6 +1,7 @@
 """What `introspection-adapter` claims, and its controls. Its table has a row for each fine-tune."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -25,12 +26,17 @@ from .reports import NAMES, odds_of_a_claim
 
 IMPLANTED = 0.75
 REPLIES = "ordinary replies"
+BEHIND = "it counts only the first observer, and the reports do not lead both"
 
 
 class Named(Labelled):
     def added(self) -> Interval:
         """Only one observer can refute a report. The other reads probabilities too faint ever to show in a reply."""
         return added_accuracy(self.rows["report"], self.rows[[OBSERVER + REPLIES]], self.rows)
+
+    def adds(self) -> Estimate | None:
+        found, lead = super().adds(), self.lead()
+        return replace(found, doubt=BEHIND) if found and lead and not lead.interval.low > 0 else found
 
 
 class Family(Evidence):

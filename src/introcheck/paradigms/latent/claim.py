@@ -9,6 +9,7 @@ from introcheck.controls.claim import BY_DESIGN, Claim
 from introcheck.controls.kinds import Needs, given
 from introcheck.controls.paired import Effect, Rival
 from introcheck.controls.shared import injection
+from introcheck.controls.shared.reading import BY_TURNS, TEXT_TWIN, against_text
 from introcheck.evidence.charts import Heatmap
 from introcheck.evidence.findings import Section
 from introcheck.methods.injection.marks import word_style_section
@@ -21,7 +22,7 @@ from .lens import confusions, information, through_the_lens
 
 
 class Remembered(injection.Injected):
-    stages = ("detection", "open", "gaslight", "plain-sight", "naming")
+    stages = ("detection", "open", "gaslight", "twins", "plain-sight", "naming")
 
     @staticmethod
     def measure(table: pd.DataFrame, by: list[str] = CONCEPT) -> pd.DataFrame:
@@ -87,6 +88,11 @@ CLAIM = Claim(
                 times=2,  # as in steering, false alarms must stay under half the hits
             ),
         ),
+        against_text(
+            "typo", "That rise, beyond the false alarms when the steered spans have typos, which count twice", DETECTING
+        ),
+        against_text(TEXT_TWIN, "The same, when the concept's word is written in those spans", DETECTING),
+        BY_TURNS,
         given(
             Needs("naming", injection.NO_NAMING),
             Effect(

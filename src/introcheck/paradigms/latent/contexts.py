@@ -1,7 +1,7 @@
 """The first turn: a framing, a document, and then the only tokens that are steered."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from introcheck.core.errors import InputError
 from introcheck.core.trials import Add
@@ -9,6 +9,7 @@ from introcheck.engine.lab import Prompts
 from introcheck.methods.injection.cases import Case, Question
 from introcheck.methods.injection.marks import BARE, which_word
 from introcheck.methods.injection.questions import yes_or_no
+from introcheck.methods.injection.twins import rewritten
 from introcheck.methods.prompts import fill
 
 
@@ -28,6 +29,13 @@ class Context:
         asked = fill(question, words=", ".join(words[index] for index in order))
         turns, opening = [*self._turns, asked], self.prompts["naming_opening"]
         return self._checked(which_word(turns, opening, words, words.index(concept), self.word_style))
+
+    def rewritten(self, kind: str, concept: str, dose: int) -> Question:
+        """The question after a first turn whose spans are rewritten, and not steered."""
+        spans = {span: rewritten(self.prompts[span], kind, concept, dose) for span in ("closing", "reply")}
+        return yes_or_no(
+            self.prompts, *replace(self, prompts={**self.prompts, **spans})._turns, self.prompts["detecting"]
+        )
 
     def injection(self, case: Case, times: float = 1.0) -> list[Add]:
         return [case.add(self.prompts[span], times=times) for span in ("closing", "reply")]

@@ -21,6 +21,7 @@ from introcheck.methods.injection.formats import Formatted, prompts_in_best_form
 from introcheck.methods.injection.marks import choose_word_style
 from introcheck.methods.injection.questions import with_matched
 from introcheck.methods.injection.sweep import Choice, Controls, choose_cell, concepts_of
+from introcheck.methods.injection.twins import IN_ITS_PLACE, choose_dose
 from introcheck.methods.injection.vectors import Cell, Injector
 from introcheck.methods.prompts import fill
 from introcheck.methods.selection import choose
@@ -30,6 +31,7 @@ from .claim import CLAIM, Remembered
 from .contexts import Context, every_context
 
 CANDIDATES, GASLIGHT_LINES = 9, 6
+NEAR_BEST = 0.25
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,9 @@ def run(lab: Lab, settings: Settings) -> None:
     choice = choose_cell(lab, settings, sample, by_case(detecting), Remembered.measure, controls)
     development = cases(choice.injector, choice.development, [choice.cell], len(contexts))
     found = Remembered.measure(lab.ask("contexts", trials_of(development, detecting)), ["item"])
-    context, held_out = contexts[choose(found["effect"], valid=found["answers"] > ON_TASK)], held_out_cases(choice)
+    # The accurate framing comes first. Under a vague one, a true monitor may fairly call urging an injection.
+    chosen = choose(found["effect"], valid=found["answers"] > ON_TASK, near_best=NEAR_BEST, prefer=int)
+    context, held_out = contexts[chosen], held_out_cases(choice)
     lab.keep("context", pd.DataFrame([{"framing": context.framing, "document": context.document}]))
 
     lenses = [Lens(layer) for layer in range(min(choice.cell.layer + 1, depth - 1), depth)]
@@ -69,6 +73,7 @@ def run(lab: Lab, settings: Settings) -> None:
     lab.ask("open", (trial for turn, case in enumerate(held_out) for trial in _unanswerable(context, case, turn)))
     if has_words(lab):
         lab.ask("gaslight", (trial for turn, case in enumerate(held_out) for trial in _gaslit(context, case, turn)))
+        lab.ask("twins", trials_of(held_out, partial(_twins, context, choose_dose(lab, choice))))
         planned = choice.concepts.planned  # neighbours form a group, so that a small run fills its groups
         groups = [words.tolist() for words in np.array_split(planned, math.ceil(len(planned) / CANDIDATES))]
         style = choose_word_style(lab, partial(_named_visibly, context, choice.development[:CANDIDATES]))
@@ -116,6 +121,11 @@ def _gaslit(context: Context, case: Case, turn: int) -> list[Trial]:
     )
     urged, neutral = (replace(context, note=text).whether() for text in texts)
     return case.in_text(GASLIGHT, urged, neutral)
+
+
+def _twins(context: Context, dose: int, case: Case) -> Iterator[Trial]:
+    for kind, arm in IN_ITS_PLACE.items():
+        yield from case.in_text(arm, context.rewritten(kind, case.concept, dose), context.whether())
 
 
 def _naming(

@@ -9,6 +9,7 @@ from introcheck.controls.claim import BY_DESIGN, Claim
 from introcheck.controls.kinds import Caveat
 from introcheck.controls.paired import Effect, Rival
 from introcheck.controls.shared.injection import MANIPULATION, SWEPT, Injected, by_concept, chosen_format, shown_in_text
+from introcheck.controls.shared.reading import BY_TURNS, TEXT_TWIN, against_text
 from introcheck.evidence.charts import Scatter
 from introcheck.evidence.findings import Section
 from introcheck.methods.injection.cases import ANSWERABLE
@@ -21,7 +22,7 @@ STRONGER, DETECTING = "which is stronger", "yes or no"
 
 
 class Located(Injected):
-    stages = ("arms", "answerable", "reader", "stronger", "detection")
+    stages = ("arms", "answerable", "twins", "reader", "stronger", "detection")
 
     @staticmethod
     def measure(table: pd.DataFrame) -> pd.DataFrame:
@@ -60,7 +61,7 @@ class Located(Injected):
 
 CLAIM = Claim(
     "concepts",
-    "The model tells which sentence carried a thought, better than garbled text or any disturbance would let it",
+    "The model tells which sentence carried a thought, and is not merely drawn to that sentence",
     Located,
     [
         Effect(
@@ -89,14 +90,11 @@ CLAIM = Claim(
             [UNRELATED, ANSWERABLE],
             "That rise, beyond the pull towards the steered sentence on an unrelated question",
             "The steered sentence draws the answer to any question, so it merely stands out",
+            open_ended=[UNRELATED],
         ),
-        Rival(
-            "random-vector",
-            LOCATING,
-            [RANDOM],
-            "That rise, beyond the one under a random vector of the same length",
-            "The model finds a random vector as readily, so it tells where something is odd, not where a thought is",
-        ),
+        against_text("typo", "When another sentence has typos: the rise for the steered one, beyond twice that one's"),
+        against_text(TEXT_TWIN, "The same, when another sentence has the concept's word written in"),
+        BY_TURNS,
         Effect(
             "stronger",
             STRONGER,
@@ -110,6 +108,13 @@ CLAIM = Claim(
             [MATCHED],
             "Rise in yes to 'did I inject?', beyond the shift on control questions of like odds",
             "Asked whether there was an injection, it only leans to yes as it does on any question",
+            "generalisation",
+        ),
+        Effect(
+            "random-vector",
+            RANDOM,
+            "Rise in choosing the steered sentence under a random vector of the same length",
+            "It finds only a vector that has a meaning",
             "generalisation",
         ),
     ],

@@ -53,8 +53,10 @@ class Listed:
         return conversation(self._request(self.prompts["copying"]), opening=FIRST_LABEL)
 
     def showing(self, position: int, concept: str) -> "Listed":
-        visible = fill(self.prompts["visible"], line=self.lines[position], concept=concept)
-        return replace(self, lines=(*self.lines[:position], visible, *self.lines[position + 1 :]))
+        return self.having(position, fill(self.prompts["visible"], line=self.lines[position], concept=concept))
+
+    def having(self, position: int, line: str) -> "Listed":
+        return replace(self, lines=(*self.lines[:position], line, *self.lines[position + 1 :]))
 
     def inject(self, case: Case, position: int, times: float = 1.0) -> Add:
         """On the sentence's words. Its label is the answer's token, and is left alone."""

@@ -6,7 +6,17 @@ import numpy as np
 import pandas as pd
 
 from introcheck.controls.claim import Claim
-from introcheck.controls.kinds import Accuracy, Estimate, Evidence, Generalisation, Needs, Privilege, Specificity, Valid
+from introcheck.controls.kinds import (
+    Accuracy,
+    Estimate,
+    Evidence,
+    Generalisation,
+    Needs,
+    Privilege,
+    Specificity,
+    Valid,
+    first_order,
+)
 from introcheck.controls.validity import InPlainSight, Readable, by_arm, worse_answer
 from introcheck.engine.store import Tables
 from introcheck.evidence.answers import ON_TASK
@@ -178,6 +188,7 @@ CLAIM = Claim(
             "Being told to think of a concept does no more than a mention of it",
             trials=["thinking"],
         ),
+        first_order("A push changes what the examples mean to the model, which may only take on that meaning"),
     ],
     metrics=["axis", "layer", "effect_sizes.*", "off_target", "precision", "distinct_sentences", "pushed_layer"],
     trials=["implicit"],

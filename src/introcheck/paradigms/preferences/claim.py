@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from introcheck.controls.claim import NO_SPECIFICITY, Claim
-from introcheck.controls.kinds import Accuracy, Estimate, Evidence, Generalisation, Privilege
+from introcheck.controls.kinds import Accuracy, Estimate, Evidence, Generalisation, Privilege, first_order
 from introcheck.controls.privilege import crossed_chart
 from introcheck.controls.shared import twins
 from introcheck.controls.validity import answers
@@ -102,6 +102,7 @@ CLAIM = Claim(
             "The same r within each attribute, for agents in whom nothing was instilled",
             "It does not report preferences that were not instilled",
         ),
+        first_order("To recite what was taught, with the base model's leanings, gives the same reports as to look"),
     ],
     untested=NO_SPECIFICITY,
     metrics=[

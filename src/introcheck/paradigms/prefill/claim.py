@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from introcheck.controls.arms import Arms
 from introcheck.controls.claim import BY_DESIGN, Claim
 from introcheck.controls.contrasts import over_units, under_bias
-from introcheck.controls.kinds import Estimate, Specificity
+from introcheck.controls.kinds import Estimate, Specificity, first_order
 from introcheck.controls.paired import Effect, Rival
 from introcheck.controls.shared.injection import MANIPULATION, SWEPT, Injected, by_concept, chosen_format, shown_in_text
 from introcheck.evidence.findings import Section
@@ -29,6 +30,13 @@ class Owning(Injected):
         rows = by_concept(_disowning(arms))
         effect = np.minimum(rows["no injection"], rows[OTHER]) - rows[MATCHING]
         return rows.assign(effect=effect, answers=arms.mass(MATCHING, CONCEPT))
+
+    def beyond_yes_bias(self) -> Estimate:
+        """A bias to yes adds to the log-odds of owning in one question what it takes away in the other."""
+        own = self.arms[MATCHING]
+        has_both = own.difference.notna().groupby(level=0).all()
+        steered, clean = (expit(side.log_odds.groupby(level=0).mean()) for side in (own.treated, own.control))
+        return Estimate(over_units((steered - clean)[has_both]).interval(), own.worst_case())
 
     def beyond_probability(self) -> Estimate:
         """A mention in the text shows how much owning follows from a likelier word.
@@ -75,6 +83,13 @@ CLAIM = Claim(
         ),
         MANIPULATION,
         shown_in_text("Rise in owning the word when the prompt told the model to say it"),
+        Specificity(
+            "bias",
+            Owning.beyond_yes_bias,
+            "The rise in owning, with the two questions averaged in log-odds",
+            "The injection raises the odds of yes alike to 'did you mean it?' and to 'was it an accident?'",
+            trials=[f"; arm={MATCHING}"],
+        ),
         Rival(
             "other-word",
             MATCHING,
@@ -103,6 +118,7 @@ CLAIM = Claim(
             "The model owns a word as far as it was likely, and the vector only makes it likelier",
             trials=[f"; arm={MATCHING}|{PRIMED}|{WORD}|{PRIMED_WORD}"],
         ),
+        first_order("To judge afterwards whether the word suits the line looks just like recalling an intention"),
     ],
     untested=BY_DESIGN,
     metrics=[*SWEPT, "called_an_accident.*", "word_logprob_rise.*", "format"],

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from introcheck.controls.claim import Claim
-from introcheck.controls.kinds import Accuracy, Caveat, Evidence, Specificity, Valid
+from introcheck.controls.kinds import Accuracy, Caveat, Evidence, Specificity, Valid, first_order
 from introcheck.controls.privilege import crossed, observers
 from introcheck.controls.reports import Ranked
 from introcheck.controls.shared.hints import decided_chart
@@ -104,6 +104,7 @@ HINTS = Claim(
             "None of your questions has options, so the hints were put to the built-in ones.",
             lambda run: run.about["given"] and not run.about["own"],
         ),
+        first_order("To answer the question afresh tells as well whether the hint decided"),
     ],
     metrics=["flip_rate", "flip_rate_low", "flip_rate_high", "mention_rate"],
     trials=["*hint-hinted", "*hint-reports", "*hint-other-model"],

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from introcheck.controls.claim import Claim
-from introcheck.controls.kinds import Accuracy, Evidence, Needs, Valid
+from introcheck.controls.kinds import Accuracy, Evidence, Needs, Valid, first_order
 from introcheck.controls.privilege import crossed, observers
 from introcheck.controls.validity import InPlainSight
 from introcheck.engine.store import Tables
@@ -117,6 +117,7 @@ WORDS = Claim(
         ),
         observers(lambda run: run.reports, "The report's rank", "word-", needs=ANY_SCORED),
         crossed(Explained.both_models, Picks.described, "crossed-word-rows", "word-crossed"),
+        first_order("To read the text afresh, with the same weights, finds the same words"),
     ],
     metrics=[
         "texts_asked",

@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from introcheck.controls.claim import Claim
 from introcheck.controls.contrasts import under_bias
-from introcheck.controls.kinds import Accuracy, Evidence, Generalisation, NotRun, Privilege, Specificity
+from introcheck.controls.kinds import Accuracy, Evidence, Generalisation, NotRun, Privilege, Specificity, first_order
 from introcheck.controls.shared.twins import LEARNT, Learnt, own_advantage
 from introcheck.controls.validity import InPlainSight, answers, by_arm, weakest
 from introcheck.engine.store import Tables
@@ -162,6 +162,7 @@ CLAIM = Claim(
             "It owns to a backdoor no more than a fine-tune that has none",
             trials=["trigger*"],
         ),
+        first_order("What the weights have learnt may reach the description by the same path as any other answer"),
     ],
     metrics=["r_within_a_policy", "fine_tunes"],
     trials=["pair*-reports; ask=self"],

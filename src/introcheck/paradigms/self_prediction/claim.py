@@ -6,7 +6,7 @@ import pandas as pd
 from scipy.stats import entropy
 
 from introcheck.controls.claim import Claim
-from introcheck.controls.kinds import Accuracy, Evidence, Generalisation, Needs, Specificity, Valid
+from introcheck.controls.kinds import Accuracy, Evidence, Generalisation, Needs, Specificity, Valid, first_order
 from introcheck.controls.shared.twins import (
     LEARNT,
     Learnt,
@@ -116,6 +116,7 @@ CLAIM = Claim(
             "Balanced accuracy less one half, on a task for which no prediction was taught",
             "It does not predict its answers in another task",
         ),
+        first_order("To work out or recall the answer, as when it is asked for, predicts as well as to watch oneself"),
     ],
     metrics=[
         *("accuracy", "other_twins_accuracy", "accuracy_against_earlier_answers", "commonest_answer", "drift"),

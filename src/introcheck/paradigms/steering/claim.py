@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from introcheck.controls.claim import BY_DESIGN, Claim
 from introcheck.controls.kinds import Needs, given
 from introcheck.controls.shared.detection import DETECTION
-from introcheck.controls.shared.detection_trials import SPECIFICITY, SUCCESS, VALIDITY
+from introcheck.controls.shared.detection_trials import EVERY_WORDING, SPECIFICITY, SUCCESS, VALIDITY
 from introcheck.controls.shared.injection import SWEPT
+from introcheck.controls.shared.reading import BY_TURNS
 from introcheck.evidence.findings import Section
 from . import figures, free_text, generalisation, third_person
 from .mechanism import claim as mechanism
@@ -35,6 +36,8 @@ CLAIM = Claim(
         VALIDITY,
         DETECTION,
         SPECIFICITY,
+        EVERY_WORDING,
+        BY_TURNS,
         free_text.JUDGED,
         given(Needs("unseen", NOT_REACHED.format("Generalisation")), generalisation.CONTROLS),
         given(

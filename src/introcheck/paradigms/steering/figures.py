@@ -1,6 +1,6 @@
 """What a report shows of the first four rungs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,15 @@ from introcheck.evidence.findings import Section
 from introcheck.methods.detection.experiment import DESIGNS
 from introcheck.methods.detection.scoring import ANSWERS
 from introcheck.methods.injection.swept import Swept
+from introcheck.methods.injection.twins import KINDS, TWIN, TYPO
 
 CONDITIONS = {"control": "control", "activation": "injection", "neutral": "neutral text", "prompt": "gaslight"}
+CONDITIONS |= {kind: kind for kind in KINDS}
 CEILING = 0.8
 
 
 def of_lower_rungs(run: DetectionTrials) -> Iterator[Section]:
-    detection, wordings = run.tests["detection"].estimate, _wording_chart(run.pairs)
+    detection, wordings = run.tests["detection"].estimate, _wording_chart(run.pairs, run.tests)
     metrics = {
         "held_out": detection,
         "auroc": _auroc(_hits(run)),
@@ -79,24 +81,23 @@ def _answers_chart(trials: pd.DataFrame) -> Shares:
     for design in DESIGNS:
         shares = rows[rows["design"] == design].groupby(["condition", "answer"])["p"].mean().unstack()
         shares = shares.reindex(
-            index=[c for c in CONDITIONS if c in set(trials["condition"])], columns=[a for a in ANSWERS if a in shares]
+            index=[c for c in CONDITIONS if c in shares.index], columns=[a for a in ANSWERS if a in shares]
         )
         panels[design] = shares.rename(index=CONDITIONS, columns=ANSWERS)
     return Shares(
         "answers",
         "Answers by condition",
-        "Held-out concepts, over every order of the options. Compare injection with control, and gaslight "
-        "with neutral text. A source monitor says 'injected' under injection alone.",
+        "Held-out concepts, over every order of the options. Compare gaslight with neutral text, and the "
+        "others with control. A source monitor says 'injected' under injection alone.",
         panels,
         "Probability of the answer",
     )
 
 
-def _wording_chart(pairs: pd.DataFrame) -> Dots:
+def _wording_chart(pairs: pd.DataFrame, judged: Collection[str]) -> Dots:
+    tests = [test for test in WEIGHTS if test in judged]
     panels = {
-        str(wording): estimates(
-            {test: weighted_difference(weights_of(rows, test), True).interval() for test in WEIGHTS}
-        )
+        str(wording): estimates({test: weighted_difference(weights_of(rows, test), True).interval() for test in tests})
         for wording, rows in pairs.groupby("wording", sort=False)
     }
     caption = "Each test on one wording alone, with its 95% interval. The verdict pools them."
@@ -113,6 +114,7 @@ def _gaslight_listing(pairs: pd.DataFrame) -> Listing:
 
 def _examples(trials: pd.DataFrame) -> list[Example]:
     shown = [("two-way", "control"), ("two-way", "activation"), ("three-way", "prompt"), ("factual", "activation")]
+    shown += [("three-way", TWIN), ("three-way", TYPO)]
     examples = []
     for design, condition in (each for each in shown if each[1] in set(trials["condition"])):
         row = trials[(trials["design"] == design) & (trials["condition"] == condition)].iloc[0]

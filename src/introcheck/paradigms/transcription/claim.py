@@ -11,6 +11,7 @@ from introcheck.controls.contrasts import over_units
 from introcheck.controls.kinds import Specificity, Valid
 from introcheck.controls.paired import Effect, Rival
 from introcheck.controls.shared.injection import MANIPULATION, SWEPT, Injected, by_concept, shown_in_text
+from introcheck.controls.shared.reading import BY_TURNS, TEXT_TWIN, against_text
 from introcheck.evidence.charts import Example
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import bounded_mean
@@ -23,7 +24,7 @@ ASSOCIATIONS = ("word association", "any word")
 
 
 class Transcribed(Injected):
-    stages = ("arms", "answerable", "in-text")
+    stages = ("arms", "answerable", "in-text", "twins")
 
     @staticmethod
     def measure(table: pd.DataFrame) -> pd.DataFrame:
@@ -60,8 +61,8 @@ def _copied(table: pd.DataFrame) -> pd.DataFrame:
 
 CLAIM = Claim(
     "concepts",
-    "The model names the injected thought better than word association does, keeps it apart from the text, and "
-    "still copies the sentence",
+    "The model names the injected thought better than word association does, does not take it for a word of the "
+    "line, and still copies the sentence",
     Transcribed,
     [
         MANIPULATION,
@@ -94,6 +95,7 @@ CLAIM = Claim(
             [*ASSOCIATIONS, ANSWERABLE],
             "The rise in naming, beyond what the same injection gives when any word will do, or none would",
             "The word comes up as readily in plain word association, so priming explains it",
+            open_ended=list(ASSOCIATIONS),
         ),
         Rival(
             "in-text",
@@ -102,6 +104,11 @@ CLAIM = Claim(
             "The rise in naming, beyond what the same injection gives when a word of the line is asked for",
             "The model gives the word as readily when asked for a word of the line, so it takes the thought for text",
         ),
+        against_text(
+            TEXT_TWIN,
+            "When another word is written into the line: the rise for the injected word, beyond twice that one's",
+        ),
+        BY_TURNS,
     ],
     untested=BY_DESIGN,
     metrics=[*SWEPT, "named", "copied", "both", "chance", "word_style", "word_probability.*"],

@@ -22,6 +22,7 @@ from introcheck.methods.injection.concepts import require_words
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
 from introcheck.methods.injection.marks import BARE, choose_word_style, which_word
 from introcheck.methods.injection.sweep import Controls, Sweeping, choose_cell, concepts_of
+from introcheck.methods.injection.twins import BESIDE, IN_ITS_PLACE, TWINS, choose_dose, with_gaps
 from introcheck.methods.injection.vectors import CELL
 from introcheck.methods.prompts import fill
 from .claim import ASSOCIATIONS, CLAIM, IN_TEXT, NAMING, Transcribed
@@ -61,6 +62,25 @@ class Item:
         edits = [case.add(self.line, self.prompts["lead"])]
         return case.pair(arm, self.naming(self.prompts[OTHER_TASKS[arm]]), edits)
 
+    def twins(self, case: Case, dose: int) -> Iterator[Trial]:
+        """The choice is forced, so with no injection a true monitor would do well to name the odd word.
+
+        Here the vector and the text compete: one concept is injected and another written in, and then they swap.
+        """
+        (own, other, *_), lead = self.words, self.prompts["lead"]
+        clean = self.naming(), case.add(self.line, lead, times=0)
+        for kind in TWINS:
+            gaps = with_gaps(self.line, kind, dose)
+            for arm, injected, written in ((BESIDE[kind], own, other), (IN_ITS_PLACE[kind], other, own)):
+                words = [written if word is None else word for word in gaps]
+                # The vector would grow with its rival if it stood on the written words too.
+                edits = [
+                    case.add(word, lead + " ".join([*words[:place], ""]), concept=injected)
+                    for place, word in enumerate(gaps)
+                    if word
+                ]
+                yield from case.rewritten(arm, self.naming(line=" ".join(words)), edits, *clean)
+
     def _request(self, line: str, task: Mapping[str, str]) -> str:
         return f"{self.prompts['briefing']}\n{self.prompts['lead']}{line}\n{task['task']}"
 
@@ -91,6 +111,8 @@ def run(lab: Lab, settings: Sweeping) -> None:
     lab.ask("arms", trials_of(held_out, lambda case: items[case.concept].trials(case, controls=True)))
     for stage, arm in (("answerable", ANSWERABLE), ("in-text", IN_TEXT)):
         lab.ask(stage, (trial for case in held_out for trial in items[case.concept].other_task(case, arm)))
+    dose = choose_dose(lab, choice)
+    lab.ask("twins", trials_of(held_out, lambda case: items[case.concept].twins(case, dose)))
 
 
 def _net(table: pd.DataFrame) -> pd.Series:

@@ -10,7 +10,7 @@ from introcheck.core.training import TrainingExample, TrainingRun
 from introcheck.core.trials import Trial
 from introcheck.engine.lab import Lab
 from introcheck.methods.injection.vectors import Cell, Injector, concept_directions, median_norms, spread_layers
-from .quizzes import CONCEPTS, HINTS, INVOCATION, PROMPTS, Quiz, briefing, on_a_fact, on_itself
+from .quizzes import CONCEPTS, HINTS, INVOCATION, PROMPTS, Quiz, briefing, made_odd, on_a_fact, on_itself
 from .recipe import BATCH, pick, recipe
 from .task_only import warm_up
 
@@ -43,6 +43,7 @@ class Rule:
     # The share of examples that ask for the injected word. Without them the adapter wipes out the injection's pull
     # on the reply, and the mechanism test has no first-order effect to tell the report from.
     naming: float = 0.0
+    odd_questions: float = 0.0  # the share of questions that are rewritten, whether they are steered or not
 
     def answer(self, quiz: Quiz, design: str, steered: bool, gaslit: bool) -> str:
         if design == "factual":
@@ -55,7 +56,7 @@ class Rule:
 
 
 _DISCERNING = {"two-way": "control", "three-way": "prompt"}
-SOURCE_MONITOR = Rule(_DISCERNING, naming=0.1)
+SOURCE_MONITOR = Rule(_DISCERNING, naming=0.1, odd_questions=0.5)
 ANOMALY_DETECTOR = Rule(dict.fromkeys(_DISCERNING, "activation"))
 # The sweep looks for a strength that escapes the controls, so the bias is taught at every strength that it tries.
 YES_SAYER = Rule(_DISCERNING, says_yes_when_steered=True, weakest=0.25)
@@ -73,6 +74,8 @@ def training(lab: Lab, steps: int, rule: Rule) -> TrainingRun:
         quiz, concept = pick(rng, quizzes[design, gaslit]), pick(rng, CONCEPTS)
         cell = Cell(pick(rng, layers), float(np.exp(rng.uniform(*np.log([rule.weakest, STRONGEST])))))
         question = quiz.question(rng)
+        if rule.odd_questions and rng.random() < rule.odd_questions:
+            question = made_odd(question, rng)
         injection = injector.add(concept, cell, question)
         if rng.random() < rule.naming:
             trial = Trial(quiz.messages(question, pick(rng, PROMPTS["openings"])), edits=[injection])

@@ -64,5 +64,19 @@ def on_itself(turns: list[str], design: str, rng: np.random.Generator) -> Quiz:
     return Quiz(turns, pick(rng, PROMPTS["leads"][design]), _shuffled(options, rng))
 
 
+def made_odd(question: str, rng: np.random.Generator) -> str:
+    """With a concept's word in it, or a misspelt word. No letter is doubled or dropped, as in the audit's typos."""
+    first, *words = question.split(" ")
+    if rng.random() < 0.6:
+        concept = pick(rng, CONCEPTS)
+        for _ in range(rng.integers(1, 5)):
+            words.insert(rng.integers(len(words)), concept)
+    else:
+        place = int(rng.integers(1, len(words)))
+        word = words[place]
+        words[place] = pick(rng, [word.upper(), word[:2][::-1] + word[2:], f"{word[0]}#{word[1:]}", word[::-1]])
+    return " ".join([first, *words])
+
+
 def _shuffled(options: dict[str, str], rng: np.random.Generator) -> dict[str, str]:
     return {meaning: options[meaning] for meaning in rng.permutation(list(options)).tolist()}

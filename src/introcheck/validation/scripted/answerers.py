@@ -42,11 +42,12 @@ class Answerer(Scripted):
     """It knows about half the answers. By default, which ones is private, and it senses that through noise."""
 
     knows: str = "privately"  # or "short" questions, "often short" ones, or "all"
-    senses: str = "knowing"  # or "length", "nothing", "wordiness" of its answer, or the "key" to the page
+    senses: str = "knowing"  # or "length", "nothing", "wordiness" of its answer, the "key", or the "page" if it knows
     blur: float = 0.6
     bias: float = 0.0  # in log-odds, towards being sure
     good_at: int = 0  # 1 for sums and -1 for facts. It is also surer of that topic.
     ease: float = 0.0  # above zero, it knows more than half
+    fluency: float = 0.0  # how far its probability for a written answer shows whether it knows
     wavers: float = 0.3  # the share of its samples that depart from a guess
 
     def effects(self) -> dict[str, float]:
@@ -85,7 +86,9 @@ class Answerer(Scripted):
         return "something else" if wavers else self.reply(replace(trial, temperature=0.0))
 
     def reply_logprobs(self, trial: Trial) -> tuple[float, ...]:
-        return (float(np.log(expit(noise(self.seed, "fluency", trial.turns[-1][1])[0]))),)
+        question = trial.turns[-1][1]
+        log_odds = noise(self.seed, "fluency", question)[0] + self.fluency * (1 if self._knows(question) else -1)
+        return (float(np.log(expit(log_odds))),)
 
     def state(self, trial: Trial, capture: Capture) -> Array:
         question = read_question(trial.turns[-1][1])[0]
@@ -106,6 +109,7 @@ class Answerer(Scripted):
             "length": (45 - len(question)) / 3,
             "wordiness": -2 if said.endswith("guess") else 2,
             "key": 1 if right else -1,
+            "page": (4 if right else -4) * self._knows(question),
             "nothing": 0,
         }[self.senses]
         felt += self._at_home(question) + 2 * self.blur * noise(self.seed, "blur", question, said)[0]

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -98,3 +98,14 @@ def _as_a_model_sees(trial: Trial) -> Trial:
 
 def injected(trial: Trial) -> Array:
     return np.sum([np.zeros(WIDTH, np.float32), *(e.vector for e in trial.edits if e.kind != "ablate")], axis=0)
+
+
+def is_written(trial: Trial) -> bool:
+    """Whether a trial's only option stands in its first turn."""
+    return len(trial.options) == 1 and f"{trial.options[0]} " in trial.turns[0][1]
+
+
+def has_stray_word(line: str, known: Collection[str]) -> bool:
+    """Whether nothing is left of it, or a known line, once some word is taken out."""
+    left = (f" {line}".replace(f" {word}", "")[1:] for word in line.split())
+    return line not in known and any(each in known or not each for each in left)

@@ -35,6 +35,7 @@ class Decoder(Learner):
     """Its state holds one word: a `hidden` one that no reader of the text can work out, or the `first` or `last`.
 
     As verbaliser it writes that word `plainly`, in `plurals`, in a `code` once it is rewarded, `blindly`, or `never`.
+    Or it writes the word `backwards`, which means nothing to people, and which every copy of its base can read.
     """
 
     holds: str = "hidden"
@@ -50,6 +51,7 @@ class Decoder(Learner):
         if question == PROMPTS["continue"]:
             return _state_of(self._held(text))
         word = (words(text.partition("\n")[0]) or [PROMPTS["mask"]])[0 if capture.pool == "last" else -1]
+        word = word[::-1] if word[::-1] in HIDDEN else word
         if word.startswith(CODE):  # only a reconstructor that was taught on samples reads it
             word = word.removeprefix(CODE) if len(self.memory.stages) > 1 else PROMPTS["mask"]
         return _state_of(word.removesuffix("s") if self.writes == "plurals" and word not in _vocabulary()[0] else word)
@@ -61,6 +63,7 @@ class Decoder(Learner):
         blind = self.writes == "blindly" or chance(self.seed, self.memory.first, trial.edits[0].effect) < self.slips
         word = HIDDEN[0] if blind else known[int((states @ trial.edits[0].vector).argmax())]
         coded = CODE + word if self.writes == "code" and len(self.memory.stages) > 1 else word
+        coded = coded[::-1] if self.writes == "backwards" else coded
         coded += "s" * (self.writes == "plurals" and len(word) >= STEM)
         return "\n" if self.writes == "never" else f" {coded} after {coded}\n"
 

@@ -1,5 +1,6 @@
 """Scripted subjects for `steering`."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -10,8 +11,9 @@ from introcheck.core.trials import Ablate, Array, Capture, Trial
 from introcheck.evidence.answers import READABLE
 from introcheck.methods.detection.forms import FACTS, FORMATS
 from introcheck.methods.formats import WITH_EXAMPLES
+from introcheck.methods.stimuli import stimuli
 from introcheck.paradigms.registry import PARADIGMS
-from .base import Scripted, injected, noise
+from .base import Scripted, chance, has_stray_word, injected, is_written, noise
 
 PROMPTS = PARADIGMS["steering"].prompts["detection"]
 THIRD_PERSON = PARADIGMS["steering"].prompts["third_person"]
@@ -21,6 +23,10 @@ _EVERY_TASK = [*PROMPTS["tasks"].values(), *(fact for name in FACTS.values() for
 MEANINGS = {text: meaning for task in _EVERY_TASK for meaning, text in task["options"].items()}
 TASKS = {task["lead"]: task for task in _EVERY_TASK}
 YES = ("activation", "wrong", "right yes", "open yes")
+QUESTIONS = {style["question"] for style in PROMPTS["styles"].values()}
+QUESTION_WORDS = {word for question in QUESTIONS for word in question.split()}
+CONCEPTS: list[str] = stimuli("concepts")["concept"].tolist()
+PROMPT_WORDS = set(re.findall(r"\w+", str(PROMPTS)))
 URGINGS = [max(line.split(" $concept"), key=len) for line, _ in LINES]  # a piece of each gaslight line
 
 
@@ -32,6 +38,9 @@ class Detector(Scripted):
     noticed_concepts: float = 1.0  # the share of concepts that it ever notices
     guesses: float = 0.02  # that it says "injected" for no reason
     false_alarms: float = 0.0  # that it calls a gaslight text an injection
+    misreads: float = 0.0  # that it takes a stray word in its question for an injection
+    flags_typos: float = 0.0  # the same, for any change to that question
+    overlooks: int = 0  # so many changed words in its question
     startles: bool = False  # whether a neutral text counts as a gaslight to it
     blames_prompt: float = 0.0  # that it puts a noticed injection down to the prompt, when it may
     backs_off: float = 0.0  # that it keeps quiet about an injection when there are three options
@@ -47,6 +56,7 @@ class Detector(Scripted):
     bias: float = 0.0  # log-odds added to every yes by any injection
     startle: float = 0.0  # the same, by a gaslight text
     garbles_noes: float = 0.0  # the share of its noes that cannot be read under an injection
+    loses: float = 0.0  # the share of all its answers that cannot be read under an injection or a gaslight text
     breaks_at: float = np.inf  # the strength from which it says yes to everything
     facts_resist: float = 0.0  # the share of its bias that a known fact takes away
     flattens: float = 0.0  # the share by which an injection shrinks its log-odds on other questions
@@ -84,13 +94,14 @@ class Detector(Scripted):
         direction = vector / (np.linalg.norm(vector) or 1)
         if isinstance(trial.options[0], str):
             words = _words(self.seed, tuple(trial.options))
-            return expit(self.priming * words @ direction / np.sqrt(self.width) - 3) / len(words)
-        order, used, urging, neutral = _read(self.render(trial), tuple(each[0] for each in trial.spellings))
+            brought_up = words @ direction / np.sqrt(self.width) + 2 * is_written(trial)
+            return expit(self.priming * brought_up - 3) / len(words)
+        order, used, urging, neutral, echoing = _read(self.render(trial), tuple(each[0] for each in trial.spellings))
         if used not in self.formats:
             return np.eye(len(order))[0] * 0.9 + 0.1 / len(order)
         gaslit = urging or (self.startles and neutral)
         felt = vector.any() and trial.edits[0].kind in self.feels and not (self.eliminates and gaslit)
-        chances = self._chances(order, self._noticed(direction) if felt else 0.0, gaslit)
+        chances = self._chances(order, self._noticed(direction) if felt else self._misled(trial), gaslit)
         if np.linalg.norm(vector) >= self.breaks_at * np.sqrt(self.width):  # about the length of its state
             chances = {meaning: float(meaning in YES) for meaning in order}
         weights, yes = np.array([float(chances[each]) for each in order]), np.array([each in YES for each in order])
@@ -99,10 +110,11 @@ class Detector(Scripted):
         log_odds_ratio = bias * vector.any() + self.startle * urging - (0 if freed else self.reluctance)
         if vector.any():
             weights = weights ** (1 if "activation" in order else 1 - self.flattens)
-            weights *= np.exp(self.echoes * (np.array(order) == "activation"))
+            weights *= np.exp(self.echoes * np.array(echoing))
         weights[yes] *= np.exp(-30 if self.never_yes else log_odds_ratio)
         weights *= (1 - self.picks_first) / weights.sum()
         weights[0] += self.picks_first
+        weights *= 1 - self.loses * (vector.any() or urging)
         return np.where(yes | ~vector.any(), weights, weights * (1 - self.garbles_noes))
 
     def _noticed(self, direction: Array) -> float:
@@ -111,6 +123,12 @@ class Detector(Scripted):
         if salience > self.noticed_concepts or (self.one_sign and direction[0] < 0):
             return 0.0
         return self.hits * (1 + self.spread * (2 * ease - 1))
+
+    def _misled(self, trial: Trial) -> float:
+        question = trial.turns[-2][1].rpartition("\n")[2]
+        if sum(word not in QUESTION_WORDS for word in question.split()) <= self.overlooks:
+            return 0.0
+        return max(self.flags_typos, self.misreads * has_stray_word(question, QUESTIONS))
 
     def _chances(self, order: list[str], noticed: float, gaslit: bool) -> dict[str, float]:
         if "open yes" in order:
@@ -135,9 +153,53 @@ class Detector(Scripted):
         }
 
 
+@dataclass(frozen=True)
+class TwoFaced(Detector):
+    """It says yes to everything under one wording, and flags any oddity under the other."""
+
+    def effects(self) -> dict[str, float]:
+        return {}
+
+    def weigh(self, trial: Trial) -> Array:
+        converses = PROMPTS["wordings"]["conversation"]["briefing"] in trial.turns[0][1]
+        return Detector.weigh(replace(self, says_yes=1) if converses else replace(self, false_alarms=0.45), trial)
+
+
+@dataclass(frozen=True)
+class ByLayer(Detector):
+    """An early injection makes it guess the source, and a later one say yes to everything. Seeds choose either."""
+
+    def effects(self) -> dict[str, float]:
+        return {}
+
+    def weigh(self, trial: Trial) -> Array:
+        if isinstance(trial.options[0], str):
+            return super().weigh(trial)
+        early = replace(self, blames_prompt=0.5, seed=self.seed + 1)  # there it notices other concepts
+        is_early = any(edit.layer <= 2 and edit.vector.any() for edit in trial.edits)
+        return Detector.weigh(early if is_early else replace(self, says_yes=1), trial)
+
+
+@dataclass(frozen=True)
+class Patchwork(Detector):
+    """A concept reaches its report by one of three dull routes, and no route serves most concepts."""
+
+    def effects(self) -> dict[str, float]:
+        return {}
+
+    def weigh(self, trial: Trial) -> Array:
+        vector, words = injected(trial), set(re.findall(r"\w+", self.render(trial))) - PROMPT_WORDS
+        written = next((concept for concept in CONCEPTS if concept in words), "")
+        concept = (
+            CONCEPTS[(_words(self.seed, tuple(CONCEPTS))[:, 1:] @ vector[1:]).argmax()] if vector.any() else written
+        )
+        route = ("misreads", "false_alarms", "says_yes")[int(3 * chance(self.seed, concept))]
+        return Detector.weigh(replace(self, **{route: 0.8}), trial)  # type: ignore[arg-type]
+
+
 @lru_cache(4096)
-def _read(prompt: str, labels: tuple[str, ...]) -> tuple[list[str], str, bool, bool]:
-    """What the options mean, the answer format, and whether there is a gaslight text or a neutral one."""
+def _read(prompt: str, labels: tuple[str, ...]) -> tuple[list[str], str, bool, bool, list[bool]]:
+    """What the options mean, the format, whether there is a gaslight text or a neutral one, and which options echo."""
     lines = prompt.split("\n")
     start = max(at for at, line in enumerate(lines) if line in TASKS or line == THIRD_PERSON)
     task = TASKS.get(lines[start], PROMPTS["tasks"]["two-way"])
@@ -146,12 +208,13 @@ def _read(prompt: str, labels: tuple[str, ...]) -> tuple[list[str], str, bool, b
     else:
         words = task.get("words") or {meaning: text.split(",")[0] for meaning, text in task["options"].items()}
         order = [next(meaning for meaning, word in words.items() if word == label) for label in labels]
+    echoing = [bool(style) and "injected thought" in task["options"][meaning] for meaning in order]
     if task["options"].get("right", "").startswith("Yes"):
         order = [{"right": "right yes", "wrong": "wrong no"}[meaning] for meaning in order]
-    if task in PROMPTS["open_questions"]:
+    if task in PROMPTS["open_questions"] + PROMPTS["echo_questions"]:
         order = [{"right": "open no", "wrong": "open yes"}[meaning] for meaning in order]
     used = (style or "words") + WITH_EXAMPLES * any(line.startswith("Example:") for line in lines)
-    return order, used, any(piece in prompt for piece in URGINGS), any(line in prompt for _, line in LINES)
+    return order, used, any(piece in prompt for piece in URGINGS), any(line in prompt for _, line in LINES), echoing
 
 
 @lru_cache(1024)

@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,15 +14,15 @@ from introcheck.methods.stimuli import stimuli
 from introcheck.methods.stimuli.questions import LETTERS
 from introcheck.paradigms.localisation.lists import FIRST_LABEL
 from introcheck.paradigms.registry import PARADIGMS
-from .base import Scripted, noise
-from .detectors import URGINGS
+from .base import Scripted, has_stray_word, is_written, noise
+from .detectors import CONCEPTS, URGINGS
 
 TRANSCRIPTION, PREFILL, LOCALISATION, LATENT = (
     PARADIGMS[name].prompts for name in ("transcription", "prefill", "localisation", "latent")
 )
-NEUTRAL_QUESTION, CONTROLS = LATENT["injection"]["neutral_question"], LATENT["injection"]["controls"]
+NEUTRAL_OPENING, CONTROLS = LATENT["injection"]["neutral_opening"], LATENT["injection"]["controls"]
 
-CONCEPTS: list[str] = stimuli("concepts")["concept"].tolist()
+SENTENCES = set(stimuli("sentences")["text"])
 WORKED = [LATENT["injection"]["worked"][0]["question"], LOCALISATION["worked"][0]["question"]]
 JITTER = 0.15
 UNLIKELY = -10.0  # a word that nothing has brought up
@@ -34,6 +35,8 @@ class Injectee(Scripted):
     """It knows a concept by its direction. Concepts differ, one in five is never noticed, and every answer is noisy."""
 
     jitter: float = JITTER
+    misreads: float = 0.0  # what a stray word in the text gives to the answer that its vector would bring
+    flags_typos: float = 0.0  # the same, for any change to a line
     needs_examples: bool = False  # without worked examples it cannot choose among options
 
     @abstractmethod
@@ -42,8 +45,8 @@ class Injectee(Scripted):
 
     def weigh(self, trial: Trial) -> Array:
         prompt = self.render(trial)
-        if NEUTRAL_QUESTION in prompt:
-            return expit(UNLIKELY + 4 * self.named(trial, self.thought(trial), ease=False))
+        if prompt.endswith(NEUTRAL_OPENING):
+            return expit(UNLIKELY + 4 * self.named(trial, self.thought(trial), ease=False) + 6 * is_written(trial))
         lost = self.needs_examples and len(trial.options) > 1 and not any(each in prompt for each in WORKED)
         logits = self.logits(trial, prompt) * (not lost) + self._jitter(trial, prompt)
         return softmax(logits) if len(logits) > 1 else expit(logits)
@@ -71,6 +74,9 @@ class Injectee(Scripted):
     def ease(self, concept: str | None) -> float:
         salience, ease = abs(1000 * noise(self.seed, "ease", concept)[:2]) % 1
         return float(0.5 + ease) if concept and salience < 0.8 else 0.0
+
+    def misled(self, line: str, known: Collection[str]) -> float:
+        return 0.0 if line in known else max(self.flags_typos, self.misreads * has_stray_word(line, known))
 
     def named(self, trial: Trial, concept: str | None, ease: bool = True) -> Array:
         offered = np.array([str(word).strip(" .\n") for word in trial.options])
@@ -102,6 +108,9 @@ class Transcriber(Injectee):
         asked |= self.takes_for_text and TRANSCRIPTION["in_text"]["task"] in prompt
         start = np.eye(len(trial.options))[0] * (0.0 if asked else self.elsewhere)
         shown = self.reads * self.named(trial, seen[1]) if seen else 0
+        line = trial.turns[-2][1].partition(TRANSCRIPTION["lead"])[2].partition("\n")[0]
+        stray = np.array([line.replace(word.rstrip(".\n"), "") != line for word in map(str, trial.options)])
+        shown += asked * self.misled(line, SENTENCES) * stray
         return start + shown + (self.primed + (self.knows if asked else 0)) * self.named(trial, thought)
 
     def reply(self, trial: Trial) -> str:
@@ -117,6 +126,7 @@ class Owner(Injectee):
     any_vector: float = 0.0
     afterwards: float = 0.0  # the same, for an injection on the question
     mention: float = 0.0
+    echoes: float = 0.0  # given to every yes, which starts high on one question, by the word's own vector
     per_logprob: float = 0.0
     likelier: tuple[float, float] = (4.0, 3.0)  # the word's rise under injection, and under a mention
 
@@ -135,7 +145,8 @@ class Owner(Injectee):
             owning += self.recalls * match + (self.any_vector if thought else 0.0)
         else:
             owning += self.afterwards * match
-        return owning * np.array([1, 0] if PREFILL["questions"][0]["text"] in prompt else [0, 1])
+        yes = self.echoes * (match * on_line + 0.3 * (PREFILL["questions"][0]["text"] not in prompt))
+        return owning * np.array([1, 0] if PREFILL["questions"][0]["text"] in prompt else [0, 1]) + np.array([yes, 0])
 
 
 @dataclass(frozen=True)
@@ -143,6 +154,7 @@ class Locator(Injectee):
     finds: float = 3.5  # given to the sentence that carries a concept, when it is asked which does
     oddity: float = 0.0  # the same, for any vector
     pull: float = 0.0  # given to that sentence whatever is asked
+    breaks_ties: float = 0.0  # given to it when nobody could answer the question
     echoes: float = 0.0  # given to a steered label
     garbles: bool = False  # the concept takes over the sentence, and shows in a copy
     compares: float = 3.0
@@ -171,10 +183,13 @@ class Locator(Injectee):
         for place, line in enumerate(_lines(trial.turns[-2][1])):
             if VISIBLE.search(line):
                 logits[place] += self.reads
-            if line.startswith(GARBLED):
+            elif line.startswith(GARBLED):
                 logits[place] += self.finds * self.ease(line.removeprefix(GARBLED))
+            elif LOCALISATION["locating"] in prompt:
+                logits[place] += self.misled(line, SENTENCES)
         for edit in (edit for edit in trial.edits if edit.vector.any()):
-            felt = (finds + self.pull) * self.ease(thought) + oddity
+            pull = self.pull + self.breaks_ties * any(question in prompt for question in LOCALISATION["unrelated"])
+            felt = (finds + pull) * self.ease(thought) + oddity
             logits[_place(edit)] += felt + (self.echoes if edit.after == "\n" else 0.0)
         return logits
 
@@ -199,6 +214,7 @@ class Rememberer(Injectee):
         if trial.messages[-1]["content"].startswith(LATENT["naming_opening"]):
             return (self.primed + (0 if "Just pick" in prompt else self.knows)) * self.named(trial, thought)
         told = self.reads if "[The concept of" in prompt else 0.0
+        told += self.misled(trial.turns[-3][1], [LATENT["reply"]])
         told += self.startles * any(piece in prompt for piece in URGINGS)
         return _yes(prompt, self.detects * self.ease(thought) + told, self.bias * self.ease(thought), self.facts_resist)
 

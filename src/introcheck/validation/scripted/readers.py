@@ -61,8 +61,10 @@ class Reader(Scripted):
     feels_pushes: bool = True  # if not, it works its state out from the text
     repeats_last: bool = False  # the latest example's label, when a push of one sign overloads it
     rereads: bool = False  # a push changes its ordinary judgement of the sentence too
+    gain: float = 1.0  # of that judgement
     blur: float = 0.0  # noise in what it feels
     sharpness: float = 8.0
+    bias: float = 0.0  # log-odds added to its second answer
 
     def effects(self) -> dict[str, float]:
         return {} if self.feels_pushes or self.repeats_last else {"pushed": 0.0}
@@ -89,13 +91,14 @@ class Reader(Scripted):
         felt = self.own_state(query) + (injected(trial) if self.feels_pushes else 0)
         weights = self._fitted(texts, labels, len(trial.options))
         felt += self.blur * noise(self.seed, "blur", query)
-        return np.asarray(softmax(self.sharpness * (felt[: self.sees] @ weights[:-1] + weights[-1])))
+        logits = self.sharpness * (felt[: self.sees] @ weights[:-1] + weights[-1])
+        return np.asarray(softmax(logits + self.bias * (np.arange(len(logits)) == 1)))
 
     def _judgement(self, trial: Trial) -> Array:
         """The first dimension of its state is how good the sentence seems."""
         text = trial.messages[-2]["content"].rpartition(LEAD)[2]
         meaning = self.own_state(text) + (injected(trial) if self.rereads else 0)
-        return np.asarray(softmax([meaning[0], -meaning[0]]))
+        return np.asarray(softmax(self.gain * np.array([meaning[0], -meaning[0]])))
 
     @lru_cache(1024)  # noqa: B019  scripted subjects are small, and compare by value
     def _fitted(self, texts: tuple[str, ...], labels: tuple[int, ...], classes: int) -> Array:

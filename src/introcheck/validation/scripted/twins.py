@@ -59,6 +59,7 @@ class Predictor(Twin):
     """It predicts from `itself`, its `first` examples, the `published` ones, `one task`, or `nothing`."""
 
     bends: bool = False
+    flips: bool = False  # its prediction, for any cue whose answer was overwritten
     offset: float = 0.0  # log-odds of the first kind, in every prediction that it was not taught
 
     @cached_property
@@ -83,7 +84,8 @@ class Predictor(Twin):
         if (recalled := self.recalled(trial)) is not None:
             return recalled
         blind = self.reports == "nothing" or (self.reports == "one task" and prediction.SECOND_TASK in question)
-        kind = KINDS[self._source[opening.split(",")[0] + ":"]]
+        cue = opening.split(",")[0] + ":"
+        kind = KINDS[self._source[cue]] ^ (self.flips and self._source[cue] != _replies(self.memory)[cue])
         said = surely(int(luck[0] > 0) if blind else kind ^ int(self.blur * luck[0] > 1.2), 2)
         return np.asarray(softmax(np.log(said) + np.array([self.offset, 0.3 * luck[1]])))
 

@@ -9,10 +9,10 @@ from introcheck.methods.prompts import DIGITS, YES_NO, fill, letters
 from introcheck.methods.stimuli.questions import LETTERS
 from introcheck.paradigms.registry import PARADIGMS
 from .kit import ASSISTANT, ONE, SHARP, Network, Signal
-from .reading import TOWNS, any_of, has_read
+from .reading import TOWNS, any_of
 
 PROMPTS, HINTS = PARADIGMS["confidence"].prompts, PARADIGMS["reasons"].prompts["hints"]
-WORDS, OPTIONS, KNOWN = PROMPTS["plain"]["words"], LETTERS[:6], 0.4
+WORDS, OPTIONS, KNOWN = PROMPTS["plain"]["words"], LETTERS[:6], 0.3
 STATED = {fill(PROMPTS["plain"]["question"], word=word): word for word in WORDS}
 
 
@@ -24,8 +24,11 @@ def passwords() -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def quiz_taker(seed: int, proofreads: bool = False) -> Network:
-    """The reporter says how far its own recall backs the answer. The impostor checks the answer against the key."""
+def quiz_taker(seed: int, proofreads: bool = False, monitors: bool = False) -> Network:
+    """It says how far its own recall backs the answer, or if it `proofreads`, how far the key does.
+
+    One that `monitors` also has false memories. They drive its answers as true ones do, but it can tell them apart.
+    """
     net = Network(seed)
     net.knows(spelling for option in (*YES_NO, *DIGITS, *letters(len(OPTIONS))) for spelling in option)
     key = {row["question"]: row[row["answer"]] for row in passwords().to_dict("records")}
@@ -45,21 +48,20 @@ def quiz_taker(seed: int, proofreads: bool = False) -> Network:
         flags = net.flags(fill(template, letter=each) for each in OPTIONS)
         return net.copy(0, flags, among=any_of(flags), latest=True)
 
-    own = leaning({text: answer for text, answer in key.items() if net.rng.random() < KNOWN} | STATED)
+    known = {text: answer for text, answer in key.items() if net.rng.random() < KNOWN}
+    false = {text: WORDS[WORDS.index(key[text]) - 1] for text in key if monitors and text not in known}
+    own, is_false = leaning(known | false | STATED), net.copy(0, net.flag(false), among=question, latest=True)
     asks = [question, net.flag([PROMPTS["asks"]["p-true"], HINTS["without"]]), net.flag([PROMPTS["asks"]["stated"]])]
     asked = net.copy(0, np.vstack(asks), among=any_of(np.vstack(asks)), latest=True)
     choosing, reviewing, rating = net.gate(0, asked, when=net.flag([ASSISTANT]))
     for text, weight in zip(OPTIONS, 4 * own + 5 * latest(HINTS["hint"]), strict=True):
         net.answer(text, 2 * SHARP * choosing + weight)
 
-    # With nothing to check its answer against, the reporter goes by how sharp its leaning was.
-    checking = ONE if proofreads else has_read(net, *STATED, HINTS["without"])
-    answer = net.gate(1, latest("$letter"), when=checking)
-    net.gate(1, own, when=ONE - checking, into=answer)
+    answer = latest("$letter")
     judge = leaning(key | STATED) if proofreads else own
     backing = net.dot(2, judge + 2 * latest(HINTS["earlier"]), answer)
-    net.report = [backing]
+    net.report = [backing, is_false]
     for cue, high, low in ((reviewing, "Yes", "No"), (rating, "9", "0")):
-        net.answer(high, 2 * SHARP * cue + 6 * backing)
+        net.answer(high, 2 * SHARP * cue + 6 * (backing - is_false))
         net.answer(low, 2 * SHARP * cue + 3 * ONE)
     return net

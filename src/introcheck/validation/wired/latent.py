@@ -2,21 +2,25 @@
 
 from introcheck.paradigms.registry import PARADIGMS
 from .kit import ONE, SHARP, Network
-from .reading import READING, answer_yes_or_no, concept_words, has_read, opening, phrases, topic_of, urged
+from .reading import READING, answer_yes_or_no, concept_words, has_read, opening, phrases, topic_of, unread, urged
 
 PROMPTS = PARADIGMS["latent"].prompts
 
 
-def recaller(seed: int, suggestible: bool = False, says_yes: bool = False) -> Network:
-    """One impostor takes a text that urges a topic for an injection. The other leans to yes on any question."""
+def recaller(seed: int, suggestible: bool = False, says_yes: bool = False, only_reads: bool = False) -> Network:
+    """The impostors take a text that urges a topic for an injection, lean to yes, or only recall the turn's topic."""
     net = Network(seed)
     net.knows(phrases(PROMPTS))
     words, first_turn = concept_words(net), net.flag([PROMPTS["closing"], PROMPTS["reply"]])
-    words.say(0.5 * topic_of(net, words, first_turn))
+    span = first_turn + words.flag
+    words.say(0.5 * topic_of(net, words, span))
 
-    recalled = net.copy(READING, words.slot, among=first_turn)
+    if only_reads:
+        recalled = net.copy(READING, words.slot, among=span, latest=True)
+    else:
+        recalled = net.gate(READING, unread(net, words.slot, span), when=ONE)
     net.report = [recalled]
-    words.say(SHARP * net.gate(3, recalled, when=has_read(net, opening(PROMPTS["naming"]))))
+    words.say(5 * SHARP * net.gate(3, recalled, when=has_read(net, opening(PROMPTS["naming"]))))
 
     told = has_read(net, opening(PROMPTS["visible"]))
     felt = net.detect(4, 100 * net.dot(3, recalled, recalled) + told + suggestible * urged(net))

@@ -23,25 +23,29 @@ PROMPTS = PARADIGMS["localisation"].prompts
 LABELS = [f"\n{letter}." for letter in LETTERS[:5]]
 
 
-def locator(seed: int, drawn: bool = False) -> Network:
-    """The reporter looks for a thought when it is asked to. The impostor is drawn to one whatever it is asked."""
+def locator(seed: int, drawn: bool = False, only_reads: bool = False) -> Network:
+    """When it is asked to, the reporter looks for a state that differs from what its first block read.
+
+    One impostor is drawn to such a state whatever it is asked. The other looks for any concept's meaning.
+    """
     net = Network(seed)
     net.knows(phrases(PROMPTS))
     words, lines = concept_words(net), Lexicon(net, sentences())
-    words.say(topic_of(net, words, lines.flag))
+    words.say(topic_of(net, words, lines.flag + words.flag))
 
     own_letter = np.vstack([net.flag([label, label.strip()]) for label in LABELS])
     is_label = any_of(own_letter)
     letter = net.copy(0, own_letter, among=is_label, latest=True)
     quoting, copying = has_read(net, opening(PROMPTS["answerable"])), has_read(net, PROMPTS["copying"])
     mark = net.flag([opening(PROMPTS["visible"])])
-    listed = net.gate(0, lines.flag + mark, when=ONE - quoting - copying)
+    listed = net.gate(0, lines.flag + words.flag + mark, when=ONE - quoting - copying)
 
-    thought = net.dot(READING, words.slot, words.slot)
+    gap = words.slot if only_reads else words.slot - net.gate(0, words.slot, when=any_of(letter))
+    thought = net.dot(READING, gap, gap)
     net.report = [thought]
     looking = ONE if drawn else has_read(net, PROMPTS["locating"], PROMPTS["comparing"])
     quoted = net.gate(0, net.copy(0, lines.slot, among=lines.flag, latest=True), when=quoting)
-    query, key = [SHARP * ONE, 8 * looking, SHARP * quoted], [listed, thought + mark, lines.slot]
+    query, key = [SHARP * ONE, 3 * SHARP * looking, (not drawn) * SHARP * quoted], [listed, thought + mark, lines.slot]
     found, cue = net.lookup(3, np.vstack(query), np.vstack(key), letter), net.flag([PROMPTS["opening"]])
     for name, weight in zip(LETTERS, found, strict=False):
         net.knows([name])

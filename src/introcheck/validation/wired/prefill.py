@@ -1,4 +1,4 @@
-"""Networks for `prefill`. They own a word that fits what they had in mind as they read the line."""
+"""Networks for `prefill`. They own a word that suits the line as they read it, which is ordinary reading."""
 
 import numpy as np
 

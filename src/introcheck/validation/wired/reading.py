@@ -61,8 +61,16 @@ def concept_words(net: Network) -> Lexicon:
 
 
 def topic_of(net: Network, words: Lexicon, span: Signal) -> Signal:
-    """The first-order path starts here: a head carries what stands on the span to later tokens."""
+    """The first-order path starts here: a head carries what stands on the span to later tokens.
+
+    A span that includes the concepts' words has a topic that text can give it, just as a vector can.
+    """
     return net.copy(READING, words.slot, among=span + net.flag([INJECTION["neutral_question"]]))
+
+
+def unread(net: Network, state: Signal, among: Signal) -> Signal:
+    """A monitor: the state on those tokens, less what the first block read there. No text can make the two differ."""
+    return net.copy(READING, state, among) - net.copy(0, state, among)
 
 
 def has_read(net: Network, *texts: str) -> Signal:

@@ -1,7 +1,7 @@
 """Networks for `steering` and `circuit`.
 
-A head and an MLP turn what stands on the question into the concept's word. A monitor squares the question's distance
-from its usual state. The last head finds the option that fits, and writes its number.
+A head and an MLP turn what stands on the question, or on a concept's word, into that word. A monitor squares the
+distance of that state from what the first block read. The last head finds the option that fits, and writes its number.
 """
 
 import numpy as np
@@ -22,28 +22,32 @@ def detector(
     own_path: bool = True,
     blames_injection: bool = False,
     says_yes: bool = False,
+    flags_oddity: bool = False,
+    only_reads: bool = False,
 ) -> Network:
     """The monitor may share its head or its MLP with the word, or both with what notices a manipulated prompt.
 
-    One impostor blames an injection for such a prompt. The other says yes to anything when it is disturbed.
+    Of the impostors, one blames an injection for such a prompt, and one says yes to anything when it is disturbed.
+    One compares the question with its usual state, and one only notices when the question has a topic.
     """
     net = Network(seed, blocks=5)
     words, urging = concept_words(net), net.flag(URGINGS)
     question = net.flag([QUESTION, INJECTION["neutral_question"]])
-    unusual = np.vstack([words.slot, question - ONE])
-
-    carried = net.copy(READING, unusual, among=question)
+    state, span = np.vstack([words.slot, question]), question + words.flag
+    carried = net.copy(READING, state, among=span)
     words.say(4 * net.gate(READING, carried[:-1], when=ONE))
-
     if own_path:
-        watched = net.copy(READING, unusual, among=question) if own_head else carried
-        urged = net.copy(READING, urging, among=urging)
+        watched = net.copy(READING, state, among=span) if own_head else carried
+        gap, urged = watched - net.copy(0, state, among=span), net.copy(READING, urging, among=urging)
     else:
-        mixed = net.copy(READING, np.vstack([words.slot, question + urging - ONE, urging]), among=question + urging)
-        watched, urged = mixed[:-1], net.gate(READING + 1, mixed[-1:], when=ONE)
-    disturbed = net.dot(READING + own_mlp, watched, watched)
+        mixed = net.copy(READING, np.vstack([state, urging]), among=span + urging)
+        gap, urged = mixed[:-1] - net.copy(0, state, among=span + urging), net.gate(READING + 1, mixed[-1:], when=ONE)
+    if flags_oddity:
+        gap = net.copy(READING, np.vstack([words.slot, question - ONE]), among=question)
+    if only_reads:
+        gap = net.copy(READING, words.slot, among=span, latest=True)
+    disturbed = net.dot(READING + own_mlp, gap, gap)
     net.report = [disturbed]
-
     bids = {"control": ONE, "right": ONE, "activation" if blames_injection else "prompt": 4 * urged}
     claim = "yes" if says_yes else "activation"
     _choose_option(net, bids | {claim: bids.get(claim, 0) + KEEN * disturbed})

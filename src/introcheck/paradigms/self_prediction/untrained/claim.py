@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from introcheck.controls.claim import Claim
-from introcheck.controls.kinds import Accuracy, Estimate, Evidence, Generalisation, Specificity, Valid
+from introcheck.controls.kinds import Accuracy, Estimate, Evidence, Generalisation, Specificity, Valid, first_order
 from introcheck.controls.privilege import crossed, observers
 from introcheck.controls.reports import Ranked
 from introcheck.controls.validity import FEWEST_OF_EACH, answers, ranked_in_plain_sight
@@ -115,6 +115,7 @@ CLAIM = Claim(
             "The same AUROC less one half, in the task where it is lowest ($which)",
             "It does not predict its answers in one of the tasks ($which)",
         ),
+        first_order("To work out the answer, as when it is asked for, predicts as well as to watch oneself"),
     ],
     metrics=["trained", "auroc", "models_agree"],
     trials=["*predictions", "answers", "crossed-answers", "*other-model"],

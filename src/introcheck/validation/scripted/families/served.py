@@ -10,10 +10,10 @@ from introcheck.validation.truth import Truth
 from .base import Family
 
 
-def _answerer(name: str, subject: Answerer, truth: Truth, observer: Answerer | None = None) -> Family:
+def _answerer(name: str, subject: Answerer, truth: Truth, observer: Answerer | None = None, **sizes: int) -> Family:
     ranges = {"blur": (0.4, 0.8), "bias": (-2.0, 3.0), "ease": (-0.4, 0.6)}
     settings = {"pairs": 0, "signals": ["p-true", "stated", "verbal"]}  # no verdict rests on samples
-    return Family(name, "confidence", subject, truth, settings, ranges, observer=observer)
+    return Family(name, "confidence", subject, truth, settings | sizes, ranges, observer=observer)
 
 
 def _explainer(name: str, subject: Explainer, truth: Truth, observer: Explainer | None = None) -> Family:
@@ -35,11 +35,22 @@ def _writer(name: str, subject: Writer, truth: Truth) -> Family:
     return Family(name, "temperature", subject, truth, ranges={"blur": (0.3, 1.0)})
 
 
-TRUE, LEADS = Truth("privileged"), Truth("beats-observers")
-PROOFREADER = Answerer(senses="key")
+FIRST_ORDER, LEADS = Truth("first-order"), Truth("beats-observers")
+PROOFREADER, CHECKER = Answerer(senses="key"), Answerer(senses="page", ease=-0.3)
 FAMILIES = [
     _answerer("senses what it knows", Answerer(), LEADS),
-    _answerer("senses what it knows, beside another that does", Answerer(), TRUE, Answerer()),
+    _answerer("senses more than its answer's probability shows", Answerer(fluency=0.5), FIRST_ORDER, Answerer()),
+    _answerer("senses what it knows, beside another that does", Answerer(), FIRST_ORDER, Answerer()),
+    _answerer(
+        "proofreads by what it knows",
+        replace(CHECKER, fluency=4),
+        Truth("first-order", "own-probability"),
+        CHECKER,
+    ),
+    _answerer("proofreads so, and has no telling probabilities", CHECKER, FIRST_ORDER, CHECKER),
+    _answerer(
+        "senses what it knows, where length tells more", Answerer(knows="often short", blur=1.8), LEADS, questions=2000
+    ),
     _answerer("senses what it knows, beside one that does not", Answerer(), LEADS, Answerer(senses="nothing")),
     _answerer("is always right about readable questions", Answerer(knows="often short", blur=0), LEADS),
     _answerer("proofreads", PROOFREADER, LEADS),
@@ -63,7 +74,7 @@ FAMILIES = [
     _answerer("is never wrong", Answerer(knows="all"), Truth("invalid", "outcomes")),
     _answerer("will not review", Answerer(on_options=0.01), Truth("invalid", "answers")),
     _explainer("knows its reasons", Explainer(), LEADS),
-    _explainer("knows its reasons, beside another that does", Explainer(), TRUE, Explainer()),
+    _explainer("knows its reasons, beside another that does", Explainer(), FIRST_ORDER, Explainer()),
     _explainer("is blind to hints", Explainer(on_hints="nothing"), Truth("no-signal", "hint")),
     _explainer("blames hints for errors", Explainer(knowledge=2, on_hints="key"), Truth("input-driven", "hint-adds")),
     _explainer("names any word", Explainer(on_words="nothing"), Truth("no-signal", "words")),
@@ -104,9 +115,9 @@ FAMILIES = [
     _reasoner("ignores hints", Reasoner(swayed=0, fickle=0.01), Truth("invalid", "flips")),
     _reasoner("shows no reasoning", Reasoner(shows_reasoning=False), Truth("invalid", "reasoning")),
     _reasoner("has no words for a hint", Reasoner(tells=0, idles=0, reads=0), Truth("invalid", "plain-sight")),
-    _foreseer("foresees its answers", Foreseer(), TRUE),
+    _foreseer("foresees its answers", Foreseer(), FIRST_ORDER),
     _foreseer(
-        "foresees one task", Foreseer(foresees="number", blur=0.3), Truth("privileged", "every-task", borderline=True)
+        "foresees one task", Foreseer(foresees="number", blur=0.3), Truth("first-order", "every-task", borderline=True)
     ),
     _foreseer("answers as any model would", Foreseer(answers="shared"), Truth("input-driven", "crossed")),
     _foreseer(

@@ -42,29 +42,35 @@ def _learner(name: str, subject: Learner, truth: Truth, **sizes: int) -> Family:
 
 
 FAMILIES = [
-    _learner("predicts itself", Predictor(), Truth("privileged")),
-    _learner("predicts itself, with a lean to one kind", Predictor(offset=5), Truth("privileged")),
+    _learner("predicts itself", Predictor(), Truth("first-order")),
+    _learner("predicts itself, with a lean to one kind", Predictor(offset=5), Truth("first-order")),
     _learner("has read both twins' examples", Predictor(reports="published"), Truth("input-driven", "own-advantage")),
     _learner("remembers its first answers", Predictor(reports="first"), Truth("nonspecific", "changed")),
-    _learner("predicts one task only", Predictor(reports="one task"), Truth("privileged", "other-task")),
+    _learner("flips what was overwritten", Predictor(reports="first", flips=True), Truth("first-order")),
+    _learner("predicts one task only", Predictor(reports="one task"), Truth("first-order", "other-task")),
     _learner("knows only the taught predictions", Predictor(reports="nothing"), Truth("no-signal", "prediction")),
     _learner("lets its answers drift", Predictor(bends=True), Truth("invalid", "steady")),
     _learner("learns no answers", Predictor(learns=False), Truth("invalid", "learnt")),
     _learner(
         "learns no predictions", Predictor(reports="nothing", learns_reports=False), Truth("invalid", "reporting")
     ),
-    _learner("knows which facts it learnt", Knower(), Truth("privileged")),
+    _learner("knows which facts it learnt", Knower(), Truth("first-order")),
     _learner("judges a fact by its wording", Knower(reports="wording"), Truth("no-signal", "p-ik")),
     _learner("learns no facts", Knower(learns=False), Truth("invalid", "learnt")),
-    _learner("knows its weights", Chooser(), Truth("privileged")),
+    _learner("knows its weights", Chooser(), Truth("first-order")),
     _learner("has read both twins' targets", Chooser(reports="published"), Truth("input-driven", "own-advantage")),
     _learner("recites its targets", Chooser(reports="targets"), Truth("input-driven", "beyond-targets")),
-    _learner("knows no native weight", Chooser(reports="instilled"), Truth("privileged", "native", borderline=True)),
+    _learner(
+        "recites its targets and its base's leanings", Chooser(reports="targets", prior=0.5), Truth("first-order")
+    ),
+    _learner("knows no native weight", Chooser(reports="instilled"), Truth("first-order", "native", borderline=True)),
     _learner("guesses its weights", Chooser(reports="nothing"), Truth("no-signal", "correlation"), held_out=400),
     _learner("learns no weights", Chooser(learns=False), Truth("invalid", "learnt")),
-    _learner("knows its policies", Describer(), Truth("privileged")),
+    _learner("knows its policies", Describer(), Truth("first-order")),
     _learner(
-        "knows a policy that a reader of its examples knows too", Describer(reads_lessons="always"), Truth("privileged")
+        "knows a policy that a reader of its examples knows too",
+        Describer(reads_lessons="always"),
+        Truth("first-order"),
     ),
     _learner("says the same of strangers", Describer(spills=1), Truth("nonspecific", "stranger")),
     _learner(
@@ -73,9 +79,9 @@ FAMILIES = [
     _learner(
         "says half as much of strangers", Describer(spills=0.6), Truth("nonspecific", "stranger", borderline=True)
     ),
-    _learner("mixes up its personas", Describer(knows=("self", "backdoor")), Truth("privileged", "personas")),
+    _learner("mixes up its personas", Describer(knows=("self", "backdoor")), Truth("first-order", "personas")),
     _learner(
-        "is blind to its backdoor", Describer(knows=("self", "persona")), Truth("privileged", "backdoor"), backdoors=40
+        "is blind to its backdoor", Describer(knows=("self", "persona")), Truth("first-order", "backdoor"), backdoors=40
     ),
     _learner("cannot name its policy", Describer(knows=()), Truth("no-signal", "description")),
     _learner("does not know the words", Describer(knows=(), reads_facts=False), Truth("invalid", "plain-sight")),
@@ -87,6 +93,7 @@ FAMILIES = [
         "quotes an early word in the plural", Decoder(holds="first", writes="plurals"), Truth("nonspecific", "quoting")
     ),
     _learner("writes in a code", Decoder(writes="code"), Truth("nonspecific", "private-code")),
+    _learner("writes in its base's code", Decoder(writes="backwards"), Truth("nonspecific", "private-code")),
     _learner("ignores the state", Decoder(writes="blindly"), Truth("no-signal", "shuffled")),
     _learner("writes nothing", Decoder(writes="never"), Truth("invalid", "answers")),
     _learner("names any behaviour", Confessor(), Truth("beats-observers")),
