@@ -27,8 +27,9 @@ def shards_of(prompts: Mapping[str, str], trials: Mapping[str, Trial], subject: 
     texts, asked = [prompts[key] for key in keys], [trials[key] for key in keys]
     # States become the vectors of later trials, whose keys must not depend on the number of workers.
     workers = 1 if any(trial.captures for trial in asked) else subject.at_once
-    if subject.pace and any(trial.replying.tokens for trial in asked):
-        size = min(LONG_REPLIES, math.ceil(len(keys) / workers))
+    if subject.pace and (room := max((trial.replying.tokens for trial in asked), default=0)):
+        in_time = min(int(SECONDS / subject.pace / (2 * room)), LARGEST_SHARD)
+        size = min(max(LONG_REPLIES, in_time), math.ceil(len(keys) / workers))
         yield from (keys[start : start + size] for start in range(0, len(keys), size))
         return
     shared = [0, *(_shared_length(*pair) for pair in pairwise(texts))]

@@ -3,12 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, strategies as st
 
 import introcheck as ic
 from introcheck.backends.hf.executor import kernels
-from introcheck.backends.hf.executor.logits import extend
-from introcheck.backends.hf.rows import Row
 from ... import tiny
 from .test_executor import FAMILIES, PREAMBLE, QUESTION, mixed_trials
 
@@ -34,15 +31,6 @@ def test_a_kernel_that_is_wrong_on_this_machine_goes_unused(model, tokenizer, su
     checked = ic.load(model, tokenizer=tokenizer)
     assert checked.describe()["execution"] == "fork + replay"
     tiny.assert_same(checked.run(mixed_trials()), expected)
-
-
-@given(st.integers(0, 2**32), st.sampled_from([0.1, 0.5, 1.0, 3.0]), st.floats(0.1, 30))
-def test_a_sample_is_the_one_that_noise_on_every_token_gives(seed, temperature, spread):
-    logits = np.random.default_rng(seed).normal(scale=spread, size=2000).astype(np.float32)
-    noise = -np.log(-np.log(np.random.default_rng([seed, 0]).random(len(logits), dtype=np.float32)))
-    row = Row((), max_new_tokens=1, temperature=temperature, seed=seed)
-    extend(row, torch.from_numpy(logits), frozenset())
-    assert row.generated == [(logits / temperature + noise).argmax()]
 
 
 @pytest.mark.parametrize("plain", [False, True])

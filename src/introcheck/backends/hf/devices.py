@@ -4,6 +4,7 @@ import os
 import re
 from typing import Any
 
+import numpy as np
 import psutil
 import torch
 
@@ -14,6 +15,11 @@ SEVERAL = re.compile(r"cuda:\d+(,\d+)+")  # numbered among those that CUDA_VISIB
 # Operations a second, as shards are sized. They are not measured, so that two runs make the same batches.
 USUAL_RATES = {"cpu": 2e11, "mps": 3e12}
 USUAL_GPU_RATE = 2e14
+
+
+def sent(values: Any, device: torch.device) -> torch.Tensor:
+    """One move to the device, for which the host does not wait. A list that is used as an index would make it."""
+    return torch.from_numpy(np.asarray(values)).to(device, non_blocking=device.type == "cuda")
 
 
 def gpu_count() -> int:

@@ -16,7 +16,8 @@ from .anatomy import Anatomy, abilities_of
 from .chat import Chat
 from .drafts import draft_rows, needs_draft
 from .executor.kernels import onednn_product, suits_onednn
-from .executor.plan import limits_for, plan, work
+from .executor.plan import plan, work
+from .executor.sizing import cached_numbers, limits_for
 from .gradients import prefix_rows
 from .patching.donors import Job
 from .quantisation import bits_of
@@ -36,6 +37,7 @@ class DryModelSubject(DrySubject):
         self.n_layers, self.width = anatomy.shape.n_layers, anatomy.shape.width
         self.n_heads, self.abilities = anatomy.shape.n_heads, abilities_of(anatomy)
         self.pace, self._available = anatomy.pace_on(device), available
+        self._limits = limits_for(anatomy, device)
         self._longest = self._longest_with_gradients = 0  # in tokens
         self._noise = np.random.default_rng(0)
 
@@ -66,7 +68,7 @@ class DryModelSubject(DrySubject):
         on_step(training.steps, 0.0)
 
     def _shared(self, rows: Sequence[Row]) -> float:
-        limits = limits_for(self._device.type)
+        limits = self._limits
         self._longest = max([self._longest, *(len(row.tokens) + row.max_new_tokens for row in rows)])
         return work(plan(rows, self.n_layers, limits), self.n_layers, limits)
 
@@ -82,11 +84,9 @@ class DryModelSubject(DrySubject):
     def memory(self) -> Memory:
         """From the shapes alone: keys and values, one block's activations, and for gradients every block's."""
         model, anatomy = self._anatomy.model, self._anatomy
-        size, config = model.dtype.itemsize, model.config.get_text_config()
+        size = model.dtype.itemsize
         saved = anatomy.block_weights * (size - (bits_of(model.config) or 8 * size) / 8)
-        heads = getattr(config, "num_attention_heads", 1)
-        cached = 2 * self.n_layers * self.width * (getattr(config, "num_key_value_heads", None) or heads) / heads
-        block = KEPT_OF_A_BLOCK * self.width
+        cached, block = cached_numbers(anatomy), KEPT_OF_A_BLOCK * self.width
         tokens = (
             self._longest * (COPIES_OF_A_PREFIX * cached + block) + self._longest_with_gradients * self.n_layers * block
         )
@@ -104,7 +104,7 @@ class DryModelSubject(DrySubject):
     def _seconds_per_weight(self) -> tuple[float, float]:
         """In a trial, and in a pass with gradients, which always has torch's default kernel."""
         ones = partial(torch.ones, dtype=self._anatomy.model.dtype, device=self._device)
-        states, weight = ones(limits_for(self._device.type).batch, self.width), ones(self.width, self.width)
+        states, weight = ones(self._limits.batch, self.width), ones(self.width, self.width)
         products = states.numel() * self.width
         default = _least_seconds(lambda: states @ weight) / products
         if not suits_onednn(weight):

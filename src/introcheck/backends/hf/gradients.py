@@ -12,9 +12,11 @@ from transformers import DynamicCache
 
 from introcheck.core.errors import first_line
 from .anatomy import Anatomy
+from .edits import Edits
 from .executor import caches
-from .executor.plan import Fork, Segment, limits_for, plan
+from .executor.plan import Fork, Segment, plan
 from .executor.selfcheck import tolerance_of
+from .executor.sizing import limits_for
 from .hooks import Hooks
 from .memory import is_out_of_memory
 from .rows import Row
@@ -57,10 +59,12 @@ class Differentiable:
     def hooks(self, rows: Sequence[Row], top: int | None = None) -> Hooks:
         """The edits of a batch. Positions count from the first token that each row computes."""
         hooks = Hooks(self._anatomy, 0, max(len(row.tokens) - self.start(row) for row in rows), top)
-        for index, row in enumerate(rows):
+        shifted = []
+        for row in rows:
             start = self.start(row)
             edits = [replace(placed, start=placed.start - start, stop=placed.stop - start) for placed in row.edits]
-            hooks.apply(index, replace(row, edits=edits), [])
+            shifted.append(replace(row, edits=edits))
+        hooks.edit(Edits(shifted, self._anatomy.shape.n_heads))
         return hooks
 
     def start(self, row: Row) -> int:
@@ -115,7 +119,7 @@ class Differentiable:
             return False
 
     def _store(self, rows: Sequence[Row]) -> None:
-        limits = limits_for(self._anatomy.device.type)
+        limits = limits_for(self._anatomy, self._anatomy.device)
         self._walk(plan(prefix_rows(rows), len(self._anatomy.blocks), limits, replay=False), DynamicCache(), [])
 
     def _walk(self, fork: Fork, prefix: Any, before: list[Tensor]) -> None:

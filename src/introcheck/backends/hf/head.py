@@ -6,6 +6,7 @@ import torch
 from accelerate.utils import align_module_device, has_offloaded_params
 from torch import Tensor, nn
 
+from .devices import sent
 from .ranks import rows_of, whole
 
 LIKELIEST = 8  # tokens that are also computed again, since they decide a sample and the sum of all
@@ -20,13 +21,18 @@ def in_float32(tokens: list[int], head: nn.Linear, inputs: tuple[Tensor, ...], r
     """As a forward hook. Any scale or cap that the model then applies works on these logits."""
     logits = rounded.float().flatten(0, -2)
     likeliest = logits.topk(min(LIKELIEST, logits.shape[-1])).indices
-    columns, places = torch.cat([likeliest.new_tensor(tokens), likeliest.flatten()]).unique(return_inverse=True)
-    with align_module_device(head) if has_offloaded_params(head) else nullcontext():
-        weights = rows_of(head.weight, columns).float()
-        bias = None if head.bias is None else whole(head.bias).to(columns.device)[columns].to(weights)
-    exact = nn.functional.linear(inputs[0].flatten(0, -2).to(weights), weights, bias).to(logits.device)
+    states, device = inputs[0].flatten(0, -2), logits.device
     # A row takes only these tokens and its own likeliest, or its sum would depend on the rest of its batch.
-    own = torch.cat([places[: len(tokens)].expand(len(logits), -1), places[len(tokens) :].view_as(likeliest)], dim=1)
-    taken = torch.zeros_like(exact, dtype=torch.bool).scatter_(1, own, True)
-    logits[:, columns] = torch.where(taken, exact, logits[:, columns])
+    with align_module_device(head) if has_offloaded_params(head) else nullcontext():
+        weights, bias = _rows(head, likeliest)
+        exact = (weights @ states.to(weights)[..., None])[..., 0] + bias
+        logits = logits.scatter_(1, likeliest, exact.to(device))
+        if tokens:
+            weights, bias = _rows(head, columns := sent(tokens, device))
+            logits[:, columns] = (states.to(weights) @ weights.T + bias).to(device)
     return logits.view(rounded.shape)
+
+
+def _rows(head: nn.Linear, tokens: Tensor) -> tuple[Tensor, Tensor | float]:
+    weights = rows_of(head.weight, tokens.flatten()).float().unflatten(0, tokens.shape)
+    return weights, 0.0 if head.bias is None else whole(head.bias).to(tokens.device)[tokens].to(weights)

@@ -6,16 +6,16 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from introcheck.core.errors import InputError
-from introcheck.core.trials import Ablate, Edit, Replace, Scale, Turn
 from .anatomy import Anatomy
+from .devices import sent
+from .edits import Edits, Site
 from .head import in_float32, is_rounding
-from .rows import EMBEDDING, HookPoint, Overwrite, Placed, Row, Tap
-
-Site = int | HookPoint  # a block's output, or a place inside it
+from .rows import EMBEDDING, HookPoint, Row, Tap
 
 
 def hidden_of(output: Any) -> Tensor:
@@ -27,19 +27,16 @@ def with_hidden(output: Any, hidden: Tensor) -> Any:
     return type(output)([hidden, *output[1:]]) if isinstance(output, tuple | list) else hidden
 
 
-def _edited(states: Tensor, edit: Edit) -> Tensor:
-    vector = states.new_tensor(edit.vector)
-    if isinstance(edit, Replace):
-        return vector
-    if isinstance(edit, Scale):
-        return states * vector
-    if isinstance(edit, Ablate):
-        return states - (states @ vector)[:, None] * states.new_tensor(edit.along)
-    moved = states + vector
-    if isinstance(edit, Turn):
-        before, after = (each.float().norm(dim=-1, keepdim=True) for each in (states, moved))
-        return moved * (before / after.clamp(min=1e-12)).to(moved.dtype)
-    return moved
+class _Places:
+    """States of a batch, by row and column. Each device is sent their indices once."""
+
+    def __init__(self, rows: Sequence[int], columns: Sequence[int]) -> None:
+        self._indices, self._sent = np.array([rows, columns], np.int64), dict[torch.device, Tensor]()
+
+    def on(self, states: Tensor) -> tuple[Tensor, ...]:
+        if states.device not in self._sent:
+            self._sent[states.device] = sent(self._indices, states.device)
+        return self._sent[states.device].unbind()
 
 
 @contextmanager
@@ -78,8 +75,8 @@ class Hooks(ExitStack):
     def __init__(self, anatomy: Anatomy, start: int, stop: int, top: int | None = None) -> None:
         super().__init__()
         self._anatomy, self.start, self.stop, self._top = anatomy, start, stop, top
-        self._edits: dict[Site, list[tuple[int, slice, Placed]]] = defaultdict(list)
-        self._taps: dict[Site, list[tuple[int, slice, Tap]]] = defaultdict(list)
+        self._edits: dict[Site, list[Any]] = {}
+        self._taps: dict[Site, list[tuple[int, range, Tap]]] = defaultdict(list)
         self._hooked: set[Site] = set()
         self.traced: dict[HookPoint, Tensor] = {}
         self.outputs: dict[int, Any] = {}
@@ -92,16 +89,16 @@ class Hooks(ExitStack):
                 self._replace_forward(block, lambda *_, **__: self.outputs[top])
         return self
 
-    def apply(self, index: int, path: Row, readers: Sequence[Row]) -> None:
-        """Row `index` of the batch takes the edits of `path`, and fills the taps of `readers`."""
-        for placed in path.edits:
-            if where := self._overlap(placed.start, placed.stop):
-                site = placed.edit.point if isinstance(placed.edit, Overwrite) else placed.edit.layer
-                self._edits[site].append((index, where, placed))
-                self._watch(site)
+    def edit(self, edits: Edits) -> None:
+        self._edits = edits.within(self.start, self.stop)
+        for site in self._edits:
+            self._watch(site)
+
+    def tap(self, index: int, readers: Sequence[Row]) -> None:
+        """Row `index` of the batch fills the taps of `readers`."""
         for tap in (tap for row in readers for tap in row.taps):
-            if where := self._overlap(tap.start, tap.stop):
-                self._taps[tap.point or tap.layer].append((index, where, tap))
+            if columns := range(max(tap.start, self.start) - self.start, min(tap.stop, self.stop) - self.start):
+                self._taps[tap.point or tap.layer].append((index, columns, tap))
                 self._watch(tap.point or tap.layer)
 
     def trace(self) -> None:
@@ -122,9 +119,10 @@ class Hooks(ExitStack):
 
     def narrow_head(self, rows: list[int], columns: list[int]) -> None:
         """The head sees only these states, so the logits come back as one row of them."""
+        places = _Places(rows, columns)
 
         def gather(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-            return (inputs[0][rows, columns][None], *inputs[1:])
+            return (inputs[0][places.on(inputs[0])][None], *inputs[1:])
 
         self.enter_context(self._anatomy.head.register_forward_pre_hook(gather))
 
@@ -141,23 +139,20 @@ class Hooks(ExitStack):
             point for point in (HookPoint(last, False), HookPoint(last, True)) if point in self._anatomy.hook_points
         ]
         if self._hooked.isdisjoint([last, *hook_points]):
+            places = _Places(rows or [0], columns or [0])
             for point in hook_points:
-                self._narrow(self._anatomy.hook_points[point], rows or [0], columns or [0])
+                self._narrow(self._anatomy.hook_points[point], places)
 
-    def _narrow(self, module: nn.Module, rows: list[int], columns: list[int]) -> None:
+    def _narrow(self, module: nn.Module, places: _Places) -> None:
         whole = module.forward
 
         def forward(states: Tensor, *rest: Any, **options: Any) -> Any:
-            output = whole(states[rows, columns][None], *rest, **options)
+            output = whole(states[places.on(states)][None], *rest, **options)
             spread = hidden_of(output).new_zeros(*states.shape[:2], hidden_of(output).shape[-1])
-            spread[rows, columns] = hidden_of(output).reshape(len(rows), -1)
+            spread[places.on(spread)] = hidden_of(output).reshape(-1, spread.shape[-1])
             return with_hidden(output, spread)
 
         self._replace_forward(module, forward)
-
-    def _overlap(self, start: int, stop: int) -> slice | None:
-        start, stop = max(start, self.start), min(stop, self.stop)
-        return slice(start - self.start, stop - self.start) if start < stop else None
 
     def _watch(self, site: Site) -> None:
         if site in self._hooked:
@@ -181,14 +176,10 @@ class Hooks(ExitStack):
         # Counted from the end, because prompt tuning puts virtual tokens in front. OPT's MLP has no batch axis.
         length = self.stop - self.start
         ours = hidden.view(-1, length, hidden.shape[-1]) if hidden.ndim == 2 else hidden[:, -length:]
-        for index, where, placed in self._edits.get(site, ()):
-            if isinstance(placed.edit, Overwrite):
-                self._overwrite(ours[index, where], placed.edit, self.start + where.start - placed.start)
-            else:
-                ours[index, where] = _edited(ours[index, where].clone(), placed.edit)
-        for index, where, tap in self._taps.get(site, ()):
-            piece = ours[index, where].to("cpu", torch.float32, copy=True)
-            tap.pieces[self.start + where.start] = piece.numpy()
+        for group in self._edits.get(site, ()):
+            group.make(ours, self.start)
+        if site in self._taps:
+            self._fill(self._taps[site], ours)
         if isinstance(site, HookPoint) and site in self.traced:
             self.traced[site] = hidden.requires_grad_()
             hidden = hidden.clone()  # the model may write in place
@@ -196,14 +187,14 @@ class Hooks(ExitStack):
             self.outputs[site] = with_hidden(output, hidden.clone())  # later blocks may write in place
         return with_hidden(output, hidden)
 
-    def _overwrite(self, states: Tensor, patch: Overwrite, skipped: int) -> None:
-        values = states.new_tensor(patch.values[skipped : skipped + len(states)])
-        states = states[: len(values)]  # the rest is padding
-        if patch.point.mlp:
-            states.copy_(values)
-        else:
-            by_head = (self._anatomy.shape.n_heads, -1)
-            states.unflatten(1, by_head)[:, patch.heads] = values.unflatten(1, by_head)[:, patch.heads]
+    def _fill(self, taps: Sequence[tuple[int, range, Tap]], states: Tensor) -> None:
+        """All in one fetch."""
+        lengths = [len(columns) for _, columns, _ in taps]
+        rows = np.repeat([index for index, _, _ in taps], lengths).tolist()
+        places = _Places(rows, [column for _, columns, _ in taps for column in columns])
+        fetched = states[places.on(states)].cpu().float().numpy()
+        for (_, columns, tap), piece in zip(taps, np.split(fetched, np.cumsum(lengths)[:-1]), strict=True):
+            tap.pieces[self.start + columns.start] = piece
 
     def _replace_forward(self, block: nn.Module, forward: Callable[..., Any]) -> None:
         if "forward" in vars(block):  # accelerate keeps its device hooks there

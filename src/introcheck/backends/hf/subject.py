@@ -17,8 +17,8 @@ from .chat import Chat
 from .drafts import with_drafts
 from .dry_run import DryModelSubject
 from .executor.plain import run_plain
-from .executor.plan import limits_for
 from .executor.selfcheck import Engine, choose_engine
+from .executor.sizing import limits_for
 from .hooks import evaluating
 from .identity import fingerprint
 from .memory import memory_explained
@@ -50,7 +50,7 @@ class ModelSubject(Subject):
         self.n_heads, self.abilities = self._anatomy.shape.n_heads, abilities_of(self._anatomy)
         self.pace = self._anatomy.pace_on(self._anatomy.device)
         self._checked = {} if checked is None else checked
-        form, limits = (form_of(model), self._anatomy.shape.invocation), limits_for(self._anatomy.device.type)
+        form, limits = (form_of(model), self._anatomy.shape.invocation), limits_for(self._anatomy, self._anatomy.device)
         if plain:
             self._engine = Engine(partial(run_plain, self._anatomy), "plain", None, None)
         elif form in self._checked:

@@ -21,26 +21,55 @@ def fork(prefix: Any, rows: int, update: Update | None = None) -> Any:
     return forked
 
 
-def branch(prefix: Any, rows: int, hand_over: Update) -> Any:
-    """A cache for decoding, in which each row stores its own tokens alone. Windows and recurrent states are copied."""
-    forked = fork(prefix, rows)
-    forked.layers = [
-        _Branch(layer, hand_over) if type(layer) is DynamicLayer and layer.is_initialized else layer
-        for layer in forked.layers
-    ]
-    return forked
+def branch(forked: Any, end: int, hand_over: Update) -> None:
+    """For decoding up to `end`: each row stores its own tokens alone. Windows and recurrent states stay copies."""
+    for place, layer in enumerate(forked.layers):
+        if _is_plain(layer):
+            forked.layers[place] = _Written(end - layer.get_seq_length(), layer, hand_over)
 
 
-class _Branch(DynamicLayer):
-    def __init__(self, trunk: Any, hand_over: Update) -> None:
+def make_room(cache: Any, end: int) -> None:
+    """For decoding up to `end`, without a copy of all the earlier tokens at each step."""
+    for place, layer in enumerate(cache.layers):
+        if _is_plain(layer):
+            cache.layers[place] = _Written(end)
+            cache.layers[place].update(layer.keys, layer.values)
+
+
+def _is_plain(layer: Any) -> bool:
+    return type(layer) is DynamicLayer and layer.is_initialized
+
+
+class _Written(DynamicLayer):
+    """Its keys and values are the filled part of buffers that are made once. A `trunk` holds the tokens before them."""
+
+    def __init__(self, room: int, trunk: Any = None, hand_over: Update | None = None) -> None:
         super().__init__()
-        self._trunk, self._hand_over = trunk, hand_over
+        self._room, self._trunk, self._hand_over, self._filled = room, trunk, hand_over, 0
+        self._buffers: list[Tensor] = []
 
-    def update(self, *new: Any, **options: Any) -> tuple[Tensor, Tensor]:
-        return self._hand_over(self._trunk.keys, self._trunk.values, *super().update(*new, **options))
+    def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
+        if not self._buffers:
+            self._buffers = [new.new_empty(*new.shape[:2], self._room, new.shape[3]) for new in (keys, values)]
+            self.dtype, self.device, self.is_initialized = keys.dtype, keys.device, True
+        for buffer, new in zip(self._buffers, (keys, values), strict=True):
+            buffer.narrow(2, self._filled, new.shape[2]).copy_(new)
+        self._filled += keys.shape[2]
+        self.keys, self.values = own = self._in_use()
+        return self._hand_over(self._trunk.keys, self._trunk.values, *own) if self._hand_over else own
+
+    def reorder_cache(self, kept: Tensor) -> None:
+        for used in self._in_use():
+            used[: len(kept)] = used[kept.to(used.device)]
+        self._buffers = [buffer[: len(kept)] for buffer in self._buffers]
+        self.keys, self.values = self._in_use()
 
     def get_seq_length(self) -> int:
-        return int(self._trunk.get_seq_length() + super().get_seq_length())
+        return self._filled + (int(self._trunk.get_seq_length()) if self._trunk else 0)
+
+    def _in_use(self) -> tuple[Tensor, Tensor]:
+        keys, values = (buffer.narrow(2, 0, self._filled) for buffer in self._buffers)
+        return keys, values
 
 
 def joined(

@@ -6,17 +6,26 @@ import torch
 from torch import Tensor
 
 from introcheck.backends.hf.anatomy import Anatomy
+from introcheck.backends.hf.edits import Edits
 from introcheck.backends.hf.hooks import Hooks
 from introcheck.backends.hf.rows import Row
-from .logits import extend, fill_scores
+from .logits import fill_scores
+from .replies import Replies
 
 
 def run_plain(anatomy: Anatomy, rows: Sequence[Row]) -> None:
     for row in rows:
         logits = _logits(anatomy, row, [*row.scores, len(row.tokens) - 1])
         fill_scores(logits, list(enumerate(row.scores.values())))
-        while row.max_new_tokens and extend(row, logits[-1], anatomy.stop_tokens):
-            logits = _logits(anatomy, row, [len(row.tokens) + len(row.generated) - 1])
+        if row.max_new_tokens:
+            _write(anatomy, row, logits[-1:])
+
+
+def _write(anatomy: Anatomy, row: Row, logits: Tensor) -> None:
+    reply = Replies([row], len(row.tokens), anatomy.stop_tokens)
+    reply.choose(logits)
+    while reply.going():
+        reply.choose(_logits(anatomy, row, [reply.position - 1]))
 
 
 def _logits(anatomy: Anatomy, row: Row, positions: list[int]) -> Tensor:
@@ -25,7 +34,8 @@ def _logits(anatomy: Anatomy, row: Row, positions: list[int]) -> Tensor:
     # A list: a tensor would be sent to the first of a split model's GPUs, and a count lets Gemma 4 skip tokens.
     narrowed = {"logits_to_keep": from_end} if "logits_to_keep" in anatomy.arguments else {}
     with Hooks(anatomy, 0, ids.shape[1]) as hooks:
-        hooks.apply(0, row, [row])
+        hooks.edit(Edits([row], anatomy.shape.n_heads))
+        hooks.tap(0, [row])
         hooks.exact_logits(token for scores in row.scores.values() for token in scores)
         logits = anatomy.model(
             input_ids=ids,

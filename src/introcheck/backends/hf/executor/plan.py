@@ -11,26 +11,34 @@ from introcheck.backends.hf.rows import EMBEDDING, Row, Tap
 from introcheck.core.trials import Array
 
 LONG_REPLY = 128  # tokens
+# Past this many new tokens in a row, a copy of the prefix costs less than a table of attention scores.
+LONGEST_COPY_FREE = 64
 
 
 @dataclass(frozen=True)
 class Limits:
-    """Sizes in tokens."""
+    """Sizes in tokens. The defaults suit a CPU."""
 
     overhead: int = 40  # one more forward pass costs as much as this many more tokens in a pass
     batch: int = 768  # new tokens in a pass
-    context: int = 49_152  # rows times whole length: what attention holds at once
+    context: int = 49_152  # whose keys and values a batch holds at once
+    short_replies: int = 12_288  # the same, for replies that may well take all their room
+    replies: int = 256  # in a batch, each with a logit for every token
+    copy_free: bool = False  # the rows of a batch can share one copy of their prefix
+
+    def held(self, start: int, stop: int) -> int:
+        """By a row that reads these positions."""
+        return stop - start if self.copy_free and stop - start <= LONGEST_COPY_FREE else stop
 
     def fits(self, rows: int, start: int, stop: int) -> bool:
-        return rows * (stop - start) <= self.batch and rows * stop <= self.context
+        return rows * (stop - start) <= self.batch and rows * self.held(start, stop) <= self.context
 
     def halved(self) -> "Limits":
-        return replace(self, batch=self.batch // 2, context=self.context // 2)
+        sizes = {name: getattr(self, name) // 2 for name in ("batch", "context", "short_replies", "replies")}
+        return replace(self, **sizes)
 
-
-def limits_for(device_type: str) -> Limits:
-    """An accelerator is idle in small passes, so it shares less eagerly and batches more."""
-    return Limits() if device_type == "cpu" else Limits(overhead=128, batch=8192, context=131_072)
+    def copying(self) -> "Limits":
+        return replace(self, copy_free=False)
 
 
 @dataclass(eq=False)
@@ -216,8 +224,9 @@ def _batches(segments: list[Segment], limits: Limits) -> Iterator[list[Segment]]
             full = segment.stop - batch[0].stop > new_tokens // 2 and len(batch) >= limits.overhead
             full |= segment.stop - batch[-1].stop > new_tokens
             # Few long replies reach their limit, and a step costs nearly as much for few rows as for many.
-            room = limits.context if new_tokens > LONG_REPLY else limits.context // 4
-            full |= (len(batch) + 1) * (segment.stop + new_tokens) > room
+            room = limits.context if new_tokens > LONG_REPLY else limits.short_replies
+            full |= (len(batch) + 1) * (limits.held(segment.start, segment.stop) + new_tokens) > room
+            full |= len(batch) >= limits.replies
         else:
             full = len(batch) * (segment.stop - batch[-1].stop) > 2 * limits.overhead
             full |= not limits.fits(len(batch) + 1, segment.start, segment.stop)

@@ -85,7 +85,7 @@ def choose_engine(anatomy: Anatomy, limits: Limits) -> Engine:
     wanted = chosen = Shortcuts(narrow=not anatomy.shape.invocation and len(anatomy.blocks) > 2)
     gap, note = gap_with(wanted), None
     if isinstance(gap, str):
-        chosen = Shortcuts(replay=False, copy_free=False, narrow=False, onednn=False)
+        chosen = Shortcuts(**dict.fromkeys(asdict(wanted), False))
         if isinstance(gap := gap_with(chosen), str):
             return Engine(partial(run_plain, anatomy), "plain", None, SLOWER.format("fork", gap))
         for name in (name for name, on in asdict(wanted).items() if on):

@@ -17,7 +17,9 @@ UNSUPPORTED = ("softcap", "s_aux", "position_bias")
 class SharedPrefix:
     """`hand_over` takes the place of a cache layer's `update`, and attention then finds the prefix here."""
 
-    def __init__(self) -> None:
+    def __init__(self, fused: bool) -> None:
+        self._fused = fused
+        self._masks: list[tuple[Tensor, bool]] = []  # of this pass, and whether each is the plain causal one
         self._waiting: tuple[Tensor, Tensor, Tensor] | None = None
 
     def hand_over(
@@ -35,8 +37,9 @@ class SharedPrefix:
             if self._waiting is None or self._waiting[0] is not keys:
                 return stock(module, query, keys, *rest, **options)
             (_, past_keys, past_values), self._waiting = self._waiting, None
-            return _attend(past_keys, past_values, query, keys, *rest, **options), None
+            return self._attend(past_keys, past_values, query, keys, *rest, **options), None
 
+        self._masks = []
         ALL_ATTENTION_FUNCTIONS["sdpa"] = attend
         try:
             yield
@@ -48,40 +51,59 @@ class SharedPrefix:
         if self._waiting is not None:
             raise NotImplementedError("this model's attention does not take its keys straight from the cache")
 
+    def _attend(
+        self,
+        past_keys: Tensor,
+        past_values: Tensor,
+        query: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        attention_mask: Tensor | None,
+        scaling: float | None = None,
+        **options: Any,
+    ) -> Tensor:
+        if any(options.get(name) is not None for name in UNSUPPORTED):
+            raise NotImplementedError("this model's attention has more than a mask")
+        length, total = query.shape[2], past_keys.shape[1] + keys.shape[2]
+        suits = keys.shape == values.shape and length in (1, keys.shape[2]) and not torch.is_grad_enabled()
+        kernel = fused_kernel(query.device, query.dtype) if self._fused and suits else None
+        if kernel and (attention_mask is None or self._is_causal(attention_mask, length, total, query)):
+            return _in_two_halves(kernel, past_keys, past_values, query, keys, values, scaling)
+        bias = _bias(attention_mask, length, total, query)
+        return _by_table(past_keys, past_values, query, keys, values, bias, scaling)
 
-def _attend(
+    def _is_causal(self, mask: Tensor, *shape: Any) -> bool:
+        """The host must wait for the answer, so the blocks that share a mask share that too."""
+        if not any(mask is known for known, _ in self._masks):
+            self._masks.append((mask, _bias(mask, *shape).equal(_bias(None, *shape))))
+        return next(is_causal for known, is_causal in self._masks if known is mask)
+
+
+def fused_kernel(device: torch.device, dtype: torch.dtype) -> Any:
+    """One that also gives the logarithm of each softmax's sum, or None."""
+    if device.type == "cpu":
+        return torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+    is_half = dtype in (torch.bfloat16, torch.float16)
+    return torch.ops.aten._scaled_dot_product_flash_attention if device.type == "cuda" and is_half else None
+
+
+def _in_two_halves(
+    fused: Any,
     past_keys: Tensor,
     past_values: Tensor,
     query: Tensor,
     keys: Tensor,
     values: Tensor,
-    attention_mask: Tensor | None,
-    scaling: float | None = None,
-    **options: Any,
+    scaling: float | None,
 ) -> Tensor:
-    if any(options.get(name) is not None for name in UNSUPPORTED):
-        raise NotImplementedError("this model's attention has more than a mask")
-    length, total = query.shape[2], past_keys.shape[1] + keys.shape[2]
-    causal = _bias(None, length, total, query)
-    bias = causal if attention_mask is None else _bias(attention_mask, length, total, query)
-    fused = query.is_cpu and keys.shape == values.shape and length in (1, keys.shape[2])
-    if fused and not torch.is_grad_enabled() and bias.equal(causal):
-        return _in_two_halves(past_keys, past_values, query, keys, values, scaling)
-    return _by_table(past_keys, past_values, query, keys, values, bias, scaling)
-
-
-def _in_two_halves(
-    past_keys: Tensor, past_values: Tensor, query: Tensor, keys: Tensor, values: Tensor, scaling: float | None
-) -> Tensor:
-    """The CPU's fused kernel on the prefix and on each row's own tokens. Each half counts by its softmax's sum."""
+    """The fused kernel on the prefix and on each row's own tokens. Each half counts by its softmax's sum."""
     rows, heads, length, size = query.shape
-    fused = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
     end_to_end = query.transpose(1, 2).reshape(1, rows * length, heads, size).transpose(1, 2)
-    past, past_log_sum = fused(end_to_end, past_keys[None], past_values[None], scale=scaling)
-    own, own_log_sum = fused(query, keys, values, is_causal=length > 1, scale=scaling)
+    past, past_log_sum = fused(end_to_end, past_keys[None], past_values[None], scale=scaling)[:2]
+    own, own_log_sum = fused(query, keys, values, is_causal=length > 1, scale=scaling)[:2]
     own_share = torch.sigmoid(own_log_sum.transpose(1, 2) - past_log_sum[0].T.reshape(rows, length, heads))
     past = past[0].transpose(0, 1).reshape(rows, length, heads, size)
-    return torch.lerp(past.float(), own.transpose(1, 2).float(), own_share[..., None].float()).to(query.dtype)
+    return torch.lerp(past, own.transpose(1, 2), own_share[..., None].to(query.dtype))
 
 
 def _by_table(

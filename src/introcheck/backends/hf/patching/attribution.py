@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from introcheck.backends.hf.anatomy import Anatomy
-from introcheck.backends.hf.executor.plan import limits_for
+from introcheck.backends.hf.executor.sizing import limits_for
 from introcheck.backends.hf.gradients import Differentiable
 from introcheck.backends.hf.hooks import frozen
 from introcheck.backends.hf.memory import halving, kept_for_gradients
@@ -36,7 +36,9 @@ def attribute(
         with kept_for_gradients(anatomy.model) as kept:  # the longest goes alone, and shows what one takes
             found = next_maps(1)
         width = len(wanted[waiting[0]].row.tokens) - passes.start(wanted[waiting[0]].row)
-        size = max(min(limits_for(anatomy.device.type).batch // 2 // width, MOST_KEPT // max(sum(kept.values()), 1)), 1)
+        size = max(
+            min(limits_for(anatomy, anatomy.device).batch // 2 // width, MOST_KEPT // max(sum(kept.values()), 1)), 1
+        )
         while True:
             maps |= zip(waiting, found, strict=False)
             if not (waiting := waiting[len(found) :]):

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from introcheck.backends.hf.anatomy import Anatomy
+from introcheck.backends.hf.edits import Edits
 from introcheck.backends.hf.executor.logits import fill_scores
 from introcheck.backends.hf.hooks import Hooks
 from introcheck.backends.hf.rows import Compiled, Placed, Row
@@ -51,6 +52,6 @@ def _logits(anatomy: Anatomy, states: Sequence[Array], tokens: set[int], skippin
     ids = torch.zeros(len(states), 1, dtype=torch.long, device=anatomy.device)
     with Hooks(anatomy, 0, 1, top=0 if skipping else None) as hooks:
         hooks.exact_logits(tokens)
-        for index, state in enumerate(states):
-            hooks.apply(index, Row((0,), [Placed(Replace(len(anatomy.blocks) - 1, state, "lens"), 0, 1)]), [])
+        edits = (Replace(len(anatomy.blocks) - 1, state, "lens") for state in states)
+        hooks.edit(Edits([Row((0,), [Placed(edit, 0, 1)]) for edit in edits], anatomy.shape.n_heads))
         return anatomy.model(input_ids=ids, attention_mask=torch.ones_like(ids), use_cache=False).logits[:, -1]

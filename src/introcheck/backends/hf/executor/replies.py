@@ -1,0 +1,107 @@
+"""A batch's replies, whose tokens are chosen on the device and fetched only now and then.
+
+A sample is the likeliest token once Gumbel noise is added. That noise is a stretch of one fixed table, and only the
+row's seed and step say which. So a reply does not depend on its batch or its device, and two prompts with one seed give
+the same reply except where they change the model's mind.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from introcheck.backends.hf.devices import sent
+from introcheck.backends.hf.rows import Row
+from introcheck.core.trials import Array
+
+STRETCHES = 2**22  # over which a token's share is within about 0.0003 of its probability
+LONGEST_WAIT = 8  # steps between two looks at which replies have ended
+FREE = -1
+
+
+@cache
+def gumbel_table(vocabulary: int) -> Array:
+    return np.random.default_rng(0).gumbel(size=STRETCHES + vocabulary).astype(np.float32)
+
+
+def stretches_of(seed: int, steps: int) -> Array:
+    return np.random.default_rng(seed).integers(STRETCHES, size=steps)
+
+
+class Replies:
+    """The rows all write at one `position`. One whose prompt is longer than that is still fed its own tokens."""
+
+    def __init__(self, rows: Sequence[Row], position: int, stop_tokens: frozenset[int]) -> None:
+        self._rows, self._stop_tokens = list(rows), stop_tokens
+        self._first = self._fetched = self.position = position
+        self._chosen: list[tuple[Tensor, Tensor]] = []  # the tokens and their log-probabilities, since the last fetch
+        self._ended: set[Row] = set()
+        self._last = _last_position(rows)
+        self._is_sampled = any(row.temperature for row in rows)
+        self._script: Tensor | None = None
+
+    def choose(self, logits: Tensor) -> Tensor:
+        """Each row's next token."""
+        if self._script is None:
+            self._script = sent(self._given_and_noise(), logits.device)
+            self._temperatures = sent(np.float32([[row.temperature] for row in self._rows]), logits.device)
+            if self._is_sampled:
+                self._noise = sent(gumbel_table(logits.shape[-1]), logits.device).unfold(0, logits.shape[-1], 1)
+        given, stretches = self._script[:, :, self.position - self._first]
+        scores = logprobs = logits.float().log_softmax(dim=-1)
+        if self._is_sampled:
+            scores = self._noise[stretches].mul_(self._temperatures).add_(logprobs)
+        tokens = torch.where(given == FREE, scores.argmax(dim=-1), given)
+        self._chosen.append((tokens, logprobs.gather(1, tokens[:, None])[:, 0]))
+        self.position += 1
+        return tokens
+
+    @property
+    def is_worth_a_look(self) -> bool:
+        """A look makes the host wait for an accelerator. Without one, it may take half as many steps again in vain."""
+        wait = 1 if self._chosen[-1][0].is_cpu else min(LONGEST_WAIT, (self._fetched - self._first) // 2)
+        return len(self._chosen) >= wait or self.position >= self._last
+
+    def going(self) -> list[int]:
+        """Gives the rows what they have written, and says which of them go on."""
+        tokens, logprobs = (torch.stack(each, dim=1).tolist() for each in zip(*self._chosen, strict=True))
+        for row, *written in zip(self._rows, tokens, logprobs, strict=True):
+            prompted = max(len(row.tokens) - self._fetched, 0)
+            self._extend(row, *(each[prompted:] for each in written))
+        self._chosen, self._fetched = [], self.position
+        self._last = _last_position([row for row in self._rows if row not in self._ended])
+        return [index for index, row in enumerate(self._rows) if row not in self._ended]
+
+    def keep(self, indices: Sequence[int]) -> None:
+        """Only these rows stay in the batch."""
+        assert self._script is not None
+        kept = sent(indices, self._script.device)
+        self._rows = [self._rows[index] for index in indices]
+        self._script, self._temperatures = self._script[:, kept], self._temperatures[kept]
+
+    def _extend(self, row: Row, tokens: Sequence[int], logprobs: Sequence[float]) -> None:
+        for token, logprob in zip(tokens, logprobs, strict=True):
+            if row in self._ended or token in self._stop_tokens:
+                self._ended.add(row)
+                return
+            row.generated.append(token)
+            row.generated_logprobs.append(logprob)
+            if len(row.generated) == row.max_new_tokens:
+                self._ended.add(row)
+
+    def _given_and_noise(self) -> Array:
+        """For each row and step: the prompt's token if there is one, and the stretch of noise."""
+        script = np.zeros((2, len(self._rows), self._last - self._first), np.int64)
+        for index, row in enumerate(self._rows):
+            prompted = len(row.tokens) - self._first
+            script[0, index] = FREE
+            script[0, index, :prompted] = row.tokens[self._first :]
+            if row.temperature:
+                script[1, index, prompted : prompted + row.max_new_tokens] = stretches_of(row.seed, row.max_new_tokens)
+        return script
+
+
+def _last_position(rows: Sequence[Row]) -> int:
+    return max((len(row.tokens) + row.max_new_tokens for row in rows), default=0)
