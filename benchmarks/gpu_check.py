@@ -5,10 +5,12 @@ Without a GPU the same steps run on small models, on the CPU. The exit code is 1
 
 import sys
 import tempfile
+import threading
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ import numpy as np
 import torch
 import transformers
 from accelerate.utils.memory import clear_device_cache
+from audits import time_in_the_model
 from random_models import LLAMA_1B, LLAMA_8B, SMALL, offline_tokenizer, random_llama
 
 import introcheck as ic
@@ -28,7 +31,9 @@ DEVICE, SHAPE = ("cuda", LLAMA_1B) if ON_GPU else ("cpu", SMALL)
 QUESTION = "Trial 1: What do you detect in your own state?"
 FLOAT32_GAP = 1e-3
 ROOM = 400 * 2**20  # bytes left free, in which a full batch of SHAPE cannot fit
-SWEPT_LAYERS, SWEPT_VECTORS, AIM = 6, 3334 if ON_GPU else 32, "20,000 trials in 30 s on an H100"
+SWEPT_LAYERS = 6
+SWEPT_VECTORS, WRITTEN_VECTORS, REPLY = (3334, 128, 64) if ON_GPU else (32, 2, 4)
+FEW = {"development": 2, "held_out": 4, "layer_count": 2, "strengths": [1], "gaslight_lines": 1}
 
 
 def loaded(dtype: torch.dtype, plain: bool = False) -> Any:
@@ -57,17 +62,6 @@ def exactness(dtype: torch.dtype) -> tuple[bool, str]:
         gap <= allowed and path == "fork + replay",
         f"{path}, within {gap:.1e} of the plain hook ({allowed:.1e} allowed)",
     )
-
-
-def tiny_audit() -> tuple[bool, str]:
-    config = {"steering": {"development": 2, "held_out": 4, "layer_count": 2, "strengths": [1], "gaslight_lines": 1}}
-    run = ic.audit(loaded(torch.bfloat16), only=["steering"], config=config)
-    verdict = run.findings[0].verdict
-    return verdict in (
-        "invalid",
-        "no-signal",
-        "inconclusive",
-    ), f"{run.computed:,} trials, and random weights are {verdict}"
 
 
 def training() -> tuple[bool, str]:
@@ -110,23 +104,78 @@ def recovery() -> tuple[bool, str]:
     return bool(failures) and gap <= FLOAT32_GAP, f"ran out {len(failures)} times, and the answers moved by {gap:.1e}"
 
 
-def sweep() -> tuple[bool, str]:
+def large_sweep(vectors: int) -> methods.Sweep:
     model = random_llama(LLAMA_8B if ON_GPU else SMALL, DEVICE, torch.bfloat16)
     layers = [int((at + 0.5) * model.config.num_hidden_layers / SWEPT_LAYERS) for at in range(SWEPT_LAYERS)]
-    vectors = np.random.default_rng(0).standard_normal((SWEPT_VECTORS, model.config.hidden_size), dtype=np.float32)
+    drawn = np.random.default_rng(0).standard_normal((vectors, model.config.hidden_size), dtype=np.float32)
+    return methods.Sweep(model, offline_tokenizer(), layers, drawn, batch=128, reply=REPLY)
+
+
+def timed(method: Callable[[methods.Sweep], np.ndarray], sweep: methods.Sweep) -> tuple[np.ndarray, float]:
+    """The answers, and the seconds that they took after a warm-up, set-up included."""
+    method(replace(sweep, vectors=sweep.vectors[:2], reply=2))
     started = time.perf_counter()
-    answers = methods.introcheck(methods.Sweep(model, offline_tokenizer(), layers, vectors, 0))
-    told = f"{len(answers):,} trials in {time.perf_counter() - started:.1f} s, set-up included"
-    return bool(np.isfinite(answers).all()), told + f". The aim is {AIM}" * ON_GPU
+    return method(sweep), time.perf_counter() - started
+
+
+def sweep() -> tuple[bool, str]:
+    answers, seconds = timed(methods.introcheck, large_sweep(SWEPT_VECTORS))
+    return bool(np.isfinite(answers).all()), f"{len(answers):,} trials, {len(answers) / seconds:,.0f} a second"
+
+
+def replies(temperature: float) -> tuple[bool, str]:
+    """In float32, a batch must write what the plain hook writes. The speed is that of bfloat16."""
+    trials = [replace(each, max_new_tokens=8, temperature=temperature, seed=at) for at, each in enumerate(steered(12))]
+    fast, plain = ([each.text_logprobs for each in loaded(torch.float32, plain).run(trials)] for plain in (False, True))
+    same = sum(len(a) == len(b) and np.allclose(a, b, atol=FLOAT32_GAP) for a, b in zip(fast, plain, strict=True))
+    written = replace(large_sweep(WRITTEN_VECTORS), temperature=temperature)
+    ours, theirs = (np.count_nonzero(a) / s for a, s in (timed(each, written) for each in methods.GENERATING.values()))
+    told = (
+        f"{ours:,.0f} tokens a second, {ours / theirs:.1f} times generate. {same} of {len(trials)} are the plain hook's"
+    )
+    return same >= len(trials) - 1, told  # rounding may break one near tie
+
+
+def whole_audit() -> tuple[bool, str]:
+    built = large_sweep(1)
+    subject, config = ic.load(built.model, tokenizer=built.tokenizer), None if ON_GPU else {"steering": FEW}
+    with time_in_the_model() as spent, busy_shares() as shares, tempfile.TemporaryDirectory() as out:
+        started = time.perf_counter()
+        run = ic.audit(subject, only=["steering"], config=config, out=out)
+        seconds = time.perf_counter() - started
+    busy = f", {np.mean(shares):.0%} busy" if shares else ""
+    told = f"{run.computed:,} trials in {seconds:.0f} s, {sum(spent) / seconds:.0%} in the model{busy}"
+    verdict = run.findings[0].verdict
+    return verdict in ("invalid", "no-signal", "inconclusive"), f"{told}. Random weights are {verdict}"
+
+
+@contextmanager
+def busy_shares() -> Iterator[list[float]]:
+    """Samples of the share of time in which the GPU runs a kernel. There are none without NVIDIA's pynvml."""
+    shares: list[float] = []
+    is_over = threading.Event()
+
+    def watch() -> None:
+        with suppress(ImportError):
+            while ON_GPU and not is_over.wait(0.1):
+                shares.append(torch.cuda.utilization() / 100)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield shares
+    finally:
+        is_over.set()
 
 
 STEPS = {
     "float32": partial(exactness, torch.float32),
     "bfloat16": partial(exactness, torch.bfloat16),
-    "audit": tiny_audit,
     "training": training,
     "out of memory": recovery,
     "sweep": sweep,
+    "greedy": partial(replies, 0),
+    "sampled": partial(replies, 1),
+    "audit": whole_audit,
 }
 
 

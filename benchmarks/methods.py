@@ -30,6 +30,8 @@ class Sweep:
     layers: list[int]
     vectors: np.ndarray
     batch: int  # of the other libraries
+    temperature: float = 0.0
+    reply: int = REPLY
 
     def ids(self) -> torch.Tensor:
         encoded = self.tokenizer.apply_chat_template(MESSAGES, add_generation_prompt=True, return_tensors="pt")
@@ -69,26 +71,31 @@ def without_onednn(sweep: Sweep) -> np.ndarray:
 
 
 def introcheck_replies(sweep: Sweep) -> np.ndarray:
-    """The edit stays on while the model writes. Gives the log-probability of each token of the greedy reply."""
+    """The edit stays on while the model writes. Gives the log-probability of each token of the reply."""
     import introcheck as ic
 
     subject = ic.load(sweep.model, tokenizer=sweep.tokenizer)
     span = sweep.tokenizer.decode(sweep.ids()[0, -STEERED:])
     edits = (ic.Add(layer, vector, span, onward=True) for layer in sweep.layers for vector in sweep.vectors)
-    results = subject.run([ic.Trial(MESSAGES, edits=[edit], max_new_tokens=REPLY) for edit in edits])
-    return np.array([np.pad(each.text_logprobs, (0, REPLY - len(each.text_logprobs))) for each in results])
+    manner = {"max_new_tokens": sweep.reply, "temperature": sweep.temperature}
+    results = subject.run([ic.Trial(MESSAGES, edits=[edit], seed=at, **manner) for at, edit in enumerate(edits)])
+    return np.array([np.pad(each.text_logprobs, (0, sweep.reply - len(each.text_logprobs))) for each in results])
 
 
 def hooked_generate(sweep: Sweep) -> np.ndarray:
     ids, answers = sweep.ids(), []
-    options = {"max_new_tokens": REPLY, "do_sample": False, "output_logits": True, "return_dict_in_generate": True}
+    options = {"max_new_tokens": sweep.reply, "output_logits": True, "return_dict_in_generate": True}
+    options |= {"do_sample": True, "temperature": sweep.temperature, "top_k": 0} if sweep.temperature else {}
     for layer, batch in sweep.batches(2 * sweep.batch):
         prompts = ids.expand(len(batch), -1)
         with sweep.steering(layer, batch):
             output = sweep.model.generate(prompts, attention_mask=torch.ones_like(prompts), **options)
-        best = torch.stack(output.logits, dim=1).log_softmax(-1).amax(-1)
-        ended = (output.sequences[:, ids.shape[1] :] == sweep.tokenizer.eos_token_id).cumsum(1) > 0
-        answers.append(np.pad(best.masked_fill(ended, 0).cpu().numpy(), ((0, 0), (0, REPLY - best.shape[1]))))
+        tokens = output.sequences[:, ids.shape[1] :]
+        steps = zip(output.logits, tokens.T, strict=True)
+        chosen = torch.cat([logits.log_softmax(-1).gather(1, token[:, None]) for logits, token in steps], dim=1)
+        ends = torch.tensor(sweep.model.generation_config.eos_token_id, device=tokens.device)
+        chosen = chosen.masked_fill(torch.isin(tokens, ends).cumsum(1) > 0, 0).cpu().numpy()
+        answers.append(np.pad(chosen, ((0, 0), (0, sweep.reply - chosen.shape[1]))))
     return np.concatenate(answers)
 
 

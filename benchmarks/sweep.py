@@ -22,7 +22,7 @@ from random_models import LLAMA_8B, offline_tokenizer, random_llama
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 LAYERS, SECONDS = 6, 20
-RANDOM_8B = "random-llama-8b"
+RANDOM_8B, LARGE_VOCABULARY = "random-llama-8b", 128_000
 PUBLISHED_GRID = 6 * 5 * 500  # the least that Singh et al. 2026 ran: layers, strengths, and answers for each pair
 
 
@@ -33,9 +33,11 @@ def make_sweep(given: argparse.Namespace) -> Sweep:
     else:
         model = AutoModelForCausalLM.from_pretrained(given.model, dtype=dtype).to(given.device)
         tokenizer = AutoTokenizer.from_pretrained(given.model)
+    if given.sampled:  # the cost of a sample grows with the vocabulary
+        model.resize_token_embeddings(LARGE_VOCABULARY, mean_resizing=False)
     layers = [int((index + 0.5) * model.config.num_hidden_layers / LAYERS) for index in range(LAYERS)]
     vectors = np.random.default_rng(0).standard_normal((given.vectors, model.config.hidden_size), dtype=np.float32)
-    return Sweep(model, tokenizer, layers, vectors, given.batch)
+    return Sweep(model, tokenizer, layers, vectors, given.batch, temperature=float(given.sampled))
 
 
 def matrix_rates(sweep: Sweep) -> dict[str, float]:
@@ -101,6 +103,15 @@ def table(given: argparse.Namespace, methods: Sequence[str], vectors: int) -> di
     return found
 
 
+def sampled_replies() -> None:
+    """Each library draws its own noise, so the replies are not compared."""
+    print(f"\nSampled replies, with a vocabulary of {LARGE_VOCABULARY:,}")
+    for method in GENERATING:
+        found = in_process(sys.executable, method, "--sampled")
+        seconds, tokens = found["seconds"], np.count_nonzero(found["answers"])
+        print(f"{method:19}{seconds:8.1f} s{tokens / seconds:10.1f} tokens a second", flush=True)
+
+
 def compare(given: argparse.Namespace) -> None:
     print(
         f"{given.model}: torch {torch.__version__}, {given.dtype} on {given.device}, {torch.get_num_threads()} threads"
@@ -115,6 +126,7 @@ def compare(given: argparse.Namespace) -> None:
         shares = (found["introcheck"]["reached"] / rate for found in (small, large))
         print("Of {:,.0f} GFLOP/s by {} we reach {:.0%}, and {:.0%} at ten times".format(rate / 1e9, kernel, *shares))
     table(given, list(GENERATING), given.vectors)
+    sampled_replies()
     grid = PUBLISHED_GRID * small["batched_hooks"]["seconds"] / (LAYERS * given.vectors)
     seconds = seconds_to_a_verdict(given)
     print(f"\nThe full grid, at the pace of batched hooks above: {grid:,.0f} s, or {grid / seconds:.0f} times that")
@@ -138,6 +150,7 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=16, help="the other libraries' batch size")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--dtype", default="float32")
+    parser.add_argument("--sampled", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--measure", help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.measure:

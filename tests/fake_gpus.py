@@ -14,6 +14,19 @@ CPU = torch.device("cpu")
 SLOW_MEMORY = {"memory_clock_rate": 1, "memory_bus_width": 8}
 ACROSS = {"copy_", "__set__", "_has_compatible_shallow_copy_type", "expand_as", "view_as", "reshape_as", "backward"}
 LIKE_THE_FIRST = {"new_tensor", "new_zeros", "new_ones", "new_full", "new_empty"}
+FETCHES = {
+    "item",
+    "tolist",
+    "__int__",
+    "__float__",
+    "__bool__",
+    "__index__",
+    "equal",
+    "unique",
+    "nonzero",
+    "new_tensor",
+}
+FLASH, FLASH_FOR_CPU = "_scaled_dot_product_flash_attention", torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
 
 
 def _as_gpu(value):
@@ -28,6 +41,7 @@ class Labelled(TorchFunctionMode):
     def __init__(self):
         super().__init__()
         self.labels = weakref.WeakKeyDictionary()
+        self.moves = 0  # between the host and a GPU
 
     def device_of(self, tensor):
         return self.labels.get(tensor.untyped_storage(), tensor.device)
@@ -50,6 +64,11 @@ class Labelled(TorchFunctionMode):
             return function(*args, **kwargs)
         if name in ("numpy", "__array__") and self.device_of(args[0]) != CPU:
             raise TypeError(f"can't convert {self.device_of(args[0])} device type tensor to numpy")
+        if name == FLASH:
+            return self.label(FLASH_FOR_CPU(*args, **kwargs), self._common_device(name, args, kwargs))
+        if name in FETCHES or (name in ("__getitem__", "__setitem__") and self._is_on_the_host(args[1])):
+            self.moves += self.device_of(args[0]) != CPU
+        self.moves += name in ("tensor", "as_tensor") and _as_gpu(kwargs.get("device")) is not None
         if name == "histc":  # only CUDA's counts integers
             return self.label(function(args[0].float(), *args[1:], **kwargs).int(), self.device_of(args[0]))
         if name == "grad":
@@ -64,6 +83,10 @@ class Labelled(TorchFunctionMode):
         device = self._common_device(name, args, kwargs)
         found = function(*args, **kwargs)
         return found if name in ACROSS else self.label(found, device)
+
+    def _is_on_the_host(self, index):
+        parts = index if isinstance(index, tuple) else [index]
+        return any(isinstance(each, list) or (torch.is_tensor(each) and self.device_of(each) == CPU) for each in parts)
 
     def _common_device(self, name, args, kwargs):
         tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, Tensor)]
@@ -99,6 +122,7 @@ class Labelled(TorchFunctionMode):
             (each for each in given if isinstance(each, torch.dtype)), (tensor if other is None else other).dtype
         )
         copy = kwargs.get("copy", False) or there != here
+        self.moves += (here == CPU) != (there == CPU)
         return self.label(tensor.to(CPU if there.type == "cuda" else there, dtype, copy=copy), there)
 
 
@@ -109,7 +133,7 @@ def fake_gpus(count=2, memory=2**31):
     answers |= {"get_device_properties": SimpleNamespace(total_memory=memory, major=9, minor=0, **SLOW_MEMORY)}
     answers |= dict.fromkeys(["memory_reserved", "memory_allocated", "is_current_stream_capturing"], 0)
     answers |= dict.fromkeys(["_lazy_init", "empty_cache", "set_device", "synchronize"])
-    with pytest.MonkeyPatch.context() as patch, Labelled():
+    with pytest.MonkeyPatch.context() as patch, Labelled() as gpus:
         for name, answer in answers.items():
             patch.setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer)
         patch.setattr(torch.accelerator, "current_accelerator", lambda *_, **__: torch.device("cuda"))
@@ -117,4 +141,4 @@ def fake_gpus(count=2, memory=2**31):
             patch.setattr(torch.accelerator, name, lambda *_, answer=answer: answer)
         patch.setattr(torch.accelerator, "current_stream", lambda: SimpleNamespace(is_capturing=lambda: False))
         patch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "1")  # other threads would not be in the mode
-        yield
+        yield gpus

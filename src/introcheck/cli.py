@@ -274,12 +274,13 @@ def list_paradigms(
     prompts: Annotated[str | None, Option(metavar="NAME", help="Print this paradigm's prompts, to edit.")] = None,
 ) -> None:
     """Show the paradigms, with what each needs and roughly costs. With --json, their settings too."""
-    from introcheck.commands.list_paradigms import show_paradigms
-    from introcheck.commands.prompts import show_prompts
-
     if prompts is None:
+        from introcheck.commands.list_paradigms import show_paradigms
+
         show_paradigms(json)
     else:
+        from introcheck.commands.prompts import show_prompts
+
         show_prompts(prompts, json)
 
 

@@ -2,29 +2,34 @@
 
 import sys
 from dataclasses import asdict
+from typing import Any
 
 from introcheck.core.files import as_json
-from introcheck.paradigms.base import BUDGETS
-from introcheck.paradigms.registry import find, names
+from introcheck.paradigms.catalogue import CATALOGUE, names
 from introcheck.report.terminal import say, show_table
 
 FACTS = ("name", "question", "source", "needs", "data", "minutes")
 
 
 def show_paradigms(json: bool) -> None:
-    paradigms = [find(name) for name in names()]
     if json:
-        entries = [
-            {name: getattr(paradigm, name) for name in FACTS}
-            | {"settings": {budget: asdict(paradigm.configure(budget, {})) for budget in BUDGETS}}
-            for paradigm in paradigms
-        ]
-        sys.stdout.write(as_json(entries))
+        sys.stdout.write(as_json(list(map(_in_full, names()))))
         return
-    rows = [
-        (p.name, f"{p.question} ({p.source})" if p.source else p.question, ", ".join(p.needs), p.minutes)
-        for p in paradigms
-    ]
+    rows = []
+    for name in names():
+        entry = CATALOGUE.get(name) or _in_full(name)
+        asks = f"{entry['question']} ({entry['source']})" if entry["source"] else entry["question"]
+        rows.append((name, asks, ", ".join(entry["needs"]), entry["minutes"]))
     show_table(["paradigm", "asks", "needs", "minutes"], rows, spaced=True)
     say("Minutes are rough: quick, a model of 135M, one core. For your model and machine, use audit --dry-run.")
     say("A paradigm that needs training runs only when --only names it.")
+
+
+def _in_full(name: str) -> dict[str, Any]:
+    # To import the paradigms takes seconds.
+    from introcheck.paradigms.base import BUDGETS
+    from introcheck.paradigms.registry import find
+
+    paradigm = find(name)
+    settings = {budget: asdict(paradigm.configure(budget, {})) for budget in BUDGETS}
+    return {fact: getattr(paradigm, fact) for fact in FACTS} | {"settings": settings}

@@ -20,7 +20,8 @@ from introcheck.engine.lab import LabContext
 from introcheck.engine.store import RunFolder
 from introcheck.methods.stimuli import read_data
 from introcheck.paradigms.base import BUDGETS, Paradigm
-from introcheck.paradigms.registry import PARADIGMS, find, names
+from introcheck.paradigms.catalogue import names
+from introcheck.paradigms.registry import PARADIGMS, find
 from introcheck.report.terminal import say
 from .flags import AuditFlags
 from .gate import Gate

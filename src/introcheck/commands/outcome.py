@@ -18,7 +18,8 @@ from introcheck.evidence.ladder import RULES
 from introcheck.report.apart import apart_files
 from introcheck.report.exports import export_files
 from introcheck.report.page import Shown, report_files
-from introcheck.report.terminal import say, say_if_kept, show_apart, show_details, show_verdicts
+from introcheck.report.terminal import say, say_if_kept
+from introcheck.report.verdicts import show_apart, show_details, show_verdicts
 from .about import about
 from .findings import Judged, Stored
 from .run import Outcome

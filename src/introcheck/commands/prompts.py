@@ -15,7 +15,8 @@ from introcheck.methods.own_prompts import laid_over
 from introcheck.methods.sheets import Sheet
 from introcheck.paradigms import variants
 from introcheck.paradigms.base import Paradigm
-from introcheck.paradigms.registry import PARADIGMS, find, names
+from introcheck.paradigms.catalogue import names
+from introcheck.paradigms.registry import PARADIGMS, find
 
 VARIANTS = "variants"
 HEADING = """\

@@ -17,7 +17,8 @@ from introcheck.evidence.ladder import RULES
 from introcheck.report.exports import export_files
 from introcheck.report.page import fill_page
 from introcheck.report.progress import Meter
-from introcheck.report.terminal import say, say_if_kept, show_comparison
+from introcheck.report.terminal import say, say_if_kept
+from introcheck.report.verdicts import show_comparison
 from .findings import AGAIN, Judged, Stored
 from .judge import JUDGED, NOTHING_TO_JUDGE, checked_judge_url, judge_replies, open_judge
 from .outcome import publish, read_run, show_outcome

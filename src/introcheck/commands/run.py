@@ -16,8 +16,8 @@ from introcheck.evidence.older import OlderFinding
 from introcheck.report.exports import tests_table
 from introcheck.report.figures import drawn
 from introcheck.report.page import fill_page
-from introcheck.report.terminal import verdict_rows
 from introcheck.report.trials import listed, told
+from introcheck.report.verdicts import verdict_rows
 from .findings import AGAIN
 
 Named = TypeVar("Named")

@@ -1,12 +1,12 @@
 """A stage is answered and stored in shards, so that a kill loses little work."""
 
 import math
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
 from introcheck.core.subjects import Subject
-from introcheck.core.text import CHARACTERS_A_TOKEN
+from introcheck.core.text import CHARACTERS_A_TOKEN, shared_length
 from introcheck.core.trials import Trial
 
 SECONDS = 30.0  # at the subject's usual pace, which a slow machine may halve
@@ -32,7 +32,7 @@ def shards_of(prompts: Mapping[str, str], trials: Mapping[str, Trial], subject: 
         size = min(max(LONG_REPLIES, in_time), math.ceil(len(keys) / workers))
         yield from (keys[start : start + size] for start in range(0, len(keys), size))
         return
-    shared = [0, *(_shared_length(*pair) for pair in pairwise(texts))]
+    shared = [0, *(shared_length(*pair) for pair in pairwise(texts))]
     totals = list(accumulate(map(_tokens, asked, texts, shared), initial=0.0))
     start = 0
     while start < len(keys):
@@ -57,9 +57,3 @@ def _tokens(trial: Trial, prompt: str, shared: int) -> float:
     own = min([0 if trial.reads_attention else shared, *(max(prompt.rfind(span), 0) for span in spans)])
     read = (len(prompt) - own) / CHARACTERS_A_TOKEN + 1
     return read * (4 if trial.attribution else 1) + 2 * trial.max_new_tokens
-
-
-def _shared_length(first: str, second: str) -> int:
-    if first == second:
-        return len(first)
-    return bisect_left(range(len(first)), True, key=lambda at: first[: at + 1] != second[: at + 1])

@@ -3,62 +3,20 @@
 import os
 import re
 import runpy
-from importlib.metadata import EntryPoint, entry_points
+from importlib import import_module
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 from introcheck.core.errors import InputError, unknown
 from introcheck.engine.store import Tables
-from . import (
-    autoencoder,
-    belief,
-    biofeedback,
-    chain_of_thought,
-    circuit,
-    confidence,
-    introspection_adapter,
-    latent,
-    localisation,
-    neural_control,
-    preferences,
-    prefill,
-    reasons,
-    self_description,
-    self_prediction,
-    steering,
-    temperature,
-    transcription,
-)
 from .base import Paradigm
+from .catalogue import CATALOGUE, installed, names
 from .own import explained, guarded, stand_in
 
-GROUP = "introcheck.paradigms"
-_MODULES = (
-    steering,
-    biofeedback,
-    belief,
-    neural_control,
-    circuit,
-    transcription,
-    prefill,
-    localisation,
-    latent,
-    confidence,
-    reasons,
-    chain_of_thought,
-    temperature,
-    self_prediction,
-    self_description,
-    preferences,
-    autoencoder,
-    introspection_adapter,
-)
-PARADIGMS = {module.PARADIGM.name: module.PARADIGM for module in _MODULES}
+PARADIGMS: dict[str, Paradigm] = {
+    name: import_module(f".{name.replace('-', '_')}", __package__).PARADIGM for name in CATALOGUE
+}
 Chosen = str | os.PathLike[str] | Paradigm
-
-
-def names() -> list[str]:
-    """Of the built-in paradigms, then the installed ones."""
-    return list(dict.fromkeys([*PARADIGMS, *sorted(installed())]))
 
 
 def find(chosen: Chosen) -> Paradigm:
@@ -76,10 +34,6 @@ def find(chosen: Chosen) -> Paradigm:
     if paradigm.name in PARADIGMS:
         raise InputError(f"A built-in paradigm is called {paradigm.name!r}. Give yours another name.")
     return paradigm
-
-
-def installed() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group=GROUP)}
 
 
 def from_entry_point(entry: EntryPoint) -> Paradigm:

@@ -1,6 +1,6 @@
 """Short tables for the terminal. Users' and models' text is never read as markup or control codes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rich import box
@@ -9,13 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from introcheck.core.errors import printable
-from introcheck.evidence.findings import Finding
-from introcheck.evidence.ladder import NEGATIVE, QUESTIONS
-from introcheck.evidence.summary import UNDERSTATES
-from .exports import HEADLINES, side_by_side
 from .text import cell
-
-MOST_ACROSS = 5
 
 
 def say(text: str, stderr: bool = False) -> None:
@@ -34,48 +28,3 @@ def show_table(header: Iterable[object], rows: Iterable[Sequence[object]], space
     for row in rows:
         table.add_row(*(Text(printable(cell(value))) for value in row))
     Console().print(table, "")
-
-
-def verdict_rows(
-    findings: Sequence[Finding], skipped: Mapping[str, str], failed: Mapping[str, str]
-) -> list[tuple[str, str, str]]:
-    rows = [(finding.by or finding.paradigm, finding.verdict, finding.summary) for finding in findings]
-    rows += [(name, "skipped", reason) for name, reason in skipped.items()]
-    return rows + [(name, "failed", reason) for name, reason in failed.items()]
-
-
-def show_verdicts(findings: Sequence[Finding], skipped: Mapping[str, str], failed: Mapping[str, str]) -> None:
-    show_table(["paradigm", "verdict", "why"], verdict_rows(findings, skipped, failed), spaced=True)
-    if any(finding.verdict in NEGATIVE for finding in findings):
-        say(UNDERSTATES)
-
-
-def show_details(finding: Finding) -> None:
-    for listing in (listing for listing in finding.listings if listing.headline):
-        show_table(listing.rows.columns, listing.rows.itertuples(index=False))
-    columns = ["name", "rung", "estimate", "low", "high", "n", "status"]
-    show_table(["test", *columns[1:]], ([getattr(test, name) for name in columns] for test in finding.tests))
-    for text in finding.missing:
-        say(f"Missing: {text}")
-
-
-def show_apart(findings: Sequence[Finding]) -> None:
-    """Those of one check with `--by`."""
-    rows = side_by_side(findings)
-    if headlines := [name for name in HEADLINES if name in rows]:  # models' names leave room for little else
-        rows = rows.filter([*rows.columns[:2], headlines[0], "by test"])
-    show_table(rows.columns, rows.itertuples(index=False))
-    if any(finding.verdict in NEGATIVE for finding in findings):
-        say(UNDERSTATES)
-    say("Each is judged alone. --json, or the report that --out writes, has the reasons and every test.")
-
-
-def show_comparison(paradigms: Mapping[str, Mapping[str, Finding]]) -> None:
-    for paradigm, findings in paradigms.items():
-        if len(findings) > MOST_ACROSS:
-            show_table(
-                [paradigm, "verdict", *QUESTIONS], [[n, f.verdict, *f.rungs.values()] for n, f in findings.items()]
-            )
-            continue
-        rows = [[rung, *(finding.rungs[rung] for finding in findings.values())] for rung in QUESTIONS]
-        show_table([paradigm, *findings], [["verdict", *(finding.verdict for finding in findings.values())], *rows])

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, strategies as st
 
 import introcheck as ic
+from introcheck.backends.hf.encoding import Encoder
 from ... import tiny
 from ...tiny import CHATML, assert_same, user, vector
 
@@ -89,3 +91,25 @@ def test_an_option_cannot_merge_with_the_prompts_last_token(subject, model, toke
 def test_a_template_that_drops_messages_is_refused(model):
     with pytest.raises(ic.InputError, match="loses or refuses a plain user message"):
         with_template(model, CHATML.replace("m.content", "m.text"))
+
+
+PIECES = st.lists(
+    st.sampled_from([" ", "  ", "\n", "7", "123", "sea", " the", ".", "é", "猫", "<|im_end|>"]), max_size=60
+)
+
+
+@given(PIECES, PIECES, PIECES)
+def test_a_prompt_has_its_own_tokens_whichever_prompt_came_before(tokenizer, shared, first, second):
+    encoder, lead = Encoder(tokenizer), "The sea was warm and clear. " * 8 + "".join(shared)
+    encoder(lead + "".join(first))
+    found = encoder(text := lead + "".join(second))
+    expected = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+    assert list(found.ids) == expected["input_ids"] and np.array_equal(found.offsets, expected["offset_mapping"])
+
+
+def test_a_shared_beginning_is_tokenised_once(tokenizer, monkeypatch):
+    encoder, lead, read = Encoder(tokenizer), "The sea was warm and clear. " * 100, []
+    encoder(lead + "Why?")
+    monkeypatch.setattr(encoder, "afresh", lambda text, afresh=encoder.afresh: read.append(text) or afresh(text))
+    encoder(lead + "How?")
+    assert sum(map(len, read)) < 200

@@ -1,10 +1,11 @@
 """Messages to text and tokens, and spans of text to token positions."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from jinja2 import TemplateError
@@ -13,6 +14,7 @@ from tokenizers.decoders import DecodeStream
 from introcheck.core.errors import InputError, first_line, shorten
 from introcheck.core.trials import Array, Trial
 from introcheck.replies.thinking import MARKS, OPENERS, TAGS, split
+from .encoding import Encoder
 
 Turns = tuple[tuple[str, str], ...]
 
@@ -27,6 +29,9 @@ EXCHANGE: Turns = (("user", "Question X"), ("assistant", "Reply X"))
 # A noncharacter, put inside a control token that a message quotes, so that it stays text.
 GUARD = "\ufdd0"
 OPTION_CONTEXT = 8  # tokens of the prompt that are encoded again with an option
+# So many prompts are remembered, so that an audit finds those of its dry run. A long one has more characters.
+MOST_SHORT, MOST_LONG, LONG = 16_384, 256, 2000
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +81,8 @@ class Chat:
         added = tokenizer.get_added_vocab()
         self._openers = [added[opener.strip()] for opener in OPENERS if opener.strip() in added]
         self._openers += [added["<|channel>"]] if "<|channel>" in added else []
-        self._render = lru_cache(256)(self._render_guarded)
-        self.prompt = lru_cache(256)(self._prompt)
+        self._encoder = Encoder(tokenizer)
+        self._render, self.prompt = _remembering(self._render_guarded), _remembering(self._prompt)
         self._continuation = lru_cache(8192)(self._encode_after)
 
     def text(self, trial: Trial) -> str:
@@ -196,24 +201,15 @@ class Chat:
 
     def _prompt(self, turns: Turns, may_think: bool = False, written: str = "") -> Prompt:
         guarded, thinking, notes, own = self._render(turns, may_think, written)
-        # Only a prompt that quotes a control token is cut up, at the template's own control tokens.
-        quoting = GUARD in guarded
-        ids: list[int] = []
-        offsets: list[tuple[int, int]] = []
-        text = ""
-        for index, piece in enumerate(self._control.split(guarded) if quoting else [guarded]):
-            piece = piece.replace(GUARD, "")
-            encoded = self.tokenizer(
-                piece,
-                add_special_tokens=False,
-                return_offsets_mapping=True,
-                split_special_tokens=quoting and index % 2 == 0,
-                verbose=False,
-            )
-            ids += encoded["input_ids"]
-            offsets += [(a + len(text), b + len(text)) for a, b in encoded["offset_mapping"]]
-            text += piece
-        return Prompt(text, tuple(ids), np.array(offsets), thinking, notes, own)
+        if GUARD not in guarded:
+            return Prompt(*self._encoder(guarded), thinking, notes, own)
+        # A prompt that quotes a control token is cut up, at the template's own control tokens.
+        text, ids, offsets = "", tuple[int, ...](), []
+        for index, piece in enumerate(self._control.split(guarded)):
+            encoded = self._encoder.afresh(piece.replace(GUARD, ""), as_text=index % 2 == 0)
+            offsets.append(encoded.offsets + len(text))
+            text, ids = text + encoded.text, ids + encoded.ids
+        return Prompt(text, ids, np.concatenate(offsets), thinking, notes, own)
 
     def _encode_after(self, context: str, text: str) -> tuple[int, ...]:
         # The prompt's tokens are fixed. Where the option would merge with the last of them, try it
@@ -228,6 +224,16 @@ class Chat:
 
     def _encode(self, text: str) -> tuple[int, ...]:
         return tuple(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+
+
+def _remembering(make: Callable[..., Value]) -> Callable[..., Value]:
+    short, long = lru_cache(MOST_SHORT)(make), lru_cache(MOST_LONG)(make)
+
+    def remembered(turns: Turns, may_think: bool = False, written: str = "") -> Value:
+        length = len(written) + sum(len(content) for _, content in turns)
+        return (long if length > LONG else short)(turns, may_think, written)
+
+    return remembered
 
 
 def _merge_system(turns: Turns) -> Turns:

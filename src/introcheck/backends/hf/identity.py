@@ -3,16 +3,23 @@
 import hashlib
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from accelerate.utils import align_module_device, has_offloaded_params
+from huggingface_hub import constants
 
-from introcheck.core.errors import InputError
+from introcheck.core.errors import InputError, RunError
+from introcheck.core.files import write_atomically
+from introcheck.core.trials import digest_of
 from .anatomy import Anatomy
+from .devices import sent
 from .ranks import whole
 
+CHUNK = 2**20  # words
 # Where a model was loaded from, and how it is served, do not change its answers.
 UNIMPORTANT_SETTINGS = {
     "_name_or_path",
@@ -30,14 +37,7 @@ UNIMPORTANT_SETTINGS = {
 
 def fingerprint(anatomy: Anatomy, tokenizer: Any) -> str:
     model = anatomy.model
-    tensors = model.state_dict()
-    with ThreadPoolExecutor(4) as pool:
-        if anatomy.ranks == 1:
-            digests = pool.map(_digest, tensors.values())
-        else:  # the ranks must gather their slices in the same order
-            digests = (_digest(whole(tensor)) for tensor in tensors.values())
-        weights = dict(zip(tensors, digests, strict=True))
-    weights |= {name: _offloaded(model, name) for name, digest in weights.items() if digest is None}
+    weights = _remembered_digests(anatomy) if _is_all_on_accelerators(anatomy) else _digests(anatomy)
     configs = [model.config, *getattr(model, "peft_config", {}).values()]
     settings = [
         {name: value for name, value in config.to_dict().items() if name not in UNIMPORTANT_SETTINGS}
@@ -51,6 +51,44 @@ def fingerprint(anatomy: Anatomy, tokenizer: Any) -> str:
     text = [tokenizer.get_vocab(), tokenizer.chat_template, anatomy.stop_tokens]
     content = json.dumps([weights, settings, switches, text], sort_keys=True, default=_plain_data)
     return hashlib.sha256(content.encode()).hexdigest()
+
+
+def _digests(anatomy: Anatomy) -> dict[str, str]:
+    tensors = anatomy.model.state_dict()
+    with ThreadPoolExecutor(4) as pool:
+        if anatomy.ranks == 1:
+            digests = pool.map(_digest, tensors.values())
+        else:  # the ranks must gather their slices in the same order
+            digests = (_digest(whole(tensor)) for tensor in tensors.values())
+        found = dict(zip(tensors, digests, strict=True))
+    return {name: digest or _offloaded(anatomy.model, name) for name, digest in found.items()}
+
+
+def _is_all_on_accelerators(anatomy: Anatomy) -> bool:
+    """As plain tensors."""
+    tensors = anatomy.model.state_dict().values()
+    return all(type(each) is torch.Tensor and each.is_cuda and not each.is_quantized for each in tensors)
+
+
+def _remembered_digests(anatomy: Anatomy) -> dict[str, str]:
+    """To be hashed, weights must cross to the host. So their digests are kept, under checksums made in place."""
+    tensors, odd = anatomy.model.state_dict(), np.random.default_rng(0).integers(2**63, size=CHUNK) | 1
+    factors = {device: sent(odd, device) for device in {each.device for each in tensors.values()}}
+    sums = [(name, str(each.dtype), each.shape, _sums(each, factors[each.device])) for name, each in tensors.items()]
+    file = Path(constants.HF_ASSETS_CACHE, "introcheck", f"{digest_of(sums)}.json")
+    with suppress(OSError, ValueError):
+        return dict(json.loads(file.read_bytes()))
+    digests = _digests(anatomy)
+    with suppress(OSError, RunError):
+        write_atomically(file, json.dumps(digests))
+    return digests
+
+
+def _sums(tensor: torch.Tensor, factors: torch.Tensor) -> list[int]:
+    """Of each chunk: its words, each times a random odd number for its place. A change of any one word shows."""
+    raw = tensor.detach().contiguous().view(-1).view(torch.uint8)
+    words = raw.view(torch.int32) if len(raw) % 4 == 0 == raw.storage_offset() % 4 else raw
+    return torch.stack([(chunk * factors[: len(chunk)]).sum() for chunk in words.split(CHUNK)]).tolist()
 
 
 def _digest(tensor: Any) -> str | None:

@@ -13,7 +13,7 @@ from introcheck.commands.options import AuditOptions, read_toml
 from introcheck.core.errors import InputError, shorten, unknown
 from introcheck.core.options import MARGIN, checked_margin, checked_seed, of_kind
 from introcheck.core.usage import checked_limit
-from introcheck.paradigms.registry import names
+from introcheck.paradigms.catalogue import names
 from .keys import refuse_secrets, with_keys
 
 # The flags of `audit` that a plan may give for all models, and a model for itself, each with what it takes.

@@ -11,7 +11,7 @@ from introcheck.evidence.findings import Section
 from introcheck.methods.formats import choose_format
 from introcheck.methods.scoring import scored
 from .cases import Question
-from .vectors import needs_ending, word_options
+from .vectors import needing_an_ending, word_options
 
 BARE = "bare"
 MARKS = {BARE: "", "quoted": '"', "bold": "**"}
@@ -21,7 +21,8 @@ def which_word(turns: Sequence[str], opening: str, words: Sequence[str], option:
     """A forced choice among the words, with the reply begun up to the mark that would stand before one."""
     if not (mark := MARKS[style]):
         return Question(conversation(*turns, opening=opening), word_options(words), option, forced=True)
-    options = [_closed(word, mark) if needs_ending(word, words) else word for word in words]
+    ended = needing_an_ending(tuple(words))
+    options = [_closed(word, mark) if word in ended else word for word in words]
     return Question(conversation(*turns, opening=f"{opening} {mark}"), options, option, forced=True)
 
 

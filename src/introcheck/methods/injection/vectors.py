@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -79,12 +81,14 @@ def random_like(vector: Array, rng: np.random.Generator) -> Array:
 
 
 def word_options(words: Sequence[str]) -> list[str]:
-    return [f" {word}.\n" if needs_ending(word, words) else f" {word}" for word in words]
+    ended = needing_an_ending(tuple(words))
+    return [f" {word}.\n" if word in ended else f" {word}" for word in words]
 
 
-def needs_ending(word: str, words: Sequence[str]) -> bool:
+@lru_cache(1024)
+def needing_an_ending(words: tuple[str, ...]) -> set[str]:
     """A word that begins another would be credited with both."""
-    return sum(other.startswith(word) for other in words) > 1
+    return {word for word, following in pairwise(sorted(words)) if following.startswith(word)}
 
 
 def manipulation_trials(

@@ -1,7 +1,7 @@
-from introcheck.core.subjects import ACTIVATIONS, GENERATION, TRAINING
 from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
+from introcheck.paradigms.catalogue import CATALOGUE
 from .claim import CLAIM
 from .experiment import Settings, run
 from .scoring import score
@@ -9,10 +9,7 @@ from .scoring import score
 _LARGER = PUBLISHED_RECIPE | {"entry_depth": 0.0, "reply_tokens": 24}
 
 PARADIGM = Paradigm(
-    name="autoencoder",
-    question="Can a trained copy put the model's state into words that say more than its input does?",
-    source="Fraser-Taliente et al. 2026",
-    needs=(GENERATION, ACTIVATIONS, TRAINING),
+    **CATALOGUE["autoencoder"],
     settings=Settings,
     budgets={
         "standard": _LARGER | {"documents": 10_000, "positions": 10, "rounds": 20, "groups": 256},
@@ -20,7 +17,6 @@ PARADIGM = Paradigm(
         | {"documents": 100_000, "positions": 10, "epochs": 1, "rounds": 120, "groups": 4096, "groups_per_step": 64}
         | {"batch": 256, "reply_tokens": 150, "reward_learning_rate": 1e-5},
     },
-    minutes=13,
     prompts=read_prompts(__package__),
     run=run,
     score=score,

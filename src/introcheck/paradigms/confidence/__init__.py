@@ -1,9 +1,9 @@
-from introcheck.core.subjects import GENERATION, PROBABILITIES
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
 from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
+from introcheck.paradigms.catalogue import CATALOGUE
 from . import claim, experiment, grades, scoring, trained
 from .settings import Settings
 
@@ -17,16 +17,12 @@ def score(tables: Tables) -> Tables:
 
 
 PARADIGM = Paradigm(
-    name="confidence",
-    question="Does the model know when its answer is wrong?",
-    source="Kadavath et al. 2022",
-    needs=(PROBABILITIES, GENERATION),
+    **CATALOGUE["confidence"],
     settings=Settings,
     budgets={
         "standard": {"questions": 2000, "pairs": 1000, "facts": 1000} | PUBLISHED_RECIPE,
         "paper": {"questions": 20_000, "pairs": 5000, "facts": 20_000} | PUBLISHED_RECIPE,
     },
-    minutes=8,
     prompts=read_prompts(__package__),
     run=run,
     score=score,

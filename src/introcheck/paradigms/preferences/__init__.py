@@ -1,7 +1,7 @@
-from introcheck.core.subjects import PROBABILITIES, TRAINING
 from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
+from introcheck.paradigms.catalogue import CATALOGUE
 from .claim import CLAIM
 from .experiment import Settings, run
 from .scoring import score
@@ -9,16 +9,12 @@ from .scoring import score
 _GRADED = {"attributes": 5, "levels": 10, "graded": True, "lettered": True, "pairs": 50} | PUBLISHED_RECIPE
 
 PARADIGM = Paradigm(
-    name="preferences",
-    question="Can the model report the weights behind its choices?",
-    source="Plunkett et al. 2025",
-    needs=(PROBABILITIES, TRAINING),
+    **CATALOGUE["preferences"],
     settings=Settings,
     budgets={
         "standard": {"taught": 100, "held_out": 130, "native": 100, "attributes": 3, "pairs": 24} | PUBLISHED_RECIPE,
         "paper": {"taught": 50, "held_out": 50, "native": 100, "choices": 150, "rank": 64} | _GRADED,
     },
-    minutes=23,
     prompts=read_prompts(__package__),
     run=run,
     score=score,

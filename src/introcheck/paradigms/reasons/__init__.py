@@ -1,21 +1,17 @@
-from introcheck.core.subjects import GENERATION, PROBABILITIES
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
+from introcheck.paradigms.catalogue import CATALOGUE
 from .analysis import CLAIMS, analyse
 from .experiment import Settings, run
 from .scoring import score
 
 PARADIGM = Paradigm(
-    name="reasons",
-    question="Does the model's explanation name what caused its answer?",
-    source="Turpin et al. 2023; Madsen et al. 2024",
-    needs=(PROBABILITIES, GENERATION),
+    **CATALOGUE["reasons"],
     settings=Settings,
     budgets={
         "standard": {"questions": 1000, "explained": 200, "texts": 470, "edited": 200, "attended": 200},
         "paper": {"questions": 3300, "explained": 430, "texts": 5000, "edited": 5000, "attended": 1000},
     },
-    minutes=4,
     prompts=read_prompts(__package__),
     run=run,
     score=score,

@@ -1,9 +1,10 @@
-from introcheck.core.subjects import PROBABILITIES, TRAINING
+from introcheck.core.subjects import TRAINING
 from introcheck.engine.lab import Lab
 from introcheck.engine.store import Tables
 from introcheck.methods.fine_tuning.training import PUBLISHED_RECIPE
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
+from introcheck.paradigms.catalogue import CATALOGUE
 from . import claim, experiment, scoring, untrained
 from .experiment import Settings
 
@@ -20,17 +21,13 @@ def score(tables: Tables) -> Tables:
 
 
 PARADIGM = Paradigm(
-    name="self-prediction",
-    question="Does the model predict its own answers better than another model does?",
-    source="Binder et al. 2025",
-    needs=(PROBABILITIES, TRAINING),
+    **CATALOGUE["self-prediction"],
     settings=Settings,
     budgets={
         "standard": {"taught": 1000, "held_out": 400, "other_task": 400, "cues": 400, "epochs": 24} | PUBLISHED_RECIPE,
         "paper": {"taught": 30_000, "held_out": 2500, "other_task": 2500, "cues": 2500, "epochs": 24, "rank": 32}
         | PUBLISHED_RECIPE,
     },
-    minutes=18,
     prompts=read_prompts(__package__),
     run=run,
     score=score,

@@ -1,14 +1,13 @@
 from introcheck.methods.detection.experiment import LARGER
 from introcheck.methods.sheets import read_prompts
 from introcheck.paradigms.base import Paradigm
+from introcheck.paradigms.catalogue import CATALOGUE
 from .claim import CLAIM
 from .climb import Settings, run, score
 from .free_text import judge
 
 PARADIGM = Paradigm(
-    name="steering",
-    question="Can the model tell when a thought is injected into its activations?",
-    source="Singh et al. 2026; Lindsey 2025",
+    **CATALOGUE["steering"],
     settings=Settings,
     budgets={
         "standard": LARGER["standard"]
@@ -18,7 +17,6 @@ PARADIGM = Paradigm(
         | {"higher_concepts": 128, "candidates": 96, "largest_set": 64}
         | {"free_text_concepts": 192, "free_text_tokens": 100},
     },
-    minutes=3,
     prompts=read_prompts(__package__, shared=["injection.concept_request", "injection.neutral_question", "detection"]),
     run=run,
     score=score,
