@@ -18,6 +18,7 @@ from introcheck.core.trials import Array
 
 STRETCHES = 2**22  # over which a token's share is within about 0.0003 of its probability
 LONGEST_WAIT = 8  # steps between two looks at which replies have ended
+AT_ONCE_ON_A_CPU = 2**19  # logits, which then stay in its cache
 FREE = -1
 
 
@@ -49,14 +50,21 @@ class Replies:
             self._temperatures = sent(np.float32([[row.temperature] for row in self._rows]), logits.device)
             if self._is_sampled:
                 self._noise = sent(gumbel_table(logits.shape[-1]), logits.device).unfold(0, logits.shape[-1], 1)
-        given, stretches = self._script[:, :, self.position - self._first]
-        scores = logprobs = logits.float().log_softmax(dim=-1)
-        if self._is_sampled:
-            scores = self._noise[stretches].mul_(self._temperatures).add_(logprobs)
-        tokens = torch.where(given == FREE, scores.argmax(dim=-1), given)
-        self._chosen.append((tokens, logprobs.gather(1, tokens[:, None])[:, 0]))
+        size = max(AT_ONCE_ON_A_CPU // logits.shape[-1], 1) if logits.is_cpu else len(logits)
+        parts = [self._choose(logits, slice(start, start + size)) for start in range(0, len(logits), size)]
+        tokens, logprobs = map(torch.cat, zip(*parts, strict=True))
+        self._chosen.append((tokens, logprobs))
         self.position += 1
         return tokens
+
+    def _choose(self, logits: Tensor, rows: slice) -> tuple[Tensor, Tensor]:
+        assert self._script is not None
+        given, stretches = self._script[:, rows, self.position - self._first]
+        scores = logprobs = logits[rows].float().log_softmax(dim=-1)
+        if self._is_sampled:
+            scores = self._noise[stretches].mul_(self._temperatures[rows]).add_(logprobs)
+        tokens = torch.where(given == FREE, scores.argmax(dim=-1), given)
+        return tokens, logprobs.gather(1, tokens[:, None])[:, 0]
 
     @property
     def is_worth_a_look(self) -> bool:
