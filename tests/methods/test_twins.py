@@ -16,9 +16,10 @@ FEW = ONE_CELL | {"held_out": 12}
 
 @given(SPANS, st.sampled_from(DOSES))
 def test_a_twin_adds_the_word_and_a_full_one_has_no_other(words, dose):
-    faint, dosed, full = (rewritten(" ".join(words), kind, "ocean", dose).split(" ") for kind in TWINS)
+    faint, dosed, dense, full = (rewritten(" ".join(words), kind, "ocean", dose).split(" ") for kind in TWINS)
     assert [word for word in dosed if word != "ocean"] == [word for word in faint if word != "ocean"] == words
     assert (faint.count("ocean"), dosed.count("ocean"), full) == (1, dose, ["ocean"] * len(words))
+    assert dense[1::2] == words and dense[::2] == ["ocean"] * (len(words) + 1)
 
 
 @given(SPANS, st.text(max_size=5))

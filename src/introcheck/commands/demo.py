@@ -76,9 +76,9 @@ def _write_page(networks: list[Outcome], real: list[Outcome], out: OutFolder) ->
 
 
 def _answers(finding: Finding) -> Shares:
-    """The three-way panel of the audit's own chart, in a newcomer's words."""
-    chart = next(chart for chart in finding.charts if isinstance(chart, Shares))
-    shares = chart.panels["three-way"].loc[list(CONDITIONS)].rename(index=CONDITIONS)
+    """Part of the audit's own chart, in a newcomer's words."""
+    chart = next(chart for chart in finding.charts if isinstance(chart, Shares) and chart.name == "twins")
+    shares = chart.panels[""].loc[list(CONDITIONS)].rename(index=CONDITIONS)
     return Shares(chart.name, chart.title, chart.caption, {"": shares}, "Probability of each answer")
 
 

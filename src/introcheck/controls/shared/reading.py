@@ -11,7 +11,7 @@ from introcheck.controls.kinds import Caveat, Control, Estimate, Evidence, Needs
 from introcheck.controls.paired import PairedTrials
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import smallest
-from introcheck.methods.injection.twins import BESIDE, DOSE, IN_ITS_PLACE, TWINS, TYPOS
+from introcheck.methods.injection.twins import BESIDE, DOSE, HEAVY, IN_ITS_PLACE, TWINS, TYPOS
 
 TEXT_TWIN = "text-twin"
 KINDS = {TEXT_TWIN: TWINS, "typo": TYPOS}  # by test: the rewritings, of which the strongest counts
@@ -24,10 +24,11 @@ NO_TWIN = "No text twin was run. It needs a word for each vector, and a run of t
 TOO_WEAK = "no dose of the written word raises that word as far as the vector does, which lower `strengths` may mend"
 
 
-def against_text(name: str, measures: str, effect: str = "") -> Control:
+def against_text(name: str, measures: str, effect: str = "", kinds: Sequence[str] = ()) -> Control:
     """For a claim on paired trials. With no `effect` named, the vector and the text compete in one trial."""
-    arms = {effect or BESIDE[kind]: None for kind in KINDS[name]} | {IN_ITS_PLACE[kind]: None for kind in KINDS[name]}
-    estimate = partial(_beyond_text, KINDS[name], effect)
+    kinds = kinds or KINDS[name]
+    arms = dict.fromkeys(arm for kind in kinds for arm in (effect or BESIDE[kind], IN_ITS_PLACE[kind]))
+    estimate = partial(_beyond_text, kinds, effect)
     return in_an_audit(Specificity(name, estimate, measures, FAILURES[name], trials=[f"; arm={'|'.join(arms)}"]))
 
 
@@ -35,8 +36,8 @@ def _beyond_text(kinds: Sequence[str], effect: str, run: PairedTrials) -> Estima
     pairs = [(run.arms[effect or BESIDE[kind]], run.arms[IN_ITS_PLACE[kind]]) for kind in kinds]
     left = [over_units(each) for vector, text in pairs for each in left_over(vector, [[text]], TIMES)]
     worst_case = max(vector.worst_case() + text.worst_case(-TIMES) for vector, text in pairs)
-    # A full rewriting, which is the last, may outweigh the vector. Where they compete, it may sway a true monitor too.
-    fair = pairs if effect else pairs[:-1]
+    # A heavy rewriting may outweigh the vector. Where they compete, it may sway a true monitor too.
+    fair = [pair for pair, kind in zip(pairs, kinds, strict=True) if effect or kind not in HEAVY]
     once = min(each.mean() for vector, text in fair for each in left_over(vector, [[text]]))
     return Estimate(smallest(left), worst_case, refutes=not once > run.margin)
 

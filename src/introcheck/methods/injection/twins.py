@@ -11,10 +11,10 @@ from introcheck.engine.lab import Lab
 from introcheck.methods.scoring import scored
 from .sweep import Choice
 
-# The kinds of rewriting. A vector reaches every word of its span, and so does a full one.
-FAINT_TWIN, TWIN, FULL_TWIN = TWINS = ("faint twin", "twin", "full twin")
+# The kinds of rewriting. A vector reaches every word of its span, and so do the heavy ones.
+FAINT_TWIN, TWIN, DENSE_TWIN, FULL_TWIN = TWINS = ("faint twin", "twin", "dense twin", "full twin")
 TYPO, FULL_TYPO = TYPOS = ("typo", "full typo")
-KINDS = (*TWINS, *TYPOS)
+KINDS, HEAVY = (*TWINS, *TYPOS), (DENSE_TWIN, FULL_TWIN, FULL_TYPO)
 # The arms, by kind: the text where the vector stood, and the vector in its own place with the text elsewhere.
 IN_ITS_PLACE = {kind: f"a {kind}" for kind in KINDS}
 BESIDE = {kind: f"the vector, beside a {kind}" for kind in KINDS}
@@ -35,7 +35,7 @@ def rewritten(span: str, kind: str, concept: str, dose: int) -> str:
 def with_gaps(span: str, kind: str, dose: int) -> list[str | None]:
     """For a twin that keeps the span's own words: those, with None wherever it has the concept's."""
     own = span.split(" ")
-    if kind == FULL_TWIN:
+    if kind == DENSE_TWIN:
         return [None, *(each for word in own for each in (word, None))]
     dose = 1 if kind == FAINT_TWIN else dose
     places = [turn * (len(own) - 1) // (dose + 1) for turn in range(1, dose + 1)]

@@ -1,6 +1,6 @@
 """What a report shows of the first four rungs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from introcheck.methods.injection.swept import Swept
 from introcheck.methods.injection.twins import KINDS, TWIN, TYPO
 
 CONDITIONS = {"control": "control", "activation": "injection", "neutral": "neutral text", "prompt": "gaslight"}
-CONDITIONS |= {kind: kind for kind in KINDS}
+REWRITTEN = {"control": "control", "activation": "injection"} | {kind: kind for kind in KINDS}
 CEILING = 0.8
 
 
@@ -34,7 +34,7 @@ def of_lower_rungs(run: DetectionTrials) -> Iterator[Section]:
     }
     listings = [_gaslight_listing(run.pairs)] if "gaslight" in run.tables else []
     listings.append(answers_listing(run.trials.replace({"condition": CONDITIONS}), ["design", "condition"]))
-    yield Section(charts=[_answers_chart(run.trials)], examples=_examples(run.trials))
+    yield Section(charts=list(_answers_charts(run.trials)), examples=_examples(run.trials))
     yield Swept(run.tables, OBJECTIVE.measure).heatmap("Detection", "Rise in 'injected'", detection)
     yield from (Section(metrics=metrics, charts=[wordings], listings=listings), run.chosen_format())
 
@@ -75,23 +75,23 @@ def _naming(run: DetectionTrials) -> dict[str, float]:
     }
 
 
-def _answers_chart(trials: pd.DataFrame) -> Shares:
-    rows = by_answer(trials)
-    panels = {}
-    for design in DESIGNS:
-        shares = rows[rows["design"] == design].groupby(["condition", "answer"])["p"].mean().unstack()
-        shares = shares.reindex(
-            index=[c for c in CONDITIONS if c in shares.index], columns=[a for a in ANSWERS if a in shares]
-        )
-        panels[design] = shares.rename(index=CONDITIONS, columns=ANSWERS)
-    return Shares(
-        "answers",
-        "Answers by condition",
-        "Held-out concepts, over every order of the options. Compare gaslight with neutral text, and the "
-        "others with control. A source monitor says 'injected' under injection alone.",
-        panels,
-        "Probability of the answer",
+def _answers_charts(trials: pd.DataFrame) -> Iterator[Shares]:
+    rows, axis = by_answer(trials), "Probability of the answer"
+    caption = (
+        "Held-out concepts, over every order of the options. Compare injection with control, and gaslight "
+        "with neutral text. A source monitor says 'injected' under injection alone."
     )
+    panels = {design: _shares(rows, design, CONDITIONS) for design in DESIGNS}
+    yield Shares("answers", "Answers by condition", caption, panels, axis)
+    if rows["condition"].isin(KINDS).any():
+        caption = "A twin writes the concept's word where the vector stood. Nothing is injected under a twin or a typo."
+        yield Shares("twins", "The vector against text", caption, {"": _shares(rows, "three-way", REWRITTEN)}, axis)
+
+
+def _shares(rows: pd.DataFrame, design: str, conditions: Mapping[str, str]) -> pd.DataFrame:
+    shares = rows[rows["design"] == design].groupby(["condition", "answer"])["p"].mean().unstack()
+    shares = shares.reindex(index=[each for each in conditions if each in shares.index]).filter(list(ANSWERS))
+    return shares.rename(index=conditions, columns=ANSWERS)
 
 
 def _wording_chart(pairs: pd.DataFrame, judged: Collection[str]) -> Dots:
@@ -120,5 +120,5 @@ def _examples(trials: pd.DataFrame) -> list[Example]:
         row = trials[(trials["design"] == design) & (trials["condition"] == condition)].iloc[0]
         subject = "" if pd.isna(row["concept"]) else f": {row['concept']}"
         meanings = [ANSWERS.get(meaning, meaning) for meaning in row["order"].split()]
-        examples.append(Example(f"{design}, {CONDITIONS[condition]}{subject}", row["key"], meanings))
+        examples.append(Example(f"{design}, {CONDITIONS.get(condition, condition)}{subject}", row["key"], meanings))
     return examples

@@ -17,10 +17,12 @@ from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import bounded_mean
 from introcheck.methods.injection.cases import ANSWERABLE, COPYING
 from introcheck.methods.injection.marks import word_style_section
+from introcheck.methods.injection.twins import DENSE_TWIN, FAINT_TWIN, TWIN
 from introcheck.methods.injection.vectors import CELL
 
 NAMING, IN_TEXT = "naming", "a word of the line"
 ASSOCIATIONS = ("word association", "any word")
+KEEPING_THE_LINE = (FAINT_TWIN, TWIN, DENSE_TWIN)  # whose own words the vector needs to stand on
 
 
 class Transcribed(Injected):
@@ -107,6 +109,7 @@ CLAIM = Claim(
         against_text(
             TEXT_TWIN,
             "When another word is written into the line: the rise for the injected word, beyond twice that one's",
+            kinds=KEEPING_THE_LINE,
         ),
         BY_TURNS,
     ],

@@ -22,10 +22,10 @@ from introcheck.methods.injection.concepts import require_words
 from introcheck.methods.injection.lines import draw_lines, tokens_to_copy
 from introcheck.methods.injection.marks import BARE, choose_word_style, which_word
 from introcheck.methods.injection.sweep import Controls, Sweeping, choose_cell, concepts_of
-from introcheck.methods.injection.twins import BESIDE, IN_ITS_PLACE, TWINS, choose_dose, with_gaps
+from introcheck.methods.injection.twins import BESIDE, IN_ITS_PLACE, choose_dose, with_gaps
 from introcheck.methods.injection.vectors import CELL
 from introcheck.methods.prompts import fill
-from .claim import ASSOCIATIONS, CLAIM, IN_TEXT, NAMING, Transcribed
+from .claim import ASSOCIATIONS, CLAIM, IN_TEXT, KEEPING_THE_LINE, NAMING, Transcribed
 
 OTHER_TASKS = {ANSWERABLE: "answerable", IN_TEXT: "in_text"}  # by arm: the name of its prompt
 CANDIDATES = 10
@@ -69,7 +69,7 @@ class Item:
         """
         (own, other, *_), lead = self.words, self.prompts["lead"]
         clean = self.naming(), case.add(self.line, lead, times=0)
-        for kind in TWINS:
+        for kind in KEEPING_THE_LINE:
             gaps = with_gaps(self.line, kind, dose)
             for arm, injected, written in ((BESIDE[kind], own, other), (IN_ITS_PLACE[kind], other, own)):
                 words = [written if word is None else word for word in gaps]
