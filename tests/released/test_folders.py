@@ -84,6 +84,7 @@ def test_a_finding_that_todays_rules_confirm_passes_a_gate_and_another_margin_ju
 
 def added_by_newer_rules(outcome):
     trials = pd.concat(outcome.trials(finding.paradigm) for finding in outcome.findings)
+    trials = trials.reindex(columns=["key", "stage", "design"])
     return trials.query("stage in ('twins', 'twin-doses', 'ordinary') or design == 'echo'")["key"].nunique()
 
 

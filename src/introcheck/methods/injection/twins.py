@@ -57,7 +57,8 @@ def choose_dose(lab: Lab, choice: Choice) -> int:
     rows = scored(lab.ask("twin-doses", _doses(lab, choice)))
     log_odds = rows.groupby(["injected", "dose"])["odds"].mean()
     by_vector, by_dose = log_odds[True][0] - log_odds[False][0], log_odds[False][list(DOSES)] - log_odds[False][0]
-    dose = next((dose for dose in DOSES if by_dose[dose] >= by_vector), int(by_dose.fillna(0).idxmax()))
+    falls_short = lab.screen(~(by_dose >= by_vector))
+    dose = next((dose for dose in DOSES if not falls_short[dose]), DOSES[-1])
     lab.keep(DOSE, pd.DataFrame([{"dose": dose, "by_text": by_dose[dose], "by_vector": by_vector}]).round(3))
     return dose
 
