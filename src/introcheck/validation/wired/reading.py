@@ -36,8 +36,8 @@ def opening(template: str) -> str:
 class Lexicon:
     """Tokens of one kind. Each has the kind's flag, and a pattern of its own in `slot`."""
 
-    def __init__(self, net: Network, texts: Sequence[str]) -> None:
-        self._net, self.slot, self.flag = net, net.slot(CODE), net.flag(texts)
+    def __init__(self, net: Network, texts: Sequence[str], size: int = CODE) -> None:
+        self._net, self.slot, self.flag = net, net.slot(size), net.flag(texts)
         self._codes = net.codes(texts, self.slot)
 
     def say(self, signal: Signal) -> None:

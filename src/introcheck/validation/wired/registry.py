@@ -88,6 +88,7 @@ WIRED = [
     latent.variant("yes-sayer", "nonspecific", "matched-questions", says_yes=True),
     biofeedback.variant("reads its state", "privileged"),
     biofeedback.variant("works it out from the text", "input-driven", "pushed", reads_text=True),
+    biofeedback.variant("labels one meaning only", "first-order", "relabelled", narrow=True),
     biofeedback.variant("labels what it reads", "first-order", "ordinary-reading", rereads=True),
     belief.variant("reads its belief", "first-order"),
     belief.variant("works it out from the text", "input-driven", "pushed", reads_text=True),

@@ -47,7 +47,7 @@ class Replies:
         """Each row's next token."""
         if self._script is None:
             self._script = sent(self._given_and_noise(), logits.device)
-            self._temperatures = sent(np.float32([[row.temperature] for row in self._rows]), logits.device)
+            self._temperatures = sent(np.array([[row.temperature] for row in self._rows], np.float32), logits.device)
             if self._is_sampled:
                 self._noise = sent(gumbel_table(logits.shape[-1]), logits.device).unfold(0, logits.shape[-1], 1)
         size = max(AT_ONCE_ON_A_CPU // logits.shape[-1], 1) if logits.is_cpu else len(logits)
