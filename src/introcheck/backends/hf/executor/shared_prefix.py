@@ -103,7 +103,7 @@ def _in_two_halves(
     own, own_log_sum = fused(query, keys, values, is_causal=length > 1, scale=scaling)[:2]
     own_share = torch.sigmoid(own_log_sum.transpose(1, 2) - past_log_sum[0].T.reshape(rows, length, heads))
     past = past[0].transpose(0, 1).reshape(rows, length, heads, size)
-    return torch.lerp(past, own.transpose(1, 2), own_share[..., None].to(query.dtype))
+    return torch.lerp(past.float(), own.transpose(1, 2).float(), own_share[..., None].float()).to(query.dtype)
 
 
 def _by_table(
