@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import given, strategies as st
 from scipy.special import softmax
-from scipy.stats import chi2_contingency, chisquare
+from scipy.stats import binomtest, chi2_contingency, chisquare
 
 import introcheck as ic
 from introcheck.backends.hf.executor.replies import Replies
@@ -30,6 +30,12 @@ def test_samples_follow_the_tempered_probabilities_and_steps_are_independent(tem
     counts = np.bincount(tokens[:, 0], minlength=len(LOGITS))
     assert chisquare(counts, len(tokens) * softmax(LOGITS.astype(float) / temperature)).pvalue > 0.001
     assert chi2_contingency(np.histogram2d(*tokens.T, bins=3)[0]).pvalue > 0.001
+
+
+def test_the_long_tail_of_a_large_vocabulary_gets_its_share():
+    logits = np.r_[np.log(128_000), np.zeros(128_000)].astype(np.float32)
+    in_tail = written(range(1500), 1, logits).ravel() > 0
+    assert binomtest(int(in_tail.sum()), len(in_tail), 0.5).pvalue > 0.001
 
 
 def test_a_slight_change_of_the_logits_leaves_nearly_every_sample():

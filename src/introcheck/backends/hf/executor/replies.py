@@ -1,8 +1,9 @@
 """A batch's replies, whose tokens are chosen on the device and fetched only now and then.
 
-A sample is the likeliest token once Gumbel noise is added. That noise is a stretch of one fixed table, and only the
-row's seed and step say which. So a reply does not depend on its batch or its device, and two prompts with one seed give
-the same reply except where they change the model's mind.
+A sample is the likeliest token once Gumbel noise is added. That noise comes from the sum of two stretches of one fixed
+table, and only the row's seed and step say which. So a reply does not depend on its batch or its device, and two
+prompts with one seed give the same reply except where they change the model's mind. One stretch alone would not do:
+the table's few largest values would then decide how often any rare token wins.
 """
 
 from collections.abc import Sequence
@@ -16,19 +17,19 @@ from introcheck.backends.hf.devices import sent
 from introcheck.backends.hf.rows import Row
 from introcheck.core.trials import Array
 
-STRETCHES = 2**22  # over which a token's share is within about 0.0003 of its probability
+STRETCHES, LEVELS = 2**22, 2**23  # float32 holds the middle of each level exactly
 LONGEST_WAIT = 8  # steps between two looks at which replies have ended
 AT_ONCE_ON_A_CPU = 2**19  # logits, which then stay in its cache
 FREE = -1
 
 
 @cache
-def gumbel_table(vocabulary: int) -> Array:
-    return np.random.default_rng(0).gumbel(size=STRETCHES + vocabulary).astype(np.float32)
+def _table(vocabulary: int) -> Array:
+    return np.random.default_rng(0).integers(LEVELS, size=STRETCHES + vocabulary, dtype=np.int32)
 
 
-def stretches_of(seed: int, steps: int) -> Array:
-    return np.random.default_rng(seed).integers(STRETCHES, size=steps)
+def _stretches(seed: int, steps: int) -> Array:
+    return np.random.default_rng(seed).integers(STRETCHES, size=(steps, 2)).T
 
 
 class Replies:
@@ -49,7 +50,7 @@ class Replies:
             self._script = sent(self._given_and_noise(), logits.device)
             self._temperatures = sent(np.array([[row.temperature] for row in self._rows], np.float32), logits.device)
             if self._is_sampled:
-                self._noise = sent(gumbel_table(logits.shape[-1]), logits.device).unfold(0, logits.shape[-1], 1)
+                self._noise = sent(_table(logits.shape[-1]), logits.device).unfold(0, logits.shape[-1], 1)
         size = max(AT_ONCE_ON_A_CPU // logits.shape[-1], 1) if logits.is_cpu else len(logits)
         parts = [self._choose(logits, slice(start, start + size)) for start in range(0, len(logits), size)]
         tokens, logprobs = map(torch.cat, zip(*parts, strict=True))
@@ -59,10 +60,12 @@ class Replies:
 
     def _choose(self, logits: Tensor, rows: slice) -> tuple[Tensor, Tensor]:
         assert self._script is not None
-        given, stretches = self._script[:, rows, self.position - self._first]
+        given, first, second = self._script[:, rows, self.position - self._first]
         scores = logprobs = logits[rows].float().log_softmax(dim=-1)
         if self._is_sampled:
-            scores = self._noise[stretches].mul_(self._temperatures[rows]).add_(logprobs)
+            levels = self._noise[first].add_(self._noise[second]).bitwise_and_(LEVELS - 1)
+            minus_gumbel = levels.float().add_(0.5).div_(LEVELS).log_().neg_().log_()
+            scores = minus_gumbel.mul_(-self._temperatures[rows]).add_(logprobs)
         tokens = torch.where(given == FREE, scores.argmax(dim=-1), given)
         return tokens, logprobs.gather(1, tokens[:, None])[:, 0]
 
@@ -100,14 +103,14 @@ class Replies:
                 self._ended.add(row)
 
     def _given_and_noise(self) -> Array:
-        """For each row and step: the prompt's token if there is one, and the stretch of noise."""
-        script = np.zeros((2, len(self._rows), self._last - self._first), np.int64)
+        """For each row and step: the prompt's token if there is one, and the two stretches of noise."""
+        script = np.zeros((3, len(self._rows), self._last - self._first), np.int64)
         for index, row in enumerate(self._rows):
             prompted = len(row.tokens) - self._first
             script[0, index] = FREE
             script[0, index, :prompted] = row.tokens[self._first :]
             if row.temperature:
-                script[1, index, prompted : prompted + row.max_new_tokens] = stretches_of(row.seed, row.max_new_tokens)
+                script[1:, index, prompted : prompted + row.max_new_tokens] = _stretches(row.seed, row.max_new_tokens)
         return script
 
 
