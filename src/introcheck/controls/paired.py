@@ -106,8 +106,15 @@ class Rival(Struct, frozen=True, tag=True):
 
     def declared(self) -> Declared:
         arms = "|".join([self.arm, *(arm for group in self.groups for arm in group)])
-        control = Control(self.name, self, self.measures, self.failure, rung=self.rung, trials=[f"; arm={arms}"])
-        return replace(control, against_reading=self.against_reading)
+        return Control(
+            self.name,
+            self,
+            self.measures,
+            self.failure,
+            rung=self.rung,
+            trials=[f"; arm={arms}"],
+            against_reading=self.against_reading,
+        )
 
 
 class PlainSight(Struct, frozen=True, tag=True):

@@ -66,7 +66,7 @@ def least_left(claim: Claim, arms: Arms) -> pd.Series:
     """By layer and strength: the least that is left of the effect by those of the claim's rivals that were tried."""
     left = []
     for rival in (each.estimate for each in claim.tests if isinstance(each.estimate, Rival)):
-        if rival.rung == "specificity" and rival.arm in arms:
+        if rival.rung == "specificity":
             tried = [[arms[arm] for arm in group] for group in rival.groups if set(group) <= arms.keys()]
             left += [arms[rival.arm].difference, *left_over(arms[rival.arm], tried, rival.times)]
     return pd.concat(left, axis=1).groupby(level=CELL).mean().min(axis=1)

@@ -32,13 +32,12 @@ def attribute(
         return _maps(anatomy, run, passes, [wanted[index] for index in waiting[:size]])
 
     maps: dict[int, Array] = {}
+    most_tokens = limits_for(anatomy, anatomy.device).batch // 2
     with frozen(anatomy.model):
         with kept_for_gradients(anatomy.model) as kept:  # the longest goes alone, and shows what one takes
             found = next_maps(1)
         width = len(wanted[waiting[0]].row.tokens) - passes.start(wanted[waiting[0]].row)
-        size = max(
-            min(limits_for(anatomy, anatomy.device).batch // 2 // width, MOST_KEPT // max(sum(kept.values()), 1)), 1
-        )
+        size = max(min(most_tokens // width, MOST_KEPT // max(sum(kept.values()), 1)), 1)
         while True:
             maps |= zip(waiting, found, strict=False)
             if not (waiting := waiting[len(found) :]):
