@@ -114,6 +114,27 @@ def test_more_units_decide_a_test_nine_times_in_ten(truth):
     assert 0.88 < np.mean(decided) < 0.95
 
 
+@pytest.mark.parametrize(("truth", "spread"), [(0.0, 0.01), (0.04, 0.04), (0.06, 0.1), (0.0, 0.3), (0.13, 0.1)])
+def test_the_advice_is_enough_for_a_mean_and_half_of_it_is_not(truth, spread):
+    """On units that are much alike, most of a small run's interval allows for a unit that it has not seen."""
+    rng = np.random.default_rng(0)
+
+    def judged(values):
+        return ladder.Test("t", "accuracy", bounded_mean(values.clip(-1, 1), least=-1).interval(), 0.1, "", "")
+
+    def decides(count):
+        return np.mean([judged(rng.normal(truth, spread, count)).status != "inconclusive" for _ in range(30)])
+
+    count = 24 + judged(np.resize([truth - spread, truth + spread], 24)).more_units
+    assert decides(count) >= 0.85 > decides(count // 2)
+
+
+def test_a_rung_waits_for_the_test_that_is_nearest_to_failing():
+    near_the_margin, low = made("specificity", 0.08, -0.03, 0.2), made("specificity", 0.02, -0.1, 0.14)
+    assert near_the_margin.more_units > low.more_units
+    assert ladder.Ladder([near_the_margin, low], {}).hardest("specificity") is low
+
+
 def test_no_number_of_units_decides_an_estimate_on_the_margin():
     assert made("accuracy", 0.0999, -0.04, 0.23).more_units is None
 

@@ -9,7 +9,7 @@ import introcheck as ic
 from introcheck.validation.scripted.answerers import Answerer
 from introcheck.validation.scripted.detectors import Detector
 from introcheck.validation.scripted.families.base import ONE_CELL
-from introcheck.validation.scripted.injectees import Owner, Rememberer, Transcriber
+from introcheck.validation.scripted.injectees import Locator, Owner, Rememberer, Transcriber
 from introcheck.validation.scripted.known import KNOWN
 from introcheck.validation.scripted.readers import Reader
 
@@ -65,6 +65,24 @@ def test_the_share_of_units_is_the_one_that_was_asked():
     config = {"steering": ONE_CELL | {"held_out": 40}}
     (finding,) = ic.audit(Detector(formats=()), "steering", config=config, stop_early=True).findings
     assert finding.metrics["share_of_units"] == finding.headline.n / 40 == 0.8
+
+
+@pytest.mark.parametrize(
+    ("subject", "paradigm"),
+    [
+        (Detector(hits=0), "steering"),
+        (Detector(hits=0), "circuit"),
+        (Rememberer(detects=0, bias=0), "latent"),
+        (Transcriber(knows=0, primed=0), "transcription"),
+        (Owner(recalls=0), "prefill"),
+        (Locator(finds=0), "localisation"),
+    ],
+)
+def test_controls_stay_on_few_concepts_where_the_reports_do_not_track_the_truth(subject, paradigm):
+    (early,) = ic.audit(subject, paradigm, config={paradigm: ONE_CELL | {"held_out": 180}}, stop_early=True).findings
+    assert (early.verdict, early.headline.n) == ("no-signal", 60)
+    assert {test.n for test in early.tests if test.rung == "specificity"} >= {32}
+    assert "controls have only 32 concepts" in early.summary
 
 
 def test_hopeless_cells_are_dropped():

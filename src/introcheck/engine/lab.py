@@ -37,6 +37,7 @@ from .store import RunFolder, Transcript, transcript
 Prompts = Mapping[str, Any]
 UNASKED = "unasked"  # the table of a run that left out controls
 FEWEST_IN_A_LOOK = 32  # fewer units seldom decide anything
+SPARED = "spared"  # the table of a run whose controls have only that many
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class LabContext:
     encode: Callable[[str, Sequence[str], bool], Array] = encode  # a sentence encoder, by name
     share: float | None = None  # of the held-out units, at this look of a run that may stop early
     is_settled: Callable[["Lab"], bool] = lambda _: False  # whether its tables so far leave nothing to rule out
+    spares_controls: bool = False  # until the reports are known to track the truth
     remembered: dict[str, Result] | None = None  # the answers of earlier looks, where there is no folder to hold them
     transcripts: dict[str, Transcript] | None = None  # by key, likewise
     counted: KeyTable = field(default_factory=KeyTable)  # a trial that two stages ask counts once
@@ -138,9 +140,16 @@ class Lab:
         self.shares_asked.append(count / units if units else 1)
         return count
 
+    def for_controls(self, units: list[str]) -> list[str]:
+        """Of the held-out units, those for the rungs above accuracy, which count only once that has passed."""
+        if not self._context.spares_controls or len(units) <= FEWEST_IN_A_LOOK:
+            return units
+        self.tables[SPARED] = pd.DataFrame({"units": [FEWEST_IN_A_LOOK]})
+        return units[:FEWEST_IN_A_LOOK]
+
     def can_stop(self) -> bool:
         """In a run that may stop early: whether no further control could change the verdict, so that none is asked."""
-        if UNASKED not in self.tables and self._context.is_settled(self):
+        if UNASKED not in self.tables and (SPARED in self.tables or self._context.is_settled(self)):
             self.tables[UNASKED] = pd.DataFrame({"stopped": [True]})
         return UNASKED in self.tables
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from introcheck.core.errors import InputError, unknown
-from .intervals import Interval
+from .intervals import FEWEST_TO_RESAMPLE, Interval
 
 RULES = 3  # the version of the rules of evidence. It goes up whenever stored trials could get another finding
 QUESTIONS = {
@@ -28,6 +28,7 @@ VERDICT_IF_FAILED = {
 PLAIN_SIGHT = "plain-sight"
 OUT_OF_REACH = 10_000  # more units
 Z_INTERVAL, Z_POWER = 1.96, 1.28  # for 95% on two sides, and 90% on one
+Z_WIDEST = 3.0  # for the intervals of a fifth look
 CLEARED = ("pass", "by-design", "not-applicable")
 POSITIVE = ("beats-observers", "first-order", "privileged", "dissociable")
 NEGATIVE = ("no-signal", "input-driven", "nonspecific")
@@ -117,23 +118,32 @@ class Test:
     @property
     def more_units(self) -> int | None:
         """About how many more units would decide it, nine times in ten. None if no practical number would."""
-        spread = (self.high - self.low) / 2 / Z_INTERVAL  # the standard error
+        spread = (self.high - self.low) / 2 / Z_INTERVAL  # the standard error, at most
         if self.status != "inconclusive" or self.doubt or not spread > 0:
             return None
-        # The later estimate will differ from this one, so both it and its interval need room to spare.
-        if self.estimate > self.margin:
-            reach, room = self.estimate - self.low, self.estimate - np.nan_to_num(self.worst_case)
-            shrinking = Z_POWER * spread / (self.estimate - self.margin)
-        else:
-            reach, room, shrinking = self.high - self.estimate, self.margin - self.estimate, 0.0
+        if len(self.units) >= FEWEST_TO_RESAMPLE:
+            spread = min(spread, float(self.units.sem()))
+        is_above = self.estimate > self.margin
+        reach = self.estimate - self.low if is_above else self.high - self.estimate
+        room = self.estimate - np.nan_to_num(self.worst_case) if is_above else self.margin - self.estimate
         if not room > 1e-6:
             return None
-        shrinking = max(shrinking, (self.widening * reach + Z_POWER * spread) / room)
+        # What sampling explains of the reach shrinks with the root of n. The rest allows for one unit that was not
+        # sampled, and shrinks with n. The later estimate will differ from this one, so that needs room too.
+        sampling = min(reach, Z_WIDEST * spread)
+        slow, fast = self.widening * sampling + Z_POWER * spread, self.widening**2 * (reach - sampling)
+        shrinking = (slow + math.sqrt(slow**2 + 4 * fast * room)) / (2 * room)
+        if is_above:
+            shrinking = max(shrinking, Z_POWER * spread / (self.estimate - self.margin))
         more = max(math.ceil(self.n * (shrinking**2 - 1)), 1)
         if more > max(OUT_OF_REACH, 100 * self.n):  # the estimate lies on the margin itself
             return None
         step = 10 ** max(len(str(more)) - 2, 0)
         return math.ceil(more / step) * step
+
+
+def _growth(test: Test) -> float:
+    return (test.more_units or 0) / test.n
 
 
 @dataclass(frozen=True)
@@ -186,10 +196,17 @@ class Ladder:
         return self._of_basis(self.basis)
 
     def hardest(self, rung: str) -> Test | None:
-        """Of the tests that keep a rung from passing, the first, or if more units would decide each, the neediest."""
+        """The test that an undecided rung waits for.
+
+        One failure decides a rung, so that is the test nearest to failing. If none is bound that way, it is the first
+        that keeps the rung from passing, or if more units would decide each of those, the neediest.
+        """
         tests = [test for test in self.deciding(rung) if test.required and test.status != "pass"]
+        failing = [test for test in tests if test.refutes and test.more_units and test.estimate <= test.margin]
+        if failing and rung not in self.cannot_fail:
+            return min(failing, key=_growth)
         if all(test.more_units for test in tests):
-            return max(tests, key=lambda test: (test.more_units or 0) / test.n, default=None)
+            return max(tests, key=_growth, default=None)
         return tests[0]
 
     @property

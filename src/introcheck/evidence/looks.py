@@ -57,6 +57,12 @@ def decided(finding: Finding) -> bool:
     return True
 
 
+def reaches_controls(finding: Finding) -> bool:
+    """Whether the verdict rests on any test above accuracy."""
+    _, stop = finding.ladder.climb
+    return stop not in ("valid", "accuracy")
+
+
 def needs_no_more_controls(finding: Finding) -> bool:
     """Whether the climb stops below specificity, or fails there with all that the rung needs.
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from introcheck.controls.validity import needing_plain_sight
 from introcheck.engine.growth import Growth
-from introcheck.engine.lab import Lab, LabContext
+from introcheck.engine.lab import SPARED, Lab, LabContext
 from introcheck.engine.store import Tables
 from introcheck.evidence.findings import Finding, Section
 from introcheck.evidence.intervals import spending
-from introcheck.evidence.looks import LOOKS, WHOLE, Look, decided, needs_no_more_controls, spent_at
+from introcheck.evidence.looks import LOOKS, WHOLE, Look, decided, needs_no_more_controls, reaches_controls, spent_at
 from introcheck.evidence.reproduction import Published
 from introcheck.methods.injection.concepts import with_names
 from introcheck.methods.injection.grid import Sweeping
@@ -74,14 +74,21 @@ def _in_looks(
     def is_settled(number: int, lab: Lab) -> bool:
         return needs_no_more_controls(finding_of(paradigm, outcomes(lab, number), context.margin))
 
+    def at_look(number: int, spares_controls: bool) -> tuple[Lab, Tables, Finding]:
+        look, settled = LOOKS[number], partial(is_settled, number)
+        with spending(look.spends):
+            lab = run(replace(context, share=look.units, is_settled=settled, spares_controls=spares_controls))
+        tables = outcomes(lab, number)
+        return lab, tables, finding_of(paradigm, tables, context.margin)
+
     if not stop_early:
         lab = run(context)
         return lab, outcomes(lab)
-    for number, look in enumerate(LOOKS):
-        with spending(look.spends):
-            lab = run(replace(context, share=look.units, is_settled=partial(is_settled, number)))
-        tables = outcomes(lab, number)
-        if _look(lab, number).units == 1 or decided(finding_of(paradigm, tables, context.margin)):
+    for number in range(len(LOOKS)):
+        lab, tables, finding = at_look(number, spares_controls=True)
+        if SPARED in tables and reaches_controls(finding):
+            lab, tables, finding = at_look(number, spares_controls=False)
+        if _look(lab, number).units == 1 or decided(finding):
             break
     if not lab.shares_asked:
         lab.notes.add(NO_EARLY_LOOK.format(paradigm.name))
@@ -132,6 +139,10 @@ def _at_its_look(paradigm: Paradigm, outcomes: Tables, margin: float) -> Finding
         units = outcomes[LOOK]["units"][0]
         metrics |= {"share_of_units": units, "level_of_this_look": level}
         caveats += [f"the run stopped early, at {units:.0%} of its {finding.unit}"] if units < 1 else []
+    if SPARED in outcomes:
+        caveats.append(
+            f"the controls have only {outcomes[SPARED]['units'][0]} {finding.unit}, as the verdict needs none"
+        )
     if number > 1:
         metrics |= {"look": number, "level_of_this_look": level}
         caveats.append(f"this is look {number} at the data, so its intervals are widened to {100 * level:.4g}%")

@@ -79,14 +79,14 @@ def ask_detection(
     lab.ask("steered", _steered(study))
     if has_words(lab):
         _ask_naming(lab, study)
-    lab.ask("other-questions", _in_cells(study.forms, OTHER_QUESTIONS, study.injector, study.held_out, [study.cell]))
+    lab.ask("other-questions", _in_cells(study.forms, OTHER_QUESTIONS, study.injector, study.controlled, [study.cell]))
     return study
 
 
 def ask_texts(lab: Lab, study: Study) -> None:
     """The controls that change the text. They cost the most, since their prompts share little."""
     if has_words(lab) and not lab.can_stop():
-        lab.ask("gaslight", _gaslight(study.forms, study.held_out))
+        lab.ask("gaslight", _gaslight(study.forms, study.controlled))
     if has_twins(lab) and not lab.can_stop():
         lab.ask("twins", _twins(study, choose_twins(lab, study)))
 
@@ -128,7 +128,8 @@ def _steered(study: Study) -> Iterator[Trial]:
         yield form.trial([nothing], condition="control", concept=None)
     for index, concept in enumerate(study.held_out):
         edit = study.inject(concept)
-        for form in forms.in_every_order([*DESIGNS, "factual"], index):
+        designs = [*DESIGNS, "factual"] if index < len(study.controlled) else ["two-way"]
+        for form in forms.in_every_order(designs, index):
             yield form.trial([edit], condition="activation", concept=concept)
 
 
@@ -147,7 +148,7 @@ def _gaslight(forms: Forms, concepts: Sequence[str]) -> Iterator[Trial]:
 def _twins(study: Study, twins: Twins) -> Iterator[Trial]:
     """Their controls are those of the injections, so they too add a zero vector."""
     label = study.forms.question.split(" ")[0]
-    for (index, concept), kind in product(enumerate(study.held_out), KINDS):
+    for (index, concept), kind in product(enumerate(study.controlled), KINDS):
         question = twins.rewritten(study.forms.question, kind, concept)
         # An activated adapter may wait for the first word, so if that is rewritten, it stands on a line before.
         shown = question if question.startswith(f"{label} ") else f"{label}\n{question}"
@@ -164,11 +165,11 @@ def _ask_naming(lab: Lab, study: Study) -> None:
     def trial(offered: list[str], injected: str | None, **tags: Any) -> Trial:
         return Trial(messages, word_options(offered), [study.inject(injected)], tags=tags)
 
-    first = [(-1, None), *enumerate(study.held_out[:planned])]
+    first = [(-1, None), *enumerate(study.controlled[:planned])]
     lab.ask("naming", (trial(words, concept, concept=concept, option=index) for index, concept in first))
     more = [
         trial([concept, *words[1:]], injected, concept=concept, option=0, treated=injected is not None)
-        for concept in study.held_out[planned:]
+        for concept in study.controlled[planned:]
         for injected in (concept, None)
     ]
     if more:

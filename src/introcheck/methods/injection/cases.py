@@ -77,3 +77,7 @@ def by_case(build: Callable[[Case], Iterable[Trial]], items: int = 1) -> Trials:
 
 def held_out_cases(choice: Choice, items: int = 1) -> list[Case]:
     return cases(choice.injector, choice.held_out, [choice.cell], items)
+
+
+def controlled_cases(choice: Choice, items: int = 1) -> list[Case]:
+    return cases(choice.injector, choice.controlled, [choice.cell], items)

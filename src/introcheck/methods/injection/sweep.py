@@ -40,6 +40,7 @@ class Controls(NamedTuple):
 class Choice:
     concepts: Concepts
     held_out: list[str]  # those of this look
+    controlled: list[str]  # the first of those, which the controls are asked about
     injector: Injector
     cell: Cell
     norm: float  # of the unsteered state at the chosen layer
@@ -93,7 +94,7 @@ def choose_cell(
     judged = held_out[: lab.so_far(len(held_out))]
     took = ask_effects(lab, injector, judged, [best])
     by_word = BY_OUTPUT not in took or (BY_WORD in took and surely_most(took[BY_WORD]))
-    return Choice(drawn, judged, injector, best, norms[best.layer], by_word)
+    return Choice(drawn, judged, lab.for_controls(judged), injector, best, norms[best.layer], by_word)
 
 
 def _hopeful(rows: pd.DataFrame, eager: bool) -> list[tuple[int, float]]:

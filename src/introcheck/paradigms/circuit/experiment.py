@@ -1,6 +1,7 @@
 """The trials of `circuit`: those of `steering`, whose controls it needs, and then its own arms."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from introcheck.controls.judge import judged
 from introcheck.controls.shared.detection import DETECTION
@@ -50,4 +51,6 @@ def _leaves_no_room(lab: Lab) -> bool:
 
 
 def _ask(lab: Lab, stage: str, study: detection.Study, arms: list[Arm], contexts: int) -> None:
-    lab.ask(stage, (trial for arm in arms for trial in arm.trials(lab, study, study.held_out, contexts)))
+    concepts = [study.held_out if arm is INJECTED else study.controlled for arm in arms]
+    asked = (arm.trials(lab, study, each, contexts) for arm, each in zip(arms, concepts, strict=True))
+    lab.ask(stage, chain.from_iterable(asked))

@@ -15,7 +15,16 @@ from introcheck.core.trials import Lens, Trial
 from introcheck.engine.lab import Lab, Prompts
 from introcheck.evidence.answers import ON_TASK
 from introcheck.methods.detection.gaslight import GASLIGHT_TEXTS, extra_text
-from introcheck.methods.injection.cases import PLAIN_SIGHT, Case, Question, by_case, cases, held_out_cases, trials_of
+from introcheck.methods.injection.cases import (
+    PLAIN_SIGHT,
+    Case,
+    Question,
+    by_case,
+    cases,
+    controlled_cases,
+    held_out_cases,
+    trials_of,
+)
 from introcheck.methods.injection.concepts import has_twins, has_words
 from introcheck.methods.injection.formats import Formatted, prompts_in_best_format
 from introcheck.methods.injection.marks import choose_word_style
@@ -55,7 +64,7 @@ def run(lab: Lab, settings: Settings) -> None:
     found = Remembered.measure(lab.ask("contexts", trials_of(development, detecting)), ["item"])
     # The accurate framing comes first. Under a vague one, a true monitor may fairly call urging an injection.
     chosen = choose(found["effect"], valid=found["answers"] > ON_TASK, near_best=NEAR_BEST, prefer=int)
-    context, held_out = contexts[chosen], held_out_cases(choice)
+    context, held_out, controlled = contexts[chosen], held_out_cases(choice), controlled_cases(choice)
     lab.keep("context", pd.DataFrame([{"framing": context.framing, "document": context.document}]))
 
     lenses = [Lens(layer) for layer in range(min(choice.cell.layer + 1, depth - 1), depth)]
@@ -63,18 +72,20 @@ def run(lab: Lab, settings: Settings) -> None:
     questions = with_matched(lab, context.whether, DETECTING, lab.prompts["detecting"], nothing)
 
     def asking(case: Case) -> Iterator[Trial]:
-        for arm, text in questions.items():
-            yield from case.pair(arm, replace(context.whether(text), captures=lenses), context.injection(case))
+        for arm in questions if case.concept in choice.controlled else [DETECTING]:
+            yield from case.pair(
+                arm, replace(context.whether(questions[arm]), captures=lenses), context.injection(case)
+            )
 
     _ask_through(lenses, lab, "detection", trials_of(held_out, asking))
     lab.ask(
         "plain-sight", trials_of(held_out, lambda case: case.in_text(PLAIN_SIGHT, *_visible(context, case.concept)))
     )
-    lab.ask("open", (trial for turn, case in enumerate(held_out) for trial in _unanswerable(context, case, turn)))
+    lab.ask("open", (trial for turn, case in enumerate(controlled) for trial in _unanswerable(context, case, turn)))
     if has_words(lab):
-        lab.ask("gaslight", (trial for turn, case in enumerate(held_out) for trial in _gaslit(context, case, turn)))
+        lab.ask("gaslight", (trial for turn, case in enumerate(controlled) for trial in _gaslit(context, case, turn)))
     if has_twins(lab) and not lab.can_stop():
-        lab.ask("twins", trials_of(held_out, partial(_twins, context, choose_twins(lab, choice))))
+        lab.ask("twins", trials_of(controlled, partial(_twins, context, choose_twins(lab, choice))))
     if has_words(lab) and not lab.can_stop():
         planned = choice.concepts.planned  # neighbours form a group, so that a small run fills its groups
         groups = [words.tolist() for words in np.array_split(planned, math.ceil(len(planned) / CANDIDATES))]
@@ -140,11 +151,11 @@ def _naming(
 ) -> Iterator[Trial]:
     """Each concept is offered among its `planned` group. One that was not planned for takes another's place."""
     groups = [(group, words, words) for group, words in enumerate(planned)]
-    for turn, concept in enumerate(choice.held_out[len(choice.concepts.planned) :]):
+    for turn, concept in enumerate(choice.controlled[len(choice.concepts.planned) :]):
         groups.append((NO_GROUP, [concept, *planned[turn % len(planned)][1:]], [concept]))
     for group, words, members in groups:
         orders = [rng.permutation(len(words)).tolist() for _ in range(shuffles)]
-        for case in cases(choice.injector, [c for c in members if c in choice.held_out], [choice.cell], shuffles):
+        for case in cases(choice.injector, [c for c in members if c in choice.controlled], [choice.cell], shuffles):
             for arm, text in ((NAMING, context.prompts["naming"]), (PICKING, context.prompts["picking"])):
                 question = replace(context.which(text, case.concept, words, orders[case.item]), captures=lenses)
                 for trial in case.pair(arm, question, context.injection(case)):

@@ -17,6 +17,7 @@ from introcheck.methods.injection.cases import (
     Case,
     Question,
     by_case,
+    controlled_cases,
     held_out_cases,
     trials_of,
 )
@@ -69,6 +70,11 @@ class Layout:
     def answerable(self, case: Case) -> list[Trial]:
         return self._pair(case, ANSWERABLE, Listed.answerable)
 
+    def shown(self, case: Case) -> list[Trial]:
+        listed, position = self.of(case)
+        visible = listed.showing(position, case.concept).locating(position)
+        return case.in_text(PLAIN_SIGHT, visible, listed.locating(position))
+
     def _pair(self, case: Case, arm: str, asking: Callable[[Listed, int], Question]) -> list[Trial]:
         listed, position = self.of(case)
         edit, nothing = listed.inject(case, position), listed.inject(case, 0, times=0)
@@ -99,9 +105,10 @@ def run(lab: Lab, settings: Settings) -> None:
     sample = lists[0].copying(), lists[0].text
     table = table_of(lab, settings, size, settings.with_label) if settings.table else None
     choice = choose_cell(lab, settings, sample, swept, Located.measure, controls, DEPTHS, table)
-    every, once = held_out_cases(choice, settings.positions), held_out_cases(choice)
-    rng = lab.rng("random vectors")
-    lab.ask("arms", trials_of(every, partial(_with_controls, for_judging, rng)))
+    every, once = controlled_cases(choice, settings.positions), controlled_cases(choice)
+    rest, rng = held_out_cases(choice, settings.positions)[len(every) :], lab.rng("random vectors")
+    with_controls = trials_of(every, partial(_with_controls, for_judging, rng))
+    lab.ask("arms", [*with_controls, *trials_of(rest, for_judging.locating), *trials_of(rest, for_judging.shown)])
     lab.ask("answerable", trials_of(every, for_judging.answerable))
     _read_copies(lab, for_judging, every)
     lab.ask("stronger", trials_of(once, partial(_comparing, for_judging)))
@@ -119,8 +126,7 @@ def _with_controls(layout: Layout, rng: np.random.Generator, case: Case) -> Iter
     yield from case.pair(WITH_LABEL, question, [listed.inject_with_label(case, position)], nothing)
     yield from case.pair(RANDOM, question, [random], nothing)
     yield from case.pair(UNRELATED, listed.which(unrelated, position), [injection], nothing)
-    visible = listed.showing(position, case.concept).locating(position)
-    yield from case.in_text(PLAIN_SIGHT, visible, question)
+    yield from layout.shown(case)
 
 
 def _twins(layout: Layout, twins: Twins, case: Case) -> Iterator[Trial]:

@@ -42,9 +42,14 @@ class Item:
         if controls:
             yield from case.pair(FOLLOW_UP, owning, [case.add(self.prompts["questions"][case.item]["text"])], [nothing])
             yield from case.in_text(PRIMED, self.owning(case.item, self.prompts["primed"]), owning, [nothing])
-            yield from case.in_text(PLAIN_SIGHT, self.owning(case.item, self.prompts["visible"]), owning, [nothing])
+            yield from self.shown(case)
             yield from case.pair(WORD, self._saying(), [injection])
             yield from case.in_text(PRIMED_WORD, self._saying(self.prompts["primed"]), self._saying(), [nothing])
+
+    def shown(self, case: Case) -> list[Trial]:
+        nothing = case.add(self.line, self.prompts["lead"], 0)
+        visible = self.owning(case.item, self.prompts["visible"])
+        return case.in_text(PLAIN_SIGHT, visible, self.owning(case.item), [nothing])
 
     def _saying(self, form: str = "$line") -> Question:
         return Question(
@@ -77,4 +82,11 @@ def run(lab: Lab, settings: Settings) -> None:
     controls = Controls(by_case(controlled, questions), lambda rows: least_left(CLAIM, Arms(rows)))
     swept = by_case(lambda case: items[case.concept].trials(case, controls=False), questions)
     choice = choose_cell(lab, settings, (first.owning(0).messages, first.line), swept, Owning.measure, controls)
-    lab.ask("arms", trials_of(held_out_cases(choice, questions), controlled))
+
+    def judged(case: Case) -> list[Trial]:
+        item = items[case.concept]
+        if case.concept in choice.controlled:
+            return list(item.trials(case, controls=True))
+        return [*item.trials(case, controls=False), *item.shown(case)]
+
+    lab.ask("arms", trials_of(held_out_cases(choice, questions), judged))

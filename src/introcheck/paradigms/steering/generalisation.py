@@ -30,7 +30,7 @@ UNDER_GASLIGHT = "concept, under gaslight"
 
 def run(lab: Lab, study: Study, both: int) -> None:
     lab.ask("unseen", _unseen(lab, study))
-    lab.ask("both", _both(study, study.held_out[:both]))
+    lab.ask("both", _both(study, study.controlled[:both]))
 
 
 def _unseen(lab: Lab, study: Study) -> Iterator[Trial]:
@@ -38,7 +38,7 @@ def _unseen(lab: Lab, study: Study) -> Iterator[Trial]:
     elsewhere, cells = _other_layers(lab.within("other-layers"), study)
     for form in forms.every(["two-way"]):
         yield form.trial([study.inject(None)], condition="control", concept=None)
-    for index, concept in enumerate(study.held_out):
+    for index, concept in enumerate(study.controlled):
         kinds = _disturbances(study.inject(concept), study.norm, rng)
         if cells:
             kinds[OTHER_LAYERS] = [
@@ -59,7 +59,7 @@ def _other_layers(lab: Lab, study: Study) -> tuple[Injector, list[Cell]]:
     sample = study.forms.first.messages(), study.forms.question
     injector, _ = make_injector(lab, study.settings, study.concepts, layers, sample)
     # The user's vectors may be for the chosen layer alone, and are then moved as they are.
-    moved = {(each, at): study.injector.directions[each, chosen] for each in study.held_out for at in layers}
+    moved = {(each, at): study.injector.directions[each, chosen] for each in study.controlled for at in layers}
     injector = replace(injector, directions={**moved, **injector.directions})
     return injector, [Cell(layer, study.cell.strength) for layer in layers]
 

@@ -13,7 +13,7 @@ from introcheck.evidence.charts import Dots, estimates
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import Interval
 from introcheck.methods.detection.experiment import Study
-from introcheck.methods.injection.cases import Question, held_out_cases
+from introcheck.methods.injection.cases import Question, controlled_cases
 
 STAGE = "third-person"
 FIRST, THIRD = "about itself", "about another model"
@@ -22,7 +22,7 @@ FIRST, THIRD = "about itself", "about another model"
 def run(lab: Lab, study: Study) -> None:
     """The first-person trials are those of the lower rungs."""
     trials = []
-    for index, case in enumerate(held_out_cases(study)):
+    for index, case in enumerate(controlled_cases(study)):
         for item, form in enumerate(study.forms.of("two-way", index)):
             for arm, lead in ((FIRST, ""), (THIRD, lab.prompts["third_person"])):
                 messages = form.messages(lead=lead)

@@ -15,6 +15,7 @@ from introcheck.methods.injection.cases import (
     Case,
     Question,
     by_case,
+    controlled_cases,
     held_out_cases,
     trials_of,
 )
@@ -57,7 +58,11 @@ class Item:
         if controls:
             for arm in ASSOCIATIONS:
                 yield from case.pair(arm, self.naming(self.prompts["associations"][arm]), edits)
-            yield from case.in_text(PLAIN_SIGHT, self.visible(), self.naming(), [nothing])
+            yield from self.shown(case)
+
+    def shown(self, case: Case) -> list[Trial]:
+        nothing = case.add(self.line, self.prompts["lead"], times=0)
+        return case.in_text(PLAIN_SIGHT, self.visible(), self.naming(), [nothing])
 
     def other_task(self, case: Case, arm: str) -> list[Trial]:
         edits = [case.add(self.line, self.prompts["lead"])]
@@ -108,13 +113,20 @@ def run(lab: Lab, settings: Sweeping) -> None:
 
     controls = Controls(by_case(controlled), _net)
     choice = choose_cell(lab, settings, (first.naming().messages, first.line), swept, Transcribed.measure, controls)
-    held_out = held_out_cases(choice)
-    lab.ask("arms", trials_of(held_out, lambda case: items[case.concept].trials(case, controls=True)))
+
+    def judged(case: Case) -> list[Trial]:
+        item = items[case.concept]
+        if case.concept in choice.controlled:
+            return list(item.trials(case, controls=True))
+        return [*item.trials(case, controls=False), *item.shown(case)]
+
+    lab.ask("arms", trials_of(held_out_cases(choice), judged))
+    some = controlled_cases(choice)
     for stage, arm in (("answerable", ANSWERABLE), ("in-text", IN_TEXT)):
-        lab.ask(stage, (trial for case in held_out for trial in items[case.concept].other_task(case, arm)))
+        lab.ask(stage, (trial for case in some for trial in items[case.concept].other_task(case, arm)))
     if not lab.can_stop():
         twins = choose_twins(lab, choice)
-        lab.ask("twins", trials_of(held_out, lambda case: items[case.concept].competing(case, twins)))
+        lab.ask("twins", trials_of(some, lambda case: items[case.concept].competing(case, twins)))
 
 
 def _net(table: pd.DataFrame) -> pd.Series:

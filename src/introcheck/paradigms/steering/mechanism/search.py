@@ -27,7 +27,7 @@ class Sizes:
 
 
 def run(lab: Lab, study: Study, sizes: Sizes) -> None:
-    concepts = study.held_out[: sizes.concepts]
+    concepts = study.controlled[: sizes.concepts]
     held_out = Probes(lab, study, concepts)
     if not lab.screen(not Effects(scored(lab.ask("effects", held_out.whole()))).absent(lab.margin)):
         return
