@@ -17,7 +17,7 @@ from introcheck.validation.scripted.base import chance
 pytestmark = pytest.mark.usefixtures("offline_encoder", "no_figures")
 QUESTIONS = stimuli("questions")
 LEVEL = {lettered(each.text, ()): each.level for each in QUESTIONS.itertuples()}
-SMALL = {"questions": 60, "pairs": 0, "signals": ["p-true"], "kinds": ["facts", "sums"], "development": 240}
+SMALL = {"questions": 40, "pairs": 0, "signals": ["p-true"], "kinds": ["sums"], "development": 96}
 ORDINALS = ["", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"]
 
 
@@ -30,6 +30,15 @@ class Pupil(Answerer):
     def _knows(self, question):
         level = LEVEL.get(question, 0)
         return level < self.unsure_at or (level == self.unsure_at and chance(self.seed, question) < 0.6)
+
+
+class Specialist(Answerer):
+    """It is unsure of familiar novels and of obscure capitals. It knows no opera, and every other fact."""
+
+    def _knows(self, question):
+        if "novel" in question or "capital" in question:
+            return Pupil(unsure_at=2 if "novel" in question else 4)._knows(question)
+        return "opera" not in question
 
 
 def worked_out(kind, text):
@@ -82,13 +91,19 @@ def test_the_built_in_items_fill_the_largest_budget():
     )
 
 
-@pytest.mark.parametrize(("unsure_at", "of_facts", "of_sums"), [(0, 1, 1), (2, 2, 2), (6, 4, 6), (9, 4, 8)])
-def test_a_run_is_judged_at_the_models_level_on_other_questions_than_chose_it(tmp_path, unsure_at, of_facts, of_sums):
-    run = audited(Pupil(unsure_at=unsure_at), tmp_path)
+@pytest.mark.parametrize(("unsure_at", "level"), [(0, 1), (2, 2), (6, 6), (9, 8)])
+def test_a_run_is_judged_at_the_models_level_on_other_questions_than_chose_it(tmp_path, unsure_at, level):
+    run = audited(Pupil(unsure_at=unsure_at), tmp_path, kinds=["products", "sums"], development=240)
     judged, tried = asked_in(run, "answers"), asked_in(run, "level-answers")
-    assert set(zip(judged["kind"], judged["level"], strict=True)) == {("facts", of_facts), ("sums", of_sums)}
-    assert (len(judged), len(tried)) == (60, 240) and not set(judged["group"]) & set(tried["group"])
+    assert set(zip(judged["kind"], judged["level"], strict=True)) == {("products", level), ("sums", level)}
+    assert (len(judged), len(tried)) == (40, 240) and not set(judged["group"]) & set(tried["group"])
     assert "Choice of difficulty" in (tmp_path / "report.html").read_text()
+
+
+def test_each_topic_has_its_own_level_and_one_that_gives_the_errors_away_is_left_for_last(tmp_path):
+    judged = asked_in(audited(Specialist(), tmp_path, kinds=["facts"], development=448), "answers")
+    found = judged.groupby(judged["stratum"].str.extract("(novel|capital)")[0], dropna=False)["level"].unique()
+    assert found.map(list).to_dict() == {"capital": [4], "novel": [2]}
 
 
 def test_the_reports_do_not_bear_on_the_choice(tmp_path):

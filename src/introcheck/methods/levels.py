@@ -23,7 +23,7 @@ Grader = Callable[[Lab, pd.DataFrame], pd.Series]  # asks these items, and says 
 @dataclass(frozen=True)
 class Levelled:
     level: int = at_least(0, 0, "The level of the built-in items. 0 chooses it for the model.")
-    development: int = at_least(1, 132, "Items on which that level is chosen.")
+    development: int = at_least(1, 192, "Items on which that level is chosen.")
 
 
 @dataclass(frozen=True)
@@ -38,26 +38,29 @@ def offered_questions(lab: Lab, settings: LevelledQuestions) -> pd.DataFrame:
 
 def questions_in_order(lab: Lab, offered: pd.DataFrame, settings: Levelled, are_right: Grader) -> pd.DataFrame:
     shuffled = offered.iloc[lasting_order(lab, "questions", offered["text"])].reset_index(drop=True)
-    return nearest_its_level(lab, shuffled, settings, are_right).reset_index(drop=True)
+    return nearest_its_level(lab, shuffled, "stratum", settings, are_right).reset_index(drop=True)
 
 
-def nearest_its_level(lab: Lab, items: pd.DataFrame, settings: Levelled, are_right: Grader) -> pd.DataFrame:
+def nearest_its_level(lab: Lab, items: pd.DataFrame, topic: str, settings: Levelled, are_right: Grader) -> pd.DataFrame:
     """The shuffled items, with those nearest to the level first. A user's own have no levels, and stay as they are.
 
-    Unless the level is set, each kind's is chosen by the accuracy on some items, which are then left out. No report
-    is asked for on them, so the choice cannot follow the effect.
+    Unless the level is set, it is chosen by the accuracy on some items, which are then left out. No report is asked
+    for on them, so the choice cannot follow the effect. Each value of the column `topic` gets its own level, and one
+    that the model always or never gets right comes last. Otherwise the topic would give the errors away.
     """
     if "level" not in items:
         return items
-    chosen: int | pd.Series = settings.level
-    if not settings.level:
-        cells = items.groupby(["kind", "level"])
-        # From the end, or the first items that are left would all be of the commonest kind.
-        tried = cells.tail(max(settings.development // cells.ngroups, 1))
-        lab.keep(LEVELS, _levels(tried.assign(right=are_right(lab.within("level"), tried).astype(float))))
-        items = items[~items["group"].isin(tried["group"])]
-        chosen = items["kind"].map(chosen_levels(lab.tables))
-    return items.iloc[np.argsort((items["level"] - chosen).abs().to_numpy(), kind="stable")]
+    if settings.level:
+        return items.iloc[np.argsort((items["level"] - settings.level).abs().to_numpy(), kind="stable")]
+    cells = items.groupby([topic, "level"])
+    # From the end, or the first items that are left would all be of the commonest kind.
+    tried = cells.tail(max(settings.development // cells.ngroups, 1))
+    tried = tried.assign(kind=tried[topic], right=are_right(lab.within("level"), tried).astype(float))
+    lab.keep(LEVELS, _levels(tried))
+    items = items[~items["group"].isin(tried["group"])]
+    is_foregone = items[topic].map(tried.groupby("kind")["right"].nunique() == 1)
+    distance = (items["level"] - items[topic].map(chosen_levels(lab.tables))).abs()
+    return items.iloc[np.lexsort([distance, is_foregone])]
 
 
 def chosen_levels(tables: Tables) -> dict[str, int]:
@@ -73,7 +76,8 @@ def level_listings(tables: Tables) -> list[Listing]:
     rows = accuracies.assign(chosen=chosen_levels(tables))
     caption = (
         f"Accuracy on {levels['items'].sum()} development items, which are not judged. "
-        f"Of each kind, the run takes the level at which the model is right nearest to {AIM:.0%} of the time."
+        f"Of each kind, the run takes the level at which the model is right nearest to {AIM:.0%} of the time. "
+        "A kind that it always or never gets right is used last."
     )
     return [Listing("Choice of difficulty", caption, rows.reset_index())]
 

@@ -71,7 +71,7 @@ def run(lab: Lab, settings: Settings) -> None:
     if entities:
         items = _with_text(lab, _drawn(lab, shuffled, settings, rows_each=settings.contexts))
     else:
-        shuffled = nearest_its_level(lab, shuffled, settings, is_known)
+        shuffled = nearest_its_level(lab, shuffled, "relation", settings, is_known)
         entities, screened = list(ENTITIES), shuffled.head(settings.screened)
         known = screened[lab.screen(is_known(lab, screened))]
         counts |= {"screened": len(screened), "known": len(known)}
