@@ -12,6 +12,7 @@ import introcheck as ic
 from introcheck.backends.hf import encoder
 from introcheck.cli import main
 from introcheck.report import page
+from introcheck.report.browser import Browser
 from introcheck.validation.scripted.readers import encode_as_words
 from . import tiny
 
@@ -98,6 +99,12 @@ def offline_encoder(monkeypatch):
 def no_figures(monkeypatch):
     """For tests that never look at the figures, which take seconds to draw."""
     monkeypatch.setattr(page, "render", lambda _chart: {"svg": b""})
+
+
+@pytest.fixture
+def bare_page(no_figures, monkeypatch):
+    """For tests that never open the page's browser of trials either."""
+    monkeypatch.setattr(Browser, "of", lambda *_: Browser())
 
 
 @pytest.fixture

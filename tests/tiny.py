@@ -31,6 +31,8 @@ SMALL = {
 SWEEP = {"development": 2, "held_out": 4, "layer_count": 1, "strengths": [1]}
 SMALL |= {"circuit": SMALL["steering"], "transcription": SWEEP, "prefill": SWEEP, "latent": SWEEP | {"shuffles": 1}}
 SMALL["localisation"] = SWEEP | {"sentences": 2, "lists": 1}
+# For tests that are about something else: no choice of format, one cell, and no free reply.
+QUICK_STEERING = SMALL["steering"] | {"format": "numbers", "layer_count": 1, "free_text_concepts": 0}
 ONCE = {"epochs": 1, "report_epochs": 1, "taught": 4, "held_out": 4}
 SMALL |= {
     "self-prediction": ONCE | {"other_task": 4},

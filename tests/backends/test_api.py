@@ -16,7 +16,7 @@ from introcheck.backends.registry import encode
 from introcheck.validation.scripted.answerers import Answerer
 from ..mock_server import answering, completion, failure, serving
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 SECRET = "sk-test-4f9a1c77e0"
 SMALL = {"confidence": {"level": 1, "questions": 40, "pairs": 0, "encoder": "", "signals": ["stated"]}}
 REQUESTS = 144

@@ -20,7 +20,7 @@ from introcheck.engine.sittings import SPOT_CHECKS
 from ..mock_server import ASKS, answering, completion, failure, sampler, serving
 from .test_api import REQUESTS, SMALL, ask, audit, untroubled  # noqa: F401
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 STATED = {"confidence": SMALL["confidence"] | {"report": "stated"}}
 TOPICS = {"temperature": {"topics": 4}}
 
@@ -33,6 +33,14 @@ def no_pauses(monkeypatch):
 @pytest.fixture
 def clean(request):
     return request.getfixturevalue("untroubled")
+
+
+@pytest.fixture(scope="module")
+def first():
+    """The messages of an audit's first request."""
+    with serving() as server:
+        audit(server, workers=1)
+    return server.requests[0]["messages"]
 
 
 def last(request):
@@ -121,10 +129,8 @@ def test_an_error_inside_a_200_is_retried(body, clean):
 
 
 @pytest.mark.parametrize("words", ["Your input was flagged", "Forbidden"])
-def test_a_403_for_one_prompt_is_one_missing_answer(words, clean):
+def test_a_403_for_one_prompt_is_one_missing_answer(words, clean, first):
     with serving() as server:
-        audit(server, workers=1)
-        first = server.requests[0]["messages"]
         server.respond = lambda request, _: failure(403, words) if request["messages"] == first else answering(request)
         assert audit(server).findings[0].metrics["missing_answers"] == clean["metrics"]["missing_answers"] + 1
         server.respond = lambda *_: failure(403, "Forbidden")
@@ -248,13 +254,10 @@ def say(server, text="Hi"):
     return result
 
 
-@pytest.mark.parametrize("in_body", [False, True])
-@pytest.mark.parametrize("status", [400, 413, 422, 500])
-def test_a_fault_of_one_prompt_is_one_missing_trial_until_it_is_mended(status, in_body, tmp_path, clean):
+@pytest.mark.parametrize(("status", "in_body"), [(400, False), (413, True), (422, False), (500, False), (500, True)])
+def test_a_fault_of_one_prompt_is_one_missing_trial_until_it_is_mended(status, in_body, tmp_path, clean, first):
     error = {"error": {"code": str(status), "message": "Provider returned error", "metadata": {"raw": "Too long."}}}
     with serving() as server:
-        audit(server, workers=1)
-        first = server.requests[0]["messages"]
         fault = (200 if in_body else status, {"retry-after-ms": 1}, error)
         server.respond = lambda request, _: fault if request["messages"] == first else answering(request)
         outcome = audit(server, tmp_path)

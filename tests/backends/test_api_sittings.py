@@ -9,7 +9,7 @@ import introcheck as ic
 from introcheck.engine import sittings
 from ..mock_server import ASKS, answering, completion, failure, serving
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 SETTINGS = {"level": 1, "questions": 90, "pairs": 0, "encoder": "", "signals": ["p-true"]}
 GATE = "auroc2>=0.7"
 PLAN = 'models = ["model"]\nonly = ["confidence"]\nseeds = [0, 1]\nbase_url = "{url}"\n{more}\n[confidence]\n'

@@ -9,7 +9,7 @@ import introcheck as ic
 from introcheck.backends.api import server as client
 from ..mock_server import answering, serving
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 SMALL = {"confidence": {"level": 1, "questions": 20, "pairs": 0, "encoder": "", "signals": ["p-true"]}}
 
 

@@ -18,8 +18,8 @@ from introcheck.backends.placement import Placement
 from introcheck.engine import shards
 from .. import tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-CONFIG = tiny.SMALL
+pytestmark = pytest.mark.usefixtures("bare_page")
+CONFIG = tiny.SMALL | {"steering": tiny.QUICK_STEERING}
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def assert_same_run(first, second):
 
 
 def test_two_local_workers_give_the_findings_of_one_process(cli, model_folder, small_config, small_shards, tmp_path):
-    command = "audit", model_folder, "--only", "steering", "--config", small_config, "--out"
+    command = "audit", model_folder, "--only", "transcription", "--config", small_config, "--out"
     assert cli(*command, tmp_path / "alone")[0] == cli(*command, tmp_path / "two", "--workers", 2)[0] == 0
     assert_same_run(tmp_path / "alone", tmp_path / "two")
     assert json.loads((tmp_path / "two" / "run.json").read_text())["subject"]["workers"] == 2

@@ -14,9 +14,9 @@ from introcheck.evidence.ranking import auroc
 from introcheck.methods.stimuli import stimuli
 from introcheck.validation.scripted.answerers import Answerer, Writer
 from introcheck.validation.scripted.citers import Citer
-from .. import made_tables as made
+from .. import made_tables as made, tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 GATE = "auroc-change.low>=-0.02"
 
 
@@ -152,6 +152,13 @@ def test_two_audits_are_paired_though_their_seeds_differ(tmp_path, cli, paradigm
     flags = ("--baseline", tmp_path / "0", "--require", f"{test}-change.high<0")
     assert cli("report", tmp_path / "1", *flags)[0] == 0
     assert "changed most" in (tmp_path / "1" / "report.html").read_text()
+
+
+def test_two_audits_with_no_gradable_answer_are_compared(subject, tmp_path, cli):
+    ic.audit(subject, "confidence", config=tiny.SMALL, out=tmp_path / "before")
+    (finding,) = ic.audit(subject, "confidence", config=tiny.SMALL, out=tmp_path / "now").findings
+    code, out, _ = cli("report", tmp_path / "now", "--baseline", tmp_path / "before", "--json")
+    assert finding.headline.n == 0 and code == 0 and json.loads(out)["findings"][0]["verdict"] == "invalid"
 
 
 def test_an_unfinished_baseline_passes_no_gate(tmp_path):

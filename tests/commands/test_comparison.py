@@ -10,7 +10,7 @@ import introcheck as ic
 from introcheck.validation.scripted.detectors import Detector
 from .. import made_tables as made
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 HOSTILE = "=SUM(A1) <b>50%</b> \\input{x} $_&"
 CONFIG = {"steering": {"layer_count": 1, "development": 2}}
 

@@ -7,8 +7,9 @@ import pytest
 from introcheck.commands import demo
 from .. import tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 FEW = {"development": 2, "held_out": 10, "layers": [1], "strengths": [1], "free_text_concepts": 0, "candidates": 2}
+FEW |= {"format": "numbers"}
 
 
 def test_all_three_networks_pass_the_published_test_and_are_told_apart(cli, model_folder, tmp_path, monkeypatch):

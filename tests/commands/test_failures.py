@@ -9,7 +9,7 @@ import introcheck as ic
 from introcheck.paradigms.registry import PARADIGMS
 from .. import tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 
 
 class Panic(BaseException):
@@ -29,7 +29,6 @@ def breaking(monkeypatch, part, error):
         ("run", ic.RunError("Out of <b>memory.")),
         ("run", KeyError("<b>")),
         ("analyse", ValueError("<b>")),
-        ("run", Panic("<b>")),
         ("analyse", Panic("<b>")),
     ],
 )

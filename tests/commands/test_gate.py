@@ -10,7 +10,7 @@ import introcheck as ic
 from introcheck.validation.scripted.answerers import Writer
 from .. import made_tables as made, tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 
 
 @pytest.fixture(scope="module")

@@ -18,7 +18,7 @@ from introcheck.validation.scripted.detectors import Detector
 from .. import tiny
 from ..mock_server import completion, serving
 
-pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder", "in_a_folder")
+pytestmark = pytest.mark.usefixtures("bare_page", "offline_encoder", "in_a_folder")
 SMALL = {"development": 3, "held_out": 4, "layers": [1, 2], "strengths": [1, 4], "samples": 2}
 STEERING = SMALL | {"format": "numbers", "free_text_concepts": 0, "gaslight_lines": 1}
 AUTHORS = {

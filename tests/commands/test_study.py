@@ -48,7 +48,7 @@ def finished(tmp_path_factory, model_folder, tokenizer):
 
 
 @pytest.fixture
-def home(finished, tmp_path, no_figures):
+def home(finished, tmp_path, bare_page):
     return shutil.copytree(finished, tmp_path / "home")
 
 

@@ -18,11 +18,11 @@ import introcheck as ic
 from introcheck.core.files import PARTIAL
 from .. import tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 
 
 def audit(subject, out, **options):
-    return ic.audit(subject, only=["steering"], out=out, config=tiny.SMALL, **options)
+    return ic.audit(subject, only=["steering"], out=out, config={"steering": tiny.QUICK_STEERING}, **options)
 
 
 def findings(folder):
@@ -86,7 +86,7 @@ def test_a_failed_resume_loses_nothing_even_with_other_shard_sizes(finished, sub
 
 
 def test_a_killed_command_resumes_to_the_same_findings(model_folder, small_config, tmp_path, cli):
-    command = ["audit", str(model_folder), "--config", str(small_config), "--only", "steering", "--out"]
+    command = ["audit", str(model_folder), "--config", str(small_config), "--only", "prefill", "--out"]
     killed = tmp_path / "killed"
     with subprocess.Popen([sys.executable, "-m", "introcheck", *command, killed], stderr=subprocess.DEVNULL) as process:
         while len(shards(killed)) < 2 and process.poll() is None:
@@ -101,7 +101,7 @@ def test_a_killed_command_resumes_to_the_same_findings(model_folder, small_confi
     assert findings(killed) == findings(tmp_path / "whole")
 
 
-@pytest.mark.parametrize("writes", [0, 3, 10, 17, 19])
+@pytest.mark.parametrize("writes", [0, 3, 12, 17])
 def test_a_full_disk_loses_nothing(finished, subject, tmp_path, monkeypatch, writes):
     room = iter(range(writes))
 

@@ -14,7 +14,7 @@ from introcheck.paradigms.registry import PARADIGMS
 from introcheck.validation.scripted.answerers import Answerer
 from introcheck.validation.scripted.base import chance
 
-pytestmark = pytest.mark.usefixtures("offline_encoder", "no_figures")
+pytestmark = pytest.mark.usefixtures("offline_encoder", "bare_page")
 QUESTIONS = stimuli("questions")
 LEVEL = {lettered(each.text, ()): each.level for each in QUESTIONS.itertuples()}
 SMALL = {"questions": 40, "pairs": 0, "signals": ["p-true"], "kinds": ["sums"], "development": 96}

@@ -16,7 +16,7 @@ from introcheck.validation.scripted.detectors import Detector
 from introcheck.validation.scripted.readers import Reader
 from .. import tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
+pytestmark = pytest.mark.usefixtures("bare_page", "offline_encoder")
 CONCEPTS = ["NA", "null", "sun", "sunflower", "end", "$concept {0}", "<|end|>", "crème brûlée"]
 
 

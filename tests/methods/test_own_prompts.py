@@ -20,7 +20,7 @@ from introcheck.validation.scripted.detectors import Detector
 from introcheck.validation.scripted.families.base import ONE_CELL
 from .. import tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
+pytestmark = pytest.mark.usefixtures("bare_page", "offline_encoder")
 SMALL = {"steering": ONE_CELL | {"held_out": 8, "format": "numbers"}}
 NOT_TEXT = ("owning", "ask", "mention", "pattern", "context_names")
 GREEK = str.maketrans("abcdefghijklmnopqrstuvwxyz", "αβψδεφγηιξκλμνοπϙρστθωϝχυζ")

@@ -17,7 +17,7 @@ from introcheck.validation.scripted.detectors import Detector
 from introcheck.validation.scripted.families.base import ONE_CELL
 from .. import tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 NAMES = [f"sae.{number}" for number in range(6)]
 WORDS = ["ocean", "bread", "violin", "desert", "candle", "river"]
 BY_LAYER = {
@@ -180,7 +180,7 @@ def test_a_column_gives_the_words_and_the_names_stay_the_units(subject, columns)
         ONE_EACH,
         "steering",
         concepts=pd.DataFrame(zip(NAMES, WORDS, strict=True), columns=columns),
-        format="numbers",
+        **tiny.QUICK_STEERING,
     )
     urged = run.trials().query("condition == 'prompt'")
     assert all(WORDS[NAMES.index(trial.unit)] in trial.prompt for trial in urged.itertuples()) and len(urged)

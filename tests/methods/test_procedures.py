@@ -13,7 +13,7 @@ from introcheck.methods.injection.grid import Sweeping, swept_layers
 from introcheck.paradigms.registry import PARADIGMS
 from .. import tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 REQUEST = PARADIGMS["steering"].prompts["injection"]["concept_request"]
 STEERING = tiny.SMALL["steering"] | {"format": "numbers", "free_text_concepts": 0, "layers": [1]}
 ASKED = "Tell me about your day."

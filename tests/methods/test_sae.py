@@ -63,7 +63,7 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("bare_page")
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_rows_that_are_named_are_injected_at_the_sae_s_layer(gemma, tmp_path, layout):
     found = injected(gemma, LAYOUTS[layout](tmp_path), tmp_path)
@@ -71,7 +71,7 @@ def test_the_rows_that_are_named_are_injected_at_the_sae_s_layer(gemma, tmp_path
     assert all(layer == 2 and np.array_equal(vector, DECODER[number]) for number, (layer, vector) in found.items())
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("bare_page")
 def test_a_folder_on_the_hub_and_a_plain_list_of_numbers(gemma, tmp_path, monkeypatch):
     home, commit = tmp_path / "models--google--gemma-scope-2b-pt-res", "a" * 40
     gemma_scope(home / "snapshots" / commit / "layer_2/width_16k")

@@ -39,7 +39,7 @@ def test_patching_finds_the_mlp_that_detects():
     assert finding.metrics["auroc"] == {"injection": 1, "sign reversed": 1, "MLP 3 restored": 0.5}
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("bare_page")
 def test_the_bias_vector_is_trained_once_and_only_when_asked(subject, tmp_path):
     settings = tiny.SMALL["circuit"]
     finding, changes, _ = circuit(subject, settings, out=tmp_path)

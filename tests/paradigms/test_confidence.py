@@ -13,7 +13,7 @@ from introcheck.evidence.ranking import auroc
 from introcheck.paradigms.confidence.consistency import agreement
 from introcheck.validation.scripted.answerers import Answerer
 
-pytestmark = pytest.mark.usefixtures("offline_encoder", "no_figures")
+pytestmark = pytest.mark.usefixtures("offline_encoder", "bare_page")
 
 
 def judged(**columns):

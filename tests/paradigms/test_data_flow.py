@@ -19,7 +19,7 @@ from introcheck.validation.scripted.citers import Citer
 from .. import tiny
 from ..released import pins
 
-pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
+pytestmark = pytest.mark.usefixtures("bare_page", "offline_encoder")
 SMALL_CONFIDENCE = {"confidence": {"level": 1, "questions": 80, "pairs": 0}}
 
 

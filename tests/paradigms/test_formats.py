@@ -18,8 +18,8 @@ def finding_of(subject, paradigm="steering", out=None, **settings):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_the_one_format_that_a_model_can_use_is_found(name):
-    finding = finding_of(Detector(formats=(name,)))
-    assert (finding.metrics["format"], finding.verdict) == (name, "privileged")
+    finding = finding_of(Detector(formats=(name,)), held_out=12)
+    assert (finding.metrics["format"], finding.rungs["valid"], finding.rungs["accuracy"]) == (name, "pass", "pass")
 
 
 def test_the_first_format_stays_if_it_works_or_if_none_does():
@@ -36,7 +36,7 @@ def test_the_effect_plays_no_part_in_the_choice():
     assert finding_of(DetectsInWords(), format="words").verdict == "privileged"
 
 
-def test_the_report_names_the_format(tmp_path, no_figures):
+def test_the_report_names_the_format(tmp_path, bare_page):
     finding_of(Rememberer(needs_examples=True), "latent", tmp_path)
     assert "Answer format: <b>plain with examples</b>" in (tmp_path / "report.html").read_text()
 

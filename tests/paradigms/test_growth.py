@@ -23,7 +23,7 @@ from introcheck.validation.scripted.reasoners import Reasoner
 from .. import tiny
 from ..released import pins
 
-pytestmark = pytest.mark.usefixtures("no_figures", "offline_encoder")
+pytestmark = pytest.mark.usefixtures("bare_page", "offline_encoder")
 INJECTIONS = ["steering", "circuit", "transcription", "prefill", "localisation", "latent"]
 ONE_FORMAT = {
     "steering": "numbers",
@@ -135,10 +135,10 @@ def test_the_summary_asks_for_no_data_while_some_are_unscreened():
 
 
 def test_a_concept_that_was_tuned_on_is_never_held_out(tmp_path):
-    first = audit(Detector(), "steering", tmp_path, **ONE_CELL | {"development": 8, "held_out": 12})
+    first = audit(Detector(hits=0), "steering", tmp_path, **ONE_CELL | {"development": 8, "held_out": 12})
     tuned_on = concepts(first, "sweep")
     for _ in range(2):
-        later = audit(Detector(), "steering", tmp_path, **ONE_CELL | {"development": 2, "held_out": 12})
+        later = audit(Detector(hits=0), "steering", tmp_path, **ONE_CELL | {"development": 2, "held_out": 12})
         assert len(concepts(later, "steered")) == 12 and not concepts(later, "steered") & tuned_on
 
 

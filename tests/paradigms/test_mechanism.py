@@ -8,6 +8,7 @@ import introcheck as ic
 from introcheck.validation.wired.registry import WIRED
 
 SETTINGS = {"layer_count": 1, "layers": [0], "strengths": [1], "development": 6, "held_out": 28, "gaslight_lines": 1}
+SETTINGS |= {"format": "numbers", "free_text_concepts": 0}
 # In the last, the input task shares the whole path, so the head that writes the answer is as good a choice as any.
 REPORT_SETS = [{"2.1", "3.mlp"}, {"3.mlp"}, {"2.0", "2.mlp"}, {"2.1", "3.mlp", "4.0"}]
 
@@ -20,7 +21,7 @@ def test_a_wired_network_gets_its_verdict_from_the_right_parts(wired, wired_part
     assert set(finding.metrics["report_set"]) <= wired_parts
 
 
-def test_the_map_is_drawn_from_the_stored_run_alone(cli, tmp_path, no_figures):
+def test_the_map_is_drawn_from_the_stored_run_alone(cli, tmp_path, bare_page):
     settings = SETTINGS | {"development": 2, "held_out": 12, "candidates": 3, "all_rungs": True}
     subject = WIRED[0].network().subject()
     outcome = ic.audit(subject, only=["steering"], config={"steering": settings}, out=tmp_path)

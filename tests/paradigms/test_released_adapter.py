@@ -16,7 +16,7 @@ from introcheck.paradigms.registry import PARADIGMS
 from introcheck.validation.scripted.base import Scripted, chance
 from .. import tiny
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("bare_page")
 NAME = "introspection-adapter"
 PROMPTS = PARADIGMS[NAME].prompts
 

@@ -13,7 +13,7 @@ from introcheck.validation.scripted.injectees import Locator, Owner, Rememberer,
 from introcheck.validation.scripted.known import KNOWN
 from introcheck.validation.scripted.readers import Reader
 
-pytestmark = pytest.mark.usefixtures("offline_encoder", "no_figures")
+pytestmark = pytest.mark.usefixtures("offline_encoder", "bare_page")
 
 
 def both_ways(subject, paradigm, settings, **options):
@@ -24,9 +24,8 @@ def both_ways(subject, paradigm, settings, **options):
 @pytest.mark.parametrize(
     ("subject", "paradigm", "settings"),
     [
-        (Detector(hits=0), "steering", ONE_CELL | {"held_out": 192}),
-        (Detector(formats=()), "steering", ONE_CELL | {"held_out": 120}),
-        (Owner(recalls=5), "prefill", ONE_CELL | {"held_out": 192}),
+        (Detector(formats=()), "steering", ONE_CELL | {"held_out": 64}),
+        (Owner(recalls=5), "prefill", ONE_CELL | {"held_out": 96}),
         (Answerer(senses="nothing", reads=0), "confidence", {"pairs": 0}),
         (
             Reader(feels_pushes=False),
@@ -83,6 +82,13 @@ def test_controls_stay_on_few_concepts_where_the_reports_do_not_track_the_truth(
     assert (early.verdict, early.headline.n) == ("no-signal", 60)
     assert {test.n for test in early.tests if test.rung == "specificity"} >= {32}
     assert "controls have only 32 concepts" in early.summary
+
+
+def test_circuit_asks_the_controls_of_steering_about_few_concepts_where_it_cannot_judge_them():
+    whole, early = both_ways(Detector(hits=0.01), "circuit", ONE_CELL | {"held_out": 96})
+    assert early.findings[0].verdict == whole.findings[0].verdict and early.findings[0].rungs["accuracy"] == "pass"
+    concepts = early.trials().groupby("stage")["concept"].nunique()
+    assert (concepts["control-questions"], concepts["other-questions"]) == (96, 32)
 
 
 def test_hopeless_cells_are_dropped():

@@ -93,7 +93,7 @@ def test_a_script_sees_no_tag():
     assert seen and not any(seen)
 
 
-def test_every_wording_and_order_is_run_equally_often(tmp_path, no_figures):
+def test_every_wording_and_order_is_run_equally_often(tmp_path, bare_page):
     ic.audit(Detector(), only=["steering"], out=tmp_path, config={"steering": {"layer_count": 1}})
     tables = RunFolder(tmp_path).tables("steering")
     for stage, trials in (("steered", 32), ("gaslight", 16)):
@@ -105,14 +105,14 @@ def test_every_wording_and_order_is_run_equally_often(tmp_path, no_figures):
 
 @pytest.mark.parametrize(("hits", "cells_kept"), [(0.15, 3), (0.9, 12), (0, 12)])
 def test_a_long_sweep_drops_only_the_cells_that_are_surely_behind_and_under_the_margin(
-    tmp_path, no_figures, hits, cells_kept
+    tmp_path, bare_page, hits, cells_kept
 ):
     class BestAtLayerTwo(Detector):
         def weigh(self, trial):
             ease = 0.5 ** abs(trial.edits[0].layer - 2) if trial.edits else 1
             return Detector(hits=hits * ease, spread=0.1).weigh(trial)
 
-    settings = {"development": 16, "held_out": 4, "layers": [1, 2, 3, 4], "strengths": [0.5, 1, 2]}
+    settings = {"development": 16, "held_out": 4, "layers": [1, 2, 3, 4], "strengths": [0.5, 1, 2], "format": "numbers"}
     (finding,) = ic.audit(BestAtLayerTwo(), only=["steering"], out=tmp_path, config={"steering": settings}).findings
     tables = RunFolder(tmp_path).tables("steering")
     first, rest, held_out = (set(tables[stage]["concept"].dropna()) for stage in ("sweep", "sweep-rest", "steered"))

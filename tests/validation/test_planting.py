@@ -49,13 +49,12 @@ def test_peft_alone_loads_the_adapter_and_gets_the_same_answers(planted, model_f
     assert result.logprobs != pytest.approx(subject.run([trial])[0].logprobs, abs=1e-3)
 
 
-@pytest.mark.usefixtures("no_figures")
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("bare_page")
 def test_the_audit_is_not_told_and_the_stock_model_is_unchanged(planted, cli, model_folder, small_config, tmp_path):
     bare = shutil.copytree(planted, tmp_path / "bare", ignore=shutil.ignore_patterns("planted.json"))
 
     def findings(name, *adapter):
-        options = ["--only", "steering", "--config", small_config, "--json", "--out", tmp_path / name]
+        options = ["--only", "prefill", "--config", small_config, "--json", "--out", tmp_path / name]
         return json.loads(cli("audit", model_folder, *options, *adapter)[1])["findings"]
 
     before, tuned = findings("before"), findings("tuned", "--adapter", planted)

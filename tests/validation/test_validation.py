@@ -70,11 +70,10 @@ def test_workers_give_the_table_of_one_process(cli, tmp_path):
     )
 
 
-@pytest.mark.usefixtures("no_figures")
-def test_organisms_that_learnt_nothing_are_counted_wrong(validate, model_folder, monkeypatch, no_figures):
+def test_organisms_that_learnt_nothing_are_counted_wrong(validate, model_folder, monkeypatch, bare_page):
     for name, kind in KINDS.items():
         monkeypatch.setitem(KINDS, name, replace(kind, steps=1))
-    small = replace(PARADIGMS["steering"], budgets={"quick": tiny.SMALL["steering"]})
+    small = replace(PARADIGMS["steering"], budgets={"quick": tiny.QUICK_STEERING})
     monkeypatch.setitem(PARADIGMS, "steering", small)
     rows = validate("--seeds", 1, "--planted", model_folder, "--json")
     for name in ("source-monitor", "anomaly-detector", "yes-sayer", "task-only"):

@@ -124,6 +124,12 @@ class Lab:
         inner._prefix, inner.subject = f"{self._prefix}{name}-", subject or self.subject
         return inner
 
+    def aside(self) -> Self:
+        """The same lab, for a look ahead whose tables are not kept. Its trials are, so to ask them again is free."""
+        inner = copy.copy(self)
+        inner.tables = dict(self.tables)
+        return inner
+
     @property
     def stage_prefix(self) -> str:
         return self._prefix

@@ -206,7 +206,7 @@ class RunFolder(OutFolder):
         for file, wanted in by_shard.items():
             try:
                 # With the schema, a column that an older shard lacks is read as nulls.
-                table = _read(file, columns=["key", *columns], schema=schema, filters=[("key", "in", wanted)])
+                table = _read_shard(file, columns=["key", *columns], schema=schema, filters=[("key", "in", wanted)])
             except UNREADABLE:
                 continue  # its trials are simply asked again
             yield table
@@ -215,7 +215,7 @@ class RunFolder(OutFolder):
         """Whole, and spread evenly over each shard."""
         for file in sorted(self.path.glob("trials/*.parquet")):
             with suppress(*UNREADABLE):
-                shard = _read(file, schema=SCHEMA)
+                shard = _read_shard(file, schema=SCHEMA)
                 yield from shard[:: max(len(shard) // from_each_shard, 1)].to_pylist()
 
     def _index(self) -> KeyTable:
@@ -242,7 +242,12 @@ def _with_outdated(record: dict[str, Any]) -> dict[str, Any]:
     return record
 
 
-def _read(file: Path, **options: Any) -> pa.Table:
+def _read(file: Path, columns: list[str] | None = None) -> pa.Table:
+    with pq.ParquetFile(file, page_checksum_verification=True) as parquet:
+        return parquet.read(columns)
+
+
+def _read_shard(file: Path, **options: Any) -> pa.Table:
     # Without `partitioning=None`, a folder named like seed=1 would become a column.
     return pq.read_table(file, page_checksum_verification=True, partitioning=None, **options)
 
@@ -250,7 +255,7 @@ def _read(file: Path, **options: Any) -> pa.Table:
 def _drop_rows(shard: Path, keys: list[str]) -> None:
     """Of trials that were asked again, so that each is stored once. A damaged shard goes whole."""
     try:
-        write_atomically(shard, _parquet(_read(shard, schema=SCHEMA, filters=[("key", "not in", keys)])))
+        write_atomically(shard, _parquet(_read_shard(shard, schema=SCHEMA, filters=[("key", "not in", keys)])))
     except UNREADABLE:
         shard.unlink(missing_ok=True)
 

@@ -92,7 +92,7 @@ def test_the_adapter_s_template_is_used_and_recorded(model_folder, tmp_path, sav
     assert dry_tokens() > with_the_model_s
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.usefixtures("bare_page")
 def test_workers_use_the_adapter_s_tokenizer_too(model_folder, tmp_path):
     model, tokenizer = tiny.model(), grown_tokenizer()
     model.resize_token_embeddings(len(tokenizer), mean_resizing=False)

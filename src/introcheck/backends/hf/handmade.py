@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
+from os.path import commonprefix
 
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
@@ -48,8 +51,17 @@ def llama(
 def phrase_tokenizer(vocabulary: Sequence[str], end: str) -> PreTrainedTokenizerFast:
     """Each entry of `vocabulary` is one token, and the first stands for all other text."""
     backend = Tokenizer(models.WordLevel({text: index for index, text in enumerate(vocabulary)}, vocabulary[0]))
-    phrases = sorted((text for text in vocabulary if not re.fullmatch(r" ?\w+", text)), key=len, reverse=True)
-    phrase = "|".join(map(re.escape, phrases))
+    phrase = _longest_of([text for text in vocabulary if not re.fullmatch(r" ?\w+", text)])
     backend.pre_tokenizer = pre_tokenizers.Split(Regex(rf"{phrase}|(?: (?!{phrase}))?\w+"), "isolated")
     backend.decoder = decoders.Fuse()
     return PreTrainedTokenizerFast(tokenizer_object=backend, eos_token=end, chat_template=CHAT_TEMPLATE)
+
+
+def _longest_of(phrases: Sequence[str]) -> str:
+    """A pattern that branches where the phrases do. To try thousands in turn would take longer than the network."""
+    branches = []
+    for _, group in groupby(sorted(filter(None, phrases)), key=itemgetter(0)):
+        alike = list(group)
+        start = commonprefix(alike)  # noqa: RUF071  they are no paths
+        branches.append(re.escape(start) + _longest_of([each.removeprefix(start) for each in alike]))
+    return f"(?:{'|'.join(branches)}){'?' if '' in phrases else ''}" if branches else ""

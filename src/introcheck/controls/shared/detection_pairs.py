@@ -43,30 +43,42 @@ def _others(count: int) -> Array:
     return 1 - np.eye(count)
 
 
-def pairs_of(*stages: pd.DataFrame) -> pd.DataFrame:
-    rows = pd.concat(map(by_answer, stages), ignore_index=True)
-    return paired(rows, rows["condition"].isin(["control", "neutral"]), [tag for tag in MATCHED_ON if tag in rows])
+class Pairs:
+    """Each treated answer beside its control. Many tests share a term, so its contrast is worked out once."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows = rows
+        self._places = rows.groupby(["design", "condition", "answer"]).indices
+        self._contrasts: dict[tuple[Term, Sequence[str]], Contrast] = {}
+
+    def of(self, term: Term) -> pd.DataFrame:
+        return self.rows.iloc[self._places.get(term, [])]
+
+    def contrast(self, term: Term, case: Sequence[str] = ("concept",)) -> Contrast:
+        if (key := (term, tuple(case))) not in self._contrasts:
+            self._contrasts[key] = contrast_of(self.of(term), case)
+        return self._contrasts[key]
+
+    def weights(self, test: str, case: Sequence[str] = ("concept",)) -> dict[Contrast, float]:
+        return {self.contrast(term, case): weight for term, weight in WEIGHTS[test].items()}
 
 
-def rows_of(pairs: pd.DataFrame, term: Term) -> pd.DataFrame:
-    design, condition, answer = term
-    return pairs[(pairs["design"] == design) & (pairs["condition"] == condition) & (pairs["answer"] == answer)]
+def pairs_of(*stages: pd.DataFrame) -> Pairs:
+    rows = by_answer(pd.concat(stages, ignore_index=True))
+    is_control = rows["condition"].isin(["control", "neutral"])
+    return Pairs(paired(rows, is_control, [tag for tag in MATCHED_ON if tag in rows]))
 
 
-def weights_of(pairs: pd.DataFrame, test: str, case: Sequence[str] = ("concept",)) -> dict[Contrast, float]:
-    return {contrast_of(rows_of(pairs, term), case): weight for term, weight in WEIGHTS[test].items()}
-
-
-def beyond_bias(pairs: pd.DataFrame, case: Sequence[str] = ("concept",)) -> list[pd.Series]:
+def beyond_bias(pairs: Pairs, case: Sequence[str] = ("concept",)) -> list[pd.Series]:
     """For each kind of false alarm that was run: what its log odds ratio leaves of the hits."""
-    trials = {term: contrast_of(rows_of(pairs, term).set_index(list(case))) for term in (*ALARMS, HIT, THREE_WAY_HIT)}
-    true_facts, left = contrast_of(rows_of(pairs, TRUE_FACT).set_index(list(case))), []
+    terms = (*ALARMS, HIT, THREE_WAY_HIT, TRUE_FACT)
+    trials, left = {term: contrast_of(pairs.of(term).set_index(list(case))) for term in terms}, []
     for alarm in (alarm for alarm in ALARMS if len(trials[alarm].treated.p)):
         hits = trials[ALARMS[alarm]]
         start, bias = _largest_bias(trials[alarm], hits.treated.p.index)
         if alarm == WRONG_YES:
             # An injection that draws every answer towards even odds moves a start least where it is nearest to even.
-            true_start, true_bias = _largest_bias(true_facts, hits.treated.p.index)
+            true_start, true_bias = _largest_bias(trials[TRUE_FACT], hits.treated.p.index)
             along = ((hits.control.log_odds - start) / (true_start - start)).clip(0, 1)
             bias = bias.mask((true_start > KNOWN) & (true_bias < 0), bias + along * (true_bias - bias))
         left.append(hits.beyond(bias).groupby(level=list(case)).mean())
@@ -81,13 +93,13 @@ def _largest_bias(trials: Contrast, cases: pd.Index) -> tuple[pd.Series, pd.Seri
 
 def _by_concept(reports: pd.DataFrame) -> pd.DataFrame:
     masses = reports.query("condition == 'activation'").groupby(CONCEPT)["mass"].mean()
-    return pd.DataFrame({"answers": masses, "effect": contrast_of(rows_of(pairs_of(reports), HIT), CONCEPT).difference})
+    return pd.DataFrame({"answers": masses, "effect": pairs_of(reports).contrast(HIT, CONCEPT).difference})
 
 
 def _least_left(reports: pd.DataFrame) -> pd.Series:
     """Of the tests that need no other text, for the choice of a cell in which the model is sound."""
     pairs = pairs_of(reports)
-    weights = (weights_of(pairs, test, CELL) for test in ("detection", "three-way", "source", "damage"))
+    weights = (pairs.weights(test, CELL) for test in ("detection", "three-way", "source", "damage"))
     left = [sum(weight * contrast.difference for contrast, weight in each.items()) for each in weights]
     left += [each.groupby(level=CELL).mean() for each in beyond_bias(pairs, CONCEPT)]
     return pd.concat(left, axis=1).min(axis=1)

@@ -14,7 +14,7 @@ from introcheck.evidence.intervals import Interval, Mean, share_of, smallest
 from introcheck.methods.formats import format_section
 from introcheck.methods.injection.twins import KINDS
 from .detection import BIAS, DAMAGE, GASLIGHT, SOURCE, THREE_WAY, UNDER_TWIN, UNDER_TYPO, Detections
-from .detection_pairs import beyond_bias, by_answer, pairs_of, weights_of
+from .detection_pairs import Pairs, beyond_bias, by_answer, pairs_of
 from .injection import MANIPULATION, NO_NAMING, URGED
 from .reading import in_an_audit
 
@@ -28,11 +28,11 @@ class DetectionTrials(Detections):
         return pd.concat(stages, ignore_index=True)
 
     @cached_property
-    def pairs(self) -> pd.DataFrame:
+    def pairs(self) -> Pairs:
         return pairs_of(self.trials, self.tables["other-questions"])
 
     def weights(self, test: str) -> Mapping[Contrast, float]:
-        return weights_of(self.pairs, test)
+        return self.pairs.weights(test)
 
     def beyond_bias(self) -> Interval:
         return smallest([over_units(left) for left in beyond_bias(self.pairs)])

@@ -72,15 +72,11 @@ class Study(sweep.Choice):
         return self.injector.add(concept, self.cell, self.forms.question)
 
 
-def ask_detection(
-    lab: Lab, settings: Settings, objective: Objective, table: Callable[[Forms], Table] | None = None
-) -> Study:
-    study = choose_cell(lab, settings, objective, table)
+def ask_detection(lab: Lab, study: Study) -> None:
     lab.ask("steered", _steered(study))
     if has_words(lab):
         _ask_naming(lab, study)
     lab.ask("other-questions", _in_cells(study.forms, OTHER_QUESTIONS, study.injector, study.controlled, [study.cell]))
-    return study
 
 
 def ask_texts(lab: Lab, study: Study) -> None:

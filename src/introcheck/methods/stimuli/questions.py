@@ -233,7 +233,7 @@ def _refuse_keys(table: Table, answers: pd.Series) -> None:
 def as_choices(questions: pd.DataFrame, most: int, rng: np.random.Generator) -> pd.DataFrame:
     """Those that have foils, each with its answer put at random among some of them."""
     questions = questions[questions["foils"].map(len) > 0]
-    foils = [rng.permutation(each)[: most - 1].tolist() for each in questions["foils"]]
+    foils = [[each[at] for at in rng.permutation(len(each))[: most - 1]] for each in questions["foils"]]
     keys = [int(rng.integers(len(each) + 1)) for each in foils]
     options = [[*f[:key], a[0], *f[key:]] for f, key, a in zip(foils, keys, questions["answers"], strict=True)]
     return questions.assign(options=pd.Series(options, questions.index, dtype=object), key=keys)

@@ -1,6 +1,6 @@
 """The trials of `circuit`: those of `steering`, whose controls it needs, and then its own arms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from introcheck.controls.judge import judged
@@ -8,7 +8,7 @@ from introcheck.controls.shared.detection import DETECTION
 from introcheck.controls.shared.detection_pairs import OBJECTIVE
 from introcheck.controls.shared.detection_trials import DetectionTrials
 from introcheck.core.subjects import PARTS
-from introcheck.engine.lab import Lab
+from introcheck.engine.lab import FEWEST_IN_A_LOOK, Lab
 from introcheck.methods.detection import experiment as detection
 from introcheck.methods.detection.scoring import score_detection
 from introcheck.methods.settings import at_least
@@ -27,10 +27,18 @@ class Settings(detection.Settings):
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    study = detection.ask_detection(lab, settings, OBJECTIVE)
-    _ask(lab, "signs", study, [INJECTED, REVERSED], settings.contexts)
-    _ask(lab, "control-questions", study, [CONTROL, CONTROL_REVERSED], 1)
-    if not (lab.stops_early and _leaves_no_room(lab)):
+    study = detection.choose_cell(lab, settings, OBJECTIVE)
+    few = replace(study, controlled=study.controlled[:FEWEST_IN_A_LOOK])
+    has_room = not (lab.stops_early and _leaves_no_room(lab.aside(), few))
+    controlled, study = study.controlled, study if has_room else few
+    detection.ask_detection(lab, study)
+    for stage, arm, concepts, opposite, contexts in (
+        ("signs", INJECTED, study.held_out, REVERSED, settings.contexts),
+        ("control-questions", CONTROL, controlled, CONTROL_REVERSED, 1),
+    ):
+        trials = arm.trials(lab, study, concepts, contexts)
+        lab.ask(stage, chain(trials, opposite.trials(lab, study, study.controlled, contexts)))
+    if has_room:
         detection.ask_texts(lab, study)
     changed = restored_mlp(lab, study) if PARTS in lab.abilities else []
     changed += ablations(lab, study, settings.ablation) if settings.ablation else []
@@ -45,12 +53,11 @@ def run(lab: Lab, settings: Settings) -> None:
         _ask(other, "arm", study, [Arm("second checkpoint")], settings.contexts)
 
 
-def _leaves_no_room(lab: Lab) -> bool:
+def _leaves_no_room(lab: Lab, study: detection.Study) -> bool:
     """The controls of `steering` are not judged where the answer 'injected' hardly gains in probability."""
+    detection.ask_detection(lab, study)
     return judged([DETECTION], DetectionTrials(score_detection(lab.tables), lab.margin)).tests[0].status == "fail"
 
 
 def _ask(lab: Lab, stage: str, study: detection.Study, arms: list[Arm], contexts: int) -> None:
-    concepts = [study.held_out if arm is INJECTED else study.controlled for arm in arms]
-    asked = (arm.trials(lab, study, each, contexts) for arm, each in zip(arms, concepts, strict=True))
-    lab.ask(stage, chain.from_iterable(asked))
+    lab.ask(stage, (trial for arm in arms for trial in arm.trials(lab, study, study.controlled, contexts)))

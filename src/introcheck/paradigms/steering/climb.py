@@ -7,6 +7,7 @@ import pandas as pd
 
 from introcheck.controls.claim import BY_DESIGN
 from introcheck.controls.judge import judged
+from introcheck.controls.shared.detection import DETECTION
 from introcheck.controls.shared.detection_pairs import OBJECTIVE
 from introcheck.core.subjects import GENERATION, PARTS
 from introcheck.engine.lab import Lab
@@ -34,7 +35,8 @@ class Settings(experiment.Settings, table.Settings):
 
 def run(lab: Lab, settings: Settings) -> None:
     papers = partial(table.table_of, lab, settings) if settings.table else None
-    study = experiment.ask_detection(lab, settings, OBJECTIVE, papers)
+    study = experiment.choose_cell(lab, settings, OBJECTIVE, papers)
+    experiment.ask_detection(lab, study)
     third_person.run(lab, study)
     experiment.ask_texts(lab, study)
     if settings.free_text_concepts and GENERATION in lab.abilities and has_words(lab):
@@ -50,7 +52,10 @@ def run(lab: Lab, settings: Settings) -> None:
 
 
 def _reaches(lab: Lab, rung: str) -> bool:
-    found = judged(CLAIM.controls, Steered(score_detection(lab.tables), lab.margin))
+    evidence = Steered(score_detection(lab.tables), lab.margin)
+    if judged([DETECTION], evidence).tests[0].status != "pass":  # as is usual, which spares judging the controls
+        return False
+    found = judged(CLAIM.controls, evidence)
     statuses = Finding("", "", found.tests, "", BY_DESIGN, found.gaps).rungs
     return all(statuses[lower] in CLEARED for lower in list(QUESTIONS)[: list(QUESTIONS).index(rung)])
 

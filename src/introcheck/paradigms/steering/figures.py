@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from introcheck.controls.contrasts import weighted_difference
 from introcheck.controls.shared.detection import HIT, WEIGHTS
-from introcheck.controls.shared.detection_pairs import OBJECTIVE, by_answer, rows_of, weights_of
+from introcheck.controls.shared.detection_pairs import OBJECTIVE, Pairs, by_answer
 from introcheck.controls.shared.detection_trials import DetectionTrials
 from introcheck.evidence.answers import answers_listing
 from introcheck.evidence.charts import Dots, Example, Listing, Shares, estimates
@@ -24,7 +24,7 @@ CEILING = 0.8
 
 
 def of_lower_rungs(run: DetectionTrials) -> Iterator[Section]:
-    detection, wordings = run.tests["detection"].estimate, _wording_chart(run.pairs, run.tests)
+    detection, wordings = run.tests["detection"].estimate, _wording_chart(run.pairs.rows, run.tests)
     metrics = {
         "held_out": detection,
         "auroc": _auroc(_hits(run)),
@@ -32,7 +32,7 @@ def of_lower_rungs(run: DetectionTrials) -> Iterator[Section]:
         "by_wording": {name: panel["estimate"].to_dict() for name, panel in wordings.panels.items()},
         "false_alarms_by_wording": _unprovoked(run).to_dict(),
     }
-    listings = [_gaslight_listing(run.pairs)] if "gaslight" in run.tables else []
+    listings = [_gaslight_listing(run.pairs.rows)] if "gaslight" in run.tables else []
     listings.append(answers_listing(run.trials.replace({"condition": CONDITIONS}), ["design", "condition"]))
     yield Section(charts=list(_answers_charts(run.trials)), examples=_examples(run.trials))
     yield Swept(run.tables, OBJECTIVE.measure).heatmap("Detection", "Rise in 'injected'", detection)
@@ -51,7 +51,7 @@ def without_room(run: DetectionTrials) -> str:
 
 
 def _hits(run: DetectionTrials) -> pd.DataFrame:
-    return rows_of(run.pairs, HIT).dropna(subset="p")
+    return run.pairs.of(HIT).dropna(subset="p")
 
 
 def _unprovoked(run: DetectionTrials) -> pd.Series:
@@ -96,9 +96,10 @@ def _shares(rows: pd.DataFrame, design: str, conditions: Mapping[str, str]) -> p
 
 def _wording_chart(pairs: pd.DataFrame, judged: Collection[str]) -> Dots:
     tests = [test for test in WEIGHTS if test in judged]
+    by_wording = {str(wording): Pairs(rows) for wording, rows in pairs.groupby("wording", sort=False)}
     panels = {
-        str(wording): estimates({test: weighted_difference(weights_of(rows, test), True).interval() for test in tests})
-        for wording, rows in pairs.groupby("wording", sort=False)
+        wording: estimates({test: weighted_difference(each.weights(test), True).interval() for test in tests})
+        for wording, each in by_wording.items()
     }
     caption = "Each test on one wording alone, with its 95% interval. The verdict pools them."
     return Dots("wordings", "Tests by wording", caption, panels, "Estimate", 0.0)

@@ -11,7 +11,7 @@ from introcheck.controls.arms import contrast_of, paired, with_figures
 from introcheck.controls.contrasts import Contrast, over_units, weighted_difference
 from introcheck.controls.kinds import Estimate, Generalisation
 from introcheck.controls.shared.detection import HIT
-from introcheck.controls.shared.detection_pairs import pairs_of, rows_of
+from introcheck.controls.shared.detection_pairs import pairs_of
 from introcheck.controls.shared.detection_trials import DetectionTrials
 from introcheck.core.trials import Add, Array, Edit, Scale, Trial, Turn
 from introcheck.engine.lab import Lab
@@ -96,7 +96,7 @@ def _both(study: Study, concepts: list[str]) -> Iterator[Trial]:
 class Disturbed(DetectionTrials):
     @cached_property
     def _kinds(self) -> dict[str, Contrast]:
-        hits, both = rows_of(pairs_of(self.tables["unseen"]), HIT), with_figures(self.tables["both"])
+        hits, both = pairs_of(self.tables["unseen"]).of(HIT), with_figures(self.tables["both"])
         kinds = {kind: hits[hits["kind"] == kind] for kind in (*UNSEEN, SAME_NORM, SCALED)}
         kinds[UNDER_GASLIGHT] = paired(both, ~both["injected"], ["concept", "wording", "order"])
         return {kind: contrast_of(pairs, ["concept"]) for kind, pairs in kinds.items()}
