@@ -229,6 +229,13 @@ def test_the_strongest_basis_decides(tests, basis, verdict):
     assert (finding.to_dict()["basis"], finding.verdict) == (basis, verdict) and finding.summary
 
 
+def test_a_lead_over_observers_is_told_with_the_stronger_test_that_is_still_undecided():
+    lead = evidence("observers", PASS)
+    finding = with_privilege(evidence("intervention", (0.06, 0.02, 0.11)), lead)
+    assert finding.verdict == "beats-observers" and "A stronger test is undecided" in finding.summary
+    assert "would decide it" in finding.summary and "stronger test" not in with_privilege(lead).summary
+
+
 def test_privilege_can_be_given_by_design_but_cannot_be_waived():
     verdicts = [with_privilege(untested={"privilege": status}).verdict for status in ("by-design", "not-applicable")]
     assert verdicts == ["dissociable", "inconclusive"]

@@ -186,6 +186,14 @@ class Ladder:
     def strongest_basis(self) -> str:
         return min((test.basis for test in self._on("privilege")), key=BASES.index, default=OBSERVERS)
 
+    @property
+    def stronger_undecided(self) -> Test | None:
+        """Where observers give the basis: a test that would outrank them, and may yet overturn the verdict."""
+        if self.basis != OBSERVERS:
+            return None
+        stronger = (test for test in self._on("privilege") if test.basis != OBSERVERS)
+        return next((test for test in stronger if test.status == "inconclusive"), None)
+
     def deciding(self, rung: str) -> list[Test]:
         """The tests of a rung that count towards it."""
         if rung == "valid" and self._status("accuracy", self._on("accuracy")) == "pass":

@@ -50,7 +50,11 @@ def _basis(finding: "Finding") -> list[str]:
         return ["When the state is changed and the text is not, the report follows"] if tests else []
     names = ", ".join(finding.observers or [test.name for test in tests])
     verb = "beats" if all(test.low > 0 for test in tests if test.is_lead) else "adds to"
-    return [f"This {verb} the outside observers that were tried ({names}), but a better reader might do as well"]
+    sentences = [f"This {verb} the outside observers that were tried ({names}), but a better reader might do as well"]
+    if stronger := finding.ladder.stronger_undecided:
+        objection = as_clause(_objection(finding, stronger))
+        sentences += [f"A stronger test is undecided, and may yet show that {objection}", advice(finding, stronger)]
+    return sentences
 
 
 def _reading(finding: "Finding") -> list[str]:

@@ -83,6 +83,8 @@ def _next(finding: Finding, about: About, test: Test | None) -> str:
     gaps = [gap.text for gap in finding.gaps if gap.rung == stop or (gap.rung and verdict == "beats-observers")]
     if verdict in ("inconclusive", "first-order") and test and test.more_units:
         return f"{advice(finding, test)}."
+    if verdict == "beats-observers" and (stronger := finding.ladder.stronger_undecided) and stronger.more_units:
+        return f"{advice(finding, stronger)}."
     if gaps and verdict in ("inconclusive", "beats-observers"):
         return gaps[0]
     if verdict == "first-order" and (lacking := [gap.text for gap in finding.gaps if gap.against_reading]):
