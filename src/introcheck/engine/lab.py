@@ -156,8 +156,12 @@ class Lab:
     def can_stop(self) -> bool:
         """In a run that may stop early: whether no further control could change the verdict, so that none is asked."""
         if UNASKED not in self.tables and (SPARED in self.tables or self._context.is_settled(self)):
-            self.tables[UNASKED] = pd.DataFrame({"stopped": [True]})
+            self.leave_out_controls()
         return UNASKED in self.tables
+
+    def leave_out_controls(self) -> None:
+        """So that the analysis can tell a control that was spared from one that could not be run."""
+        self.tables[UNASKED] = pd.DataFrame({"stopped": [True]})
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for each purpose, so that a change of one setting leaves the other draws alone."""

@@ -11,6 +11,7 @@ from introcheck.controls.kinds import Accuracy, Caveat, Estimate, Generalisation
 from introcheck.controls.shared.detection import DETECTION
 from introcheck.controls.shared.detection_trials import EVERY_WORDING, SPECIFICITY, SUCCESS, VALIDITY, DetectionTrials
 from introcheck.controls.shared.reading import BY_TURNS
+from introcheck.engine.lab import UNASKED
 from introcheck.evidence.answers import worst_case_bound
 from introcheck.evidence.findings import Section
 from introcheck.evidence.intervals import bounded_mean
@@ -53,7 +54,7 @@ class Thresholdless(DetectionTrials):
             found,
             worst_case_bound(found.estimate, max(own.uneven, control.uneven)),
             required=lacks_a_control or of_bias != {"pass"},
-            refutes=lacks_a_control or "fail" in of_bias,
+            refutes="fail" in of_bias or (lacks_a_control and UNASKED not in self.tables),
         )
 
     def shown(self) -> Iterator[Section]:

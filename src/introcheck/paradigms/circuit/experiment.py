@@ -40,6 +40,8 @@ def run(lab: Lab, settings: Settings) -> None:
         lab.ask(stage, chain(trials, opposite.trials(lab, study, study.controlled, contexts)))
     if has_room:
         detection.ask_texts(lab, study)
+    else:
+        lab.leave_out_controls()
     changed = restored_mlp(lab, study) if PARTS in lab.abilities else []
     changed += ablations(lab, study, settings.ablation) if settings.ablation else []
     if changed:
