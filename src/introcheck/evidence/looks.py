@@ -57,10 +57,13 @@ def decided(finding: Finding) -> bool:
     return True
 
 
-def reaches_controls(finding: Finding) -> bool:
-    """Whether the verdict rests on any test above accuracy."""
-    _, stop = finding.ladder.climb
-    return stop not in ("valid", "accuracy")
+def reaches_controls(finding: Finding, is_last_look: bool) -> bool:
+    """Whether a test above accuracy could decide the verdict now. Before the last look, only a sure pass lets it."""
+    lower = ("valid", "accuracy")
+    if finding.ladder.climb[1] in lower:
+        return False
+    tests = (test for rung in lower for test in finding.ladder.deciding(rung) if test.required)
+    return is_last_look or all(map(_surely_passes, tests))
 
 
 def needs_no_more_controls(finding: Finding) -> bool:

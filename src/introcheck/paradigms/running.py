@@ -86,9 +86,10 @@ def _in_looks(
         return lab, outcomes(lab)
     for number in range(len(LOOKS)):
         lab, tables, finding = at_look(number, spares_controls=True)
-        if SPARED in tables and reaches_controls(finding):
+        is_last = _look(lab, number).units == 1
+        if SPARED in tables and reaches_controls(finding, is_last):
             lab, tables, finding = at_look(number, spares_controls=False)
-        if _look(lab, number).units == 1 or decided(finding):
+        if is_last or decided(finding):
             break
     if not lab.shares_asked:
         lab.notes.add(NO_EARLY_LOOK.format(paradigm.name))
