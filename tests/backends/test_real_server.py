@@ -54,7 +54,7 @@ def healthy(port):
 def test_both_paths_give_the_same_answers_and_probabilities(real, url, tmp_path, no_figures, monkeypatch):
     monkeypatch.setattr("introcheck.backends.api.subject.OPTION_TOKENS", 1)  # where the model at hand is scored
     monkeypatch.setitem(PARADIGMS["confidence"].prompts["plain"], "words", ["apple", "river"])
-    config = {"confidence": {"questions": 3, "pairs": 1, "encoder": "", "signals": ["stated"]}}
+    config = {"confidence": {"level": 1, "questions": 3, "pairs": 1, "encoder": "", "signals": ["stated"]}}
     subjects = {"served": ic.load("smol", base_url=url), "local": ic.load(real[0], tokenizer=real[1])}
     trials = {}
     for name, subject in subjects.items():

@@ -39,7 +39,7 @@ def home(chromium, tmp_path_factory, model_folder, tokenizer):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(paging, "render", lambda chart: dict.fromkeys(["svg", "pdf", "png"], chart.title.encode()))
         patch.setattr("introcheck.backends.hf.encoder.encode", lambda _name, texts: encode_as_words(texts))
-        patch.setattr(demo, "FOR_NETWORKS", FEW | {"held_out": 2})
+        patch.setattr(demo, "FOR_NETWORKS", FEW)
         patch.setattr(demo, "SHORT", tiny.SMALL["temperature"])
         patch.setattr(demo, "MODEL", str(model_folder))
         scripted.audit("confidence", home / "audit", questions=80)
