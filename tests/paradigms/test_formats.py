@@ -18,8 +18,8 @@ def finding_of(subject, paradigm="steering", out=None, **settings):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_the_one_format_that_a_model_can_use_is_found(name):
-    finding = finding_of(Detector(formats=(name,)), held_out=12)
-    assert (finding.metrics["format"], finding.rungs["valid"], finding.rungs["accuracy"]) == (name, "pass", "pass")
+    finding = finding_of(Detector(formats=(name,)))
+    assert (finding.metrics["format"], finding.verdict) == (name, "privileged")
 
 
 def test_the_first_format_stays_if_it_works_or_if_none_does():

@@ -27,17 +27,18 @@ class Settings(detection.Settings):
 
 
 def run(lab: Lab, settings: Settings) -> None:
-    study = detection.choose_cell(lab, settings, OBJECTIVE)
-    few = replace(study, controlled=study.controlled[:FEWEST_IN_A_LOOK])
+    whole = detection.choose_cell(lab, settings, OBJECTIVE)
+    few = replace(whole, controlled=whole.controlled[:FEWEST_IN_A_LOOK])
     has_room = not (lab.stops_early and _leaves_no_room(lab.aside(), few))
-    controlled, study = study.controlled, study if has_room else few
+    study = whole if has_room else few
     detection.ask_detection(lab, study)
-    for stage, arm, concepts, opposite, contexts in (
-        ("signs", INJECTED, study.held_out, REVERSED, settings.contexts),
-        ("control-questions", CONTROL, controlled, CONTROL_REVERSED, 1),
-    ):
-        trials = arm.trials(lab, study, concepts, contexts)
-        lab.ask(stage, chain(trials, opposite.trials(lab, study, study.controlled, contexts)))
+
+    def ask_both_signs(stage: str, arm: Arm, opposite: Arm, concepts: list[str], contexts: int) -> None:
+        judged_trials = arm.trials(lab, study, concepts, contexts)
+        lab.ask(stage, chain(judged_trials, opposite.trials(lab, study, study.controlled, contexts)))
+
+    ask_both_signs("signs", INJECTED, REVERSED, whole.held_out, settings.contexts)
+    ask_both_signs("control-questions", CONTROL, CONTROL_REVERSED, whole.controlled, 1)
     if has_room:
         detection.ask_texts(lab, study)
     else:
